@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+LOCK := uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate \
+	--python-version 3.11 --all-extras --group build pyproject.toml
+
+.PHONY: run install test lint format bench lock
+
+run: install
+	@$(BIN)/thoughtgraph start
+
+install: .venv/.installed
+
+test: lint
+	$(BIN)/pytest
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.installed-dev
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+
+bench: install
+	$(BIN)/python -m benchmarks
+
+# Needs uv. The development lock is held to the product's versions.
+lock:
+	$(LOCK) -o requirements.lock
+	$(LOCK) --group dev --constraints requirements.lock -o requirements-dev.lock
+
+.venv/.installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("thoughtgraph needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'
+	@echo "Installing thoughtgraph into .venv ..." >&2
+	@$(PYTHON) -m venv .venv
+	@$(PIP) --require-hashes -r requirements.lock
+	@$(PIP) --no-deps --no-build-isolation --editable .
+	@touch $@
+
+.venv/.installed-dev: .venv/.installed requirements-dev.lock
+	@echo "Installing the development tools ..." >&2
+	@$(PIP) --require-hashes -r requirements-dev.lock
+	@touch $@

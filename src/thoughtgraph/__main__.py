@@ -1,0 +1,3 @@
+from thoughtgraph.cli.main import main
+
+main()

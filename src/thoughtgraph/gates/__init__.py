@@ -1,0 +1,25 @@
+"""Manifest + ask -> trace. Pure: no I/O, no clock, and only the standard library."""
+
+from thoughtgraph.gates.cascade import ENGINE_VERSION, plan, scan
+from thoughtgraph.gates.enforce import ENFORCE
+from thoughtgraph.gates.model import Ask, Manifest, Unit
+from thoughtgraph.gates.run import Profile
+from thoughtgraph.gates.skips import Skip
+from thoughtgraph.gates.trace import Trace
+from thoughtgraph.gates.wording import GATE_MEANINGS, caveats, detail
+
+__all__ = [
+    "ENFORCE",
+    "ENGINE_VERSION",
+    "GATE_MEANINGS",
+    "Ask",
+    "Manifest",
+    "Profile",
+    "Skip",
+    "Trace",
+    "Unit",
+    "caveats",
+    "detail",
+    "plan",
+    "scan",
+]

@@ -1,0 +1,61 @@
+"""What a gate may know besides its unit, and the profile that says which gates there are."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from thoughtgraph.gates.matching import Matcher
+from thoughtgraph.gates.model import Ask, Manifest, Unit
+from thoughtgraph.gates.skips import Skip
+
+Gate = Callable[[Unit, "Run"], Skip | None]
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Data for the one cascade. A gate's name is its function's name."""
+
+    name: str
+    # Asked of each unit alone, in order, until one stops it.
+    unit_gates: tuple[Gate, ...]
+    # Asked of the survivors, best first, so they can depend on what is already taken.
+    ranked_gates: tuple[Gate, ...]
+    matcher: Callable[[str], Matcher]
+    tie_break: Callable[[str], Any]
+    # Takes a selected unit's price and size out of the budgets.
+    take: Callable[[Unit, "Run"], None]
+
+    @property
+    def gate_names(self) -> tuple[str, ...]:
+        return tuple(gate.__name__ for gate in self.unit_gates + self.ranked_gates)
+
+
+@dataclass(slots=True)
+class Run:
+    """One plan in progress."""
+
+    manifest: Manifest
+    ask: Ask
+    profile: Profile
+    matcher: Matcher
+    # By unit id. Filled as units reach `relevance`, or beforehand from the index.
+    points: dict[str, int] = field(default_factory=dict)
+    replacements: dict[str, Unit | None] = field(default_factory=dict)
+    rank: int = 0
+    selected: list[Unit] = field(default_factory=list)
+    spent: Decimal = Decimal(0)
+    tokens: float = 0
+
+    def points_of(self, unit: Unit) -> int:
+        points = self.points.get(unit.id)
+        if points is None:
+            points = self.points[unit.id] = self.matcher.points(unit)
+        return points
+
+    def first_skip(self, unit: Unit, gates: tuple[Gate, ...]) -> Skip | None:
+        for gate in gates:
+            skip = gate(unit, self)
+            if skip is not None:
+                return skip
+        return None

@@ -1,0 +1,70 @@
+"""The result of one run of the cascade: a verdict for every unit."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from thoughtgraph.gates.model import Unit
+from thoughtgraph.gates.run import Run
+from thoughtgraph.gates.skips import Skip
+
+
+class FunnelRow(NamedTuple):
+    gate: str
+    reached: int
+    passed: int
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    run: Run
+    # In manifest order; None for a selected unit.
+    verdicts: list[Skip | None]
+
+    @cached_property
+    def selected(self) -> tuple[str, ...]:
+        """Ids, best first."""
+        return tuple(unit.id for unit in self.run.selected)
+
+    @cached_property
+    def skipped(self) -> dict[str, Skip]:
+        """What stopped each of the others, by id, in manifest order."""
+        pairs = zip(self.run.manifest.units, self.verdicts, strict=True)
+        return {unit.id: skip for unit, skip in pairs if skip is not None}
+
+    @cached_property
+    def funnel(self) -> tuple[FunnelRow, ...]:
+        stopped = Counter(skip.gate for skip in self.verdicts if skip is not None)
+        return funnel_of(self.run.profile.gate_names, len(self.verdicts), stopped)
+
+    def score(self, unit: Unit | str) -> float | None:
+        """None for a unit that was stopped before `relevance`."""
+        unit = self.run.manifest.by_id[unit] if isinstance(unit, str) else unit
+        skip = self.skipped.get(unit.id)
+        if skip is not None and skip.gate in self._before_relevance:
+            return None
+        return self.run.matcher.score(self.run.points_of(unit))
+
+    @cached_property
+    def _before_relevance(self) -> tuple[str, ...]:
+        names = self.run.profile.gate_names
+        return names[: names.index("relevance")]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Trace) and self._outcome() == other._outcome()
+
+    def _outcome(self) -> object:
+        scores = [self.score(unit) for unit in self.run.manifest.units]
+        return self.run.ask, self.selected, self.skipped, scores
+
+
+def funnel_of(
+    gates: Sequence[str], units: int, stopped: Mapping[str, int]
+) -> tuple[FunnelRow, ...]:
+    rows = []
+    for gate in gates:
+        rows.append(FunnelRow(gate, units, units - stopped.get(gate, 0)))
+        units = rows[-1].passed
+    return tuple(rows)

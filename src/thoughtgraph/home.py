@@ -1,0 +1,26 @@
+"""Where the data folder is. Uses `os.path`, since importing `pathlib` would slow the hook."""
+
+import os
+import sys
+
+
+def data_folder() -> str:
+    if chosen := os.environ.get("THOUGHTGRAPH_HOME"):
+        return os.path.abspath(os.path.expanduser(chosen))
+    if sys.platform == "win32":
+        base = os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/AppData/Local")
+    elif sys.platform == "darwin":
+        base = os.path.expanduser("~/Library/Application Support")
+    else:
+        base = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")
+    return os.path.join(base, "thoughtgraph")
+
+
+def make_private_folder(path: str | os.PathLike[str]) -> None:
+    """Create the folder, or close an existing one of ours to other users."""
+    os.makedirs(path, mode=0o700, exist_ok=True)
+    if sys.platform != "win32":
+        status = os.stat(path)
+        # A sticky folder, such as /tmp, is shared on purpose.
+        if status.st_mode & 0o077 and not status.st_mode & 0o1000 and status.st_uid == os.getuid():
+            os.chmod(path, status.st_mode & 0o700)

@@ -1,0 +1,20 @@
+"""The append-only sequence of events, and the tables that are derived from it."""
+
+from thoughtgraph.ledger.database import Database
+from thoughtgraph.ledger.events import Basis, Body, Event
+from thoughtgraph.ledger.store import Ledger
+from thoughtgraph.ledger.transaction import Projection, Transaction, read_blob
+from thoughtgraph.ledger.verify import Verification, verify
+
+__all__ = [
+    "Basis",
+    "Body",
+    "Database",
+    "Event",
+    "Ledger",
+    "Projection",
+    "Transaction",
+    "Verification",
+    "read_blob",
+    "verify",
+]

@@ -1,0 +1,25 @@
+"""The hash chain. docs/ledger.md describes it for those who check it with their own code."""
+
+from hashlib import sha256
+
+GENESIS = bytes(32)
+SALT_BYTES = 16
+HEADER = ("seq", "kind", "at", "recorded", "agent", "source", "session", "call_id", "basis")
+
+Header = tuple[int, str, int, int, str | None, str, str | None, str | None, str]
+
+
+def digest_of(salt: bytes, body: str) -> bytes:
+    """Salted, so that once a body and its salt are erased, the digest confirms no guess."""
+    return sha256(salt + body.encode()).digest()
+
+
+def link(previous: bytes, header: Header, key: bytes, digest: bytes) -> bytes:
+    # No field can hold a NUL, so no two headers give the same bytes.
+    fields = "\0".join(["" if field is None else str(field) for field in header])
+    return sha256(previous + key + digest + fields.encode()).digest()
+
+
+def key_of(kind: str, source: str, session: str | None, key: str) -> bytes:
+    text = f"{kind}\0{source}\0{session or ''}\0{key}"
+    return sha256(text.encode("utf-8", "surrogatepass")).digest()[:16]

@@ -1,0 +1,65 @@
+"""Plain SQL over one connection. Write only what SQLite and PostgreSQL both understand."""
+
+import sqlite3
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+Row = tuple[Any, ...]
+
+_VALUES_PER_QUERY = 512
+_ROWS_PER_INSERT = (256, 32, 4, 1)
+
+
+class Database:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+
+    def execute(self, sql: str, *parameters: object) -> None:
+        self.connection.execute(sql, parameters)
+
+    def rows(self, sql: str, *parameters: object) -> list[Row]:
+        return self.connection.execute(sql, parameters).fetchall()
+
+    def stream(self, sql: str, *parameters: object) -> Iterator[Row]:
+        return self.connection.execute(sql, parameters)
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def rows_in(self, sql: str, *parameters: object, among: Collection[object]) -> list[Row]:
+        """For a query whose last parameter is `IN (...)`. It is run on slices of `among`."""
+        values, found = list(among), []
+        for start in range(0, len(values), _VALUES_PER_QUERY):
+            part = values[start : start + _VALUES_PER_QUERY]
+            found += self.rows(sql.replace("(...)", _marks(len(part))), *parameters, *part)
+        return found
+
+    def insert(
+        self, table: str, columns: tuple[str, ...], rows: Sequence[Row], *, replace: bool = False
+    ) -> None:
+        """With `replace`, a row takes the place of the one that has its first column."""
+        # Many rows to a statement: the driver gives up the interpreter lock at each one.
+        start = 0
+        for count in _ROWS_PER_INSERT:
+            while len(rows) - start >= count:
+                values = list(chain.from_iterable(rows[start : start + count]))
+                self.connection.execute(_insert(table, columns, count, replace), values)
+                start += count
+
+
+def _marks(count: int) -> str:
+    return "(" + ",".join("?" * count) + ")"
+
+
+@lru_cache(maxsize=256)
+def _insert(table: str, columns: tuple[str, ...], count: int, replace: bool) -> str:
+    sql = f"INSERT INTO {table} ({','.join(columns)}) VALUES "
+    sql += ",".join([_marks(len(columns))] * count)
+    if replace:
+        changes = ",".join(f"{column} = excluded.{column}" for column in columns[1:])
+        sql += f" ON CONFLICT ({columns[0]}) DO UPDATE SET {changes}"
+    return sql

@@ -1,0 +1,70 @@
+"""The schema. A released migration is never edited; a change is a new one at the end.
+
+`{id}` and `{bytes}` stand for the column types that differ between databases.
+"""
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        # `digest` is set only where `salt` and `body` have been erased.
+        """CREATE TABLE events (
+            seq {id} PRIMARY KEY,
+            kind TEXT NOT NULL,
+            at BIGINT NOT NULL,
+            recorded BIGINT NOT NULL,
+            agent TEXT,
+            source TEXT NOT NULL,
+            session TEXT,
+            call_id TEXT,
+            basis TEXT NOT NULL,
+            key {bytes} NOT NULL UNIQUE,
+            salt {bytes},
+            digest {bytes},
+            hash {bytes} NOT NULL,
+            body TEXT
+        )""",
+        "CREATE TABLE blobs (hash TEXT PRIMARY KEY, content {bytes} NOT NULL)",
+        # How far each imported file has been read. Losing a row costs only a second reading.
+        "CREATE TABLE bookmarks (file TEXT PRIMARY KEY, state TEXT NOT NULL)",
+        # The tables from here on are derived from the events.
+        """CREATE TABLE sessions (
+            id {id} PRIMARY KEY,
+            name TEXT NOT NULL UNIQUE,
+            agent TEXT,
+            project TEXT,
+            model TEXT,
+            title TEXT,
+            title_rank INTEGER NOT NULL,
+            sources TEXT NOT NULL,
+            announced BIGINT,
+            started BIGINT NOT NULL,
+            latest BIGINT NOT NULL,
+            steps BIGINT NOT NULL,
+            failed BIGINT NOT NULL,
+            traces BIGINT NOT NULL,
+            shares INTEGER NOT NULL
+        )""",
+        "CREATE INDEX sessions_by_start ON sessions (started)",
+        """CREATE TABLE entries (
+            id {id} PRIMARY KEY,
+            session BIGINT NOT NULL,
+            kind TEXT NOT NULL,
+            ref TEXT,
+            rank BIGINT NOT NULL,
+            at BIGINT NOT NULL,
+            seq BIGINT NOT NULL,
+            sources TEXT NOT NULL,
+            text TEXT NOT NULL,
+            subagent TEXT,
+            tool TEXT,
+            status TEXT,
+            guide TEXT,
+            spawned TEXT,
+            facts TEXT,
+            shared INTEGER NOT NULL,
+            origin BIGINT
+        )""",
+        "CREATE INDEX entries_in_order ON entries (session, rank)",
+        "CREATE UNIQUE INDEX entries_by_ref ON entries (ref, session)",
+        "CREATE INDEX entries_by_kind ON entries (kind, at) WHERE kind <> 'step'",
+    ),
+)

@@ -1,0 +1,132 @@
+"""The ledger as one SQLite file: opening it, locking it, and what its errors mean."""
+
+import os
+import random
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from thoughtgraph.errors import StorageError
+from thoughtgraph.home import make_private_folder
+from thoughtgraph.ledger.database import Database
+from thoughtgraph.ledger.migrations import MIGRATIONS
+
+_APPLICATION_ID = int.from_bytes(b"thgr")
+_TYPES = {"id": "INTEGER", "bytes": "BLOB"}
+_OPENING_PATIENCE = 60.0
+
+
+class SqliteFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+
+    def prepare(self) -> None:
+        """Create the file, or bring it up to date. One that is not ours is left untouched."""
+        with self.errors():
+            make_private_folder(self.path.parent)
+            # Closing a descriptor drops the process's locks on that file, so never open one
+            # that exists.
+            if not self.path.exists():
+                self.path.touch(mode=0o600)
+            # A writable connection would fold a leftover log into the file as it closes.
+            has_log = os.path.exists(f"{self.path}-wal")
+            with closing(self._connect("ro" if has_log else "rw")) as connection:
+                if self.version(Database(connection)) == len(MIGRATIONS):
+                    return
+            with closing(self.connect(writer=True).connection) as connection:
+                self._migrate(Database(connection))
+
+    def connect(self, *, writer: bool) -> Database:
+        db = Database(self._connect("rw"))
+        db.execute("PRAGMA synchronous = FULL")
+        if writer:
+            db.execute("PRAGMA cache_size = -16000")
+            db.execute("PRAGMA journal_size_limit = 16777216")
+        return db
+
+    def try_lock(self, db: Database, statement: str = "BEGIN IMMEDIATE") -> bool:
+        """Begin a write, or else pause briefly and say that another process is writing."""
+        # SQLite's own waiting backs off to 100 ms, and so loses every race to a busy writer.
+        db.execute("PRAGMA busy_timeout = 0")
+        try:
+            db.execute(statement)
+        except sqlite3.OperationalError as error:
+            if not _is_busy(error):
+                raise
+            time.sleep(random.uniform(0.001, 0.01))
+            return False
+        finally:
+            db.execute("PRAGMA busy_timeout = 30000")
+        return True
+
+    def version(self, db: Database) -> int:
+        """Raises StorageError unless this release can use the file."""
+        ((version, application, tables),) = db.rows(
+            "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_user_version, pragma_application_id"
+        )
+        self.refuse_newer(version)
+        if application != _APPLICATION_ID and tables:
+            message = f"{self.path} is a database of another program"
+            raise StorageError("ledger.foreign", message, "Set THOUGHTGRAPH_HOME to a new folder.")
+        return int(version)
+
+    def refuse_newer(self, version: int) -> None:
+        if version > len(MIGRATIONS):
+            message = (
+                f"{self.path} was written by a newer thoughtgraph (its schema is {version}, "
+                f"and this release knows {len(MIGRATIONS)}). It has not been changed."
+            )
+            raise StorageError("ledger.newer", message, "Upgrade thoughtgraph.")
+
+    def busy(self) -> StorageError:
+        message = f"another program is holding {self.path} for writing"
+        return StorageError("ledger.busy", message, "Try again when it has finished.")
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
+            raise  # Our own mistakes, which no user can put right.
+        except sqlite3.OperationalError as error:
+            if _is_busy(error):
+                raise self.busy() from error
+            raise self._unavailable(str(error)) from error
+        except sqlite3.DatabaseError as error:
+            remedy = "Restore it from a backup, or move it aside and import again."
+            message = f"{self.path} is damaged: {error}"
+            raise StorageError("ledger.damaged", message, remedy) from error
+        except OSError as error:
+            raise self._unavailable(error.strerror or str(error)) from error
+
+    def _unavailable(self, cause: str) -> StorageError:
+        remedy = "Check the free space and permissions there, or set THOUGHTGRAPH_HOME."
+        return StorageError("ledger.unavailable", f"cannot use {self.path}: {cause}", remedy)
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        address = f"{self.path.as_uri()}?mode={mode}"
+        return sqlite3.connect(
+            address, uri=True, timeout=30, isolation_level=None, check_same_thread=False
+        )
+
+    def _migrate(self, db: Database) -> None:
+        deadline = time.monotonic() + _OPENING_PATIENCE
+        for statement in ("PRAGMA journal_mode = WAL", "BEGIN IMMEDIATE"):
+            while not self.try_lock(db, statement):
+                if time.monotonic() > deadline:
+                    raise self.busy()
+        # Asked again under the lock: another process may have got here first.
+        for migration in MIGRATIONS[self.version(db) :]:
+            for statement in migration:
+                db.execute(statement.format(**_TYPES))
+        db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        db.execute("COMMIT")
+
+
+def _is_busy(error: sqlite3.OperationalError) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)

@@ -1,0 +1,141 @@
+"""Appending: redact, drop what is already stored, extend the chain, update the derived tables."""
+
+import os
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import msgspec
+
+from thoughtgraph.errors import StorageError
+from thoughtgraph.ledger import chain
+from thoughtgraph.ledger.database import Database, Row
+from thoughtgraph.ledger.events import Body, Event, redacted
+from thoughtgraph.redact import Redactor, identifier
+from thoughtgraph.times import Clock
+
+_COLUMNS = (*chain.HEADER, "key", "salt", "hash", "body")
+_REBUILD_BATCH = 2000
+
+# The same few sessions and agents come again and again.
+_recurring_identifier = lru_cache(maxsize=1024)(identifier)
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Keeps tables that follow from the events alone, however they are split into batches."""
+
+    bodies: tuple[type[Body], ...]
+    tables: tuple[str, ...]
+    apply: Callable[[Database, Sequence[Event]], None]
+
+
+@dataclass(frozen=True)
+class Rules:
+    projections: tuple[Projection, ...]
+    redactor: Redactor
+    clock: Clock
+    bodies: dict[str, type[Body]] = field(init=False, default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for projection in self.projections:
+            self.bodies.update({body.KIND: body for body in projection.bodies})
+
+
+class Transaction:
+    def __init__(self, db: Database, rules: Rules) -> None:
+        self.db = db
+        self._rules = rules
+
+    def append(self, events: Sequence[Event]) -> list[Event]:
+        """Returns the events that were new, as they were stored."""
+        by_key: dict[bytes, Event] = {}
+        for event in events:
+            key = chain.key_of(event.body.KIND, event.source, event.session, event.key)
+            by_key.setdefault(key, event)
+        for (key,) in self.db.rows_in("SELECT key FROM events WHERE key IN (...)", among=by_key):
+            del by_key[key]
+        if not by_key:
+            return []
+        seq, previous = head_of(self.db)
+        recorded = self._rules.clock()
+        salts = os.urandom(chain.SALT_BYTES * len(by_key))
+        stored: list[Event] = []
+        rows: list[Row] = []
+        for number, (key, given) in enumerate(by_key.items()):
+            event, body = self._storable(given, seq + number + 1)
+            header = (
+                event.seq, event.body.KIND, event.at, recorded, event.agent, event.source,
+                event.session, event.call_id, event.basis,
+            )  # fmt: skip
+            salt = salts[number * chain.SALT_BYTES : (number + 1) * chain.SALT_BYTES]
+            previous = chain.link(previous, header, key, chain.digest_of(salt, body))
+            rows.append((*header, key, salt, previous, body))
+            stored.append(event)
+            if given.blobs:
+                self._keep(given.blobs)
+        self.db.insert("events", _COLUMNS, rows)
+        self._project(stored)
+        return stored
+
+    def rebuild(self) -> int:
+        """Derive every table again. Returns the number of events."""
+        for projection in self._rules.projections:
+            for table in projection.tables:
+                self.db.execute(f"DELETE FROM {table}")
+        last, _ = head_of(self.db)
+        for start in range(0, last, _REBUILD_BATCH):
+            rows = self.db.rows(
+                "SELECT seq, kind, body, at, source, agent, session, call_id, basis FROM events"
+                " WHERE seq > ? AND seq <= ? AND body IS NOT NULL ORDER BY seq",
+                start,
+                start + _REBUILD_BATCH,
+            )
+            self._project([self._decode(row) for row in rows])
+        return last
+
+    def _storable(self, event: Event, seq: int) -> tuple[Event, str]:
+        if event.body.KIND not in self._rules.bodies:
+            raise TypeError(f"no projection is registered for {event.body.KIND} events")
+        body, encoded = redacted(event.body, self._rules.redactor)
+        agent = _recurring_identifier(event.agent) if event.agent else None
+        session = _recurring_identifier(event.session) if event.session else None
+        call_id = identifier(event.call_id) if event.call_id else None
+        safe = Event(body, event.at, event.source, "", agent, session, call_id, event.basis)
+        safe.seq = seq
+        return safe, encoded
+
+    def _keep(self, blobs: Mapping[str, bytes]) -> None:
+        for digest, content in blobs.items():
+            if not self.db.value("SELECT 1 FROM blobs WHERE hash = ?", digest):
+                self.db.insert("blobs", ("hash", "content"), [(digest, zlib.compress(content))])
+
+    def _project(self, events: list[Event]) -> None:
+        for projection in self._rules.projections:
+            if own := [event for event in events if type(event.body) in projection.bodies]:
+                projection.apply(self.db, own)
+
+    def _decode(self, row: Row) -> Event:
+        seq, kind, encoded, at, source, agent, session, call_id, basis = row
+        try:
+            body = msgspec.json.decode(encoded, type=self._rules.bodies[kind])
+        except (KeyError, ValueError) as error:
+            raise _damaged(f"event {seq} cannot be read ({error})") from None
+        return Event(body, at, source, "", agent, session, call_id, basis, seq=seq)
+
+
+def head_of(db: Database) -> tuple[int, bytes]:
+    rows = db.rows("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1")
+    return rows[0] if rows else (0, chain.GENESIS)
+
+
+def read_blob(db: Database, digest: str) -> bytes:
+    try:
+        return zlib.decompress(db.value("SELECT content FROM blobs WHERE hash = ?", digest))
+    except (TypeError, zlib.error):
+        raise _damaged(f"the stored file {digest} is missing or damaged") from None
+
+
+def _damaged(message: str) -> StorageError:
+    return StorageError("ledger.damaged", message, "Run: thoughtgraph verify")

@@ -1,0 +1,75 @@
+"""Checks that no stored event was changed, removed or reordered."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+import msgspec
+
+from thoughtgraph.errors import InputError, StorageError
+from thoughtgraph.ledger import chain
+from thoughtgraph.ledger.database import Database, Row
+from thoughtgraph.ledger.store import Ledger
+from thoughtgraph.ledger.transaction import read_blob
+
+_MOST_PROBLEMS = 20
+
+
+@dataclass
+class Verification:
+    ok: bool = True
+    events: int = 0
+    head: str = chain.GENESIS.hex()
+    problems: list[str] = field(default_factory=list)
+
+
+def verify(ledger: Ledger, head: str | None = None) -> Verification:
+    """`head` is one noted earlier. Only it can show a chain that was cut short or redone."""
+    head = head and head.strip().lower()
+    if head is not None and not re.fullmatch("[0-9a-f]{64}", head):
+        message = f"{head!r} is not a head, which has 64 hexadecimal digits"
+        raise InputError("verify.bad-head", message, "Pass one that an earlier verify printed.")
+    result = Verification()
+    try:
+        with ledger.read() as db:
+            for problem in _problems(db, ledger, head, result):
+                if len(result.problems) < _MOST_PROBLEMS:
+                    result.problems.append(problem)
+    except StorageError as error:
+        result.problems.append(error.message)
+    result.ok = not result.problems
+    return result
+
+
+def _problems(db: Database, ledger: Ledger, head: str | None, seen: Verification) -> Iterator[str]:
+    last, previous = 0, chain.GENESIS
+    found = head in (None, previous.hex())
+    blobs: set[str] = set()
+    columns = ", ".join(chain.HEADER)
+    for row in db.stream(f"SELECT {columns}, key, salt, body, hash FROM events ORDER BY seq"):
+        seq, kind, body, stored = row[0], row[1], row[-2], row[-1]
+        if seq > last + 1:
+            yield f"events are missing between {last} and {seq}"
+        elif _link(previous, row) != stored:
+            yield f"event {seq} was changed after it was recorded"
+        elif names := getattr(ledger.rules.bodies.get(kind), "BLOBS", ()):
+            blobs.update(filter(None, map(msgspec.json.decode(body).get, names)))
+        last, previous = seq, stored if isinstance(stored, bytes) else chain.GENESIS
+        seen.events, seen.head = seen.events + 1, previous.hex()
+        found = found or seen.head == head
+    if not found:
+        yield f"no event has the hash {head}: the ledger was cut short or rewritten since"
+    for digest in sorted(blobs):
+        if sha256(read_blob(db, digest)).hexdigest() != digest:
+            yield f"the stored file {digest} was changed"
+    if db.value("SELECT 1 FROM entries WHERE seq > ? LIMIT 1", last):
+        yield f"sessions refer to events after the last one, {last}: the ledger was cut short"
+
+
+def _link(previous: bytes, row: Row) -> bytes | None:
+    key, salt, body = row[-4:-1]
+    try:
+        return chain.link(previous, row[:-4], key, chain.digest_of(salt, body))
+    except (TypeError, AttributeError):
+        return None  # A column holds another type than we wrote.

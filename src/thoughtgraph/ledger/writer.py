@@ -1,0 +1,103 @@
+"""The one thread that writes. Jobs that are waiting together share one commit."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from thoughtgraph.ledger.database import Database
+from thoughtgraph.ledger.sqlite import SqliteFile
+
+T = TypeVar("T")
+
+_MOST_IN_A_GROUP = 256
+
+
+@dataclass
+class _Job:
+    work: Callable[[Database], Any]
+    deadline: float
+    future: "Future[Any]"
+
+
+class Writer:
+    def __init__(self, file: SqliteFile) -> None:
+        self._file = file
+        with file.errors():
+            self._db = file.connect(writer=True)
+        self._queue: SimpleQueue[_Job | None] = SimpleQueue()
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, name="ledger-writer", daemon=True)
+        self._thread.start()
+
+    def submit(self, work: Callable[[Database], T], patience: float) -> "Future[T]":
+        """The future is settled after the commit. `patience` is for the lock, in seconds."""
+        job = _Job(work, time.monotonic() + patience, Future())
+        # What was handed over is stored, even if its sender stops waiting.
+        job.future.set_running_or_notify_cancel()
+        self._queue.put(job)
+        return job.future
+
+    def close(self) -> None:
+        """Finishes what is queued, but waits for no other process."""
+        self._closing = True
+        self._queue.put(None)
+        self._thread.join()
+        self._db.connection.close()
+
+    def _run(self) -> None:
+        group: list[_Job] = []
+        while group or not (self._closing and self._queue.empty()):
+            waiting = [] if group else [self._queue.get()]
+            while len(group) + len(waiting) < _MOST_IN_A_GROUP and not self._queue.empty():
+                waiting.append(self._queue.get())
+            group += filter(None, waiting)
+            if group:
+                self._attempt(group)
+                group = [job for job in group if not job.future.done()]
+
+    def _attempt(self, group: list[_Job]) -> None:
+        try:
+            with self._file.errors():
+                if self._file.try_lock(self._db):
+                    self._commit(group)
+                    return
+        except Exception as error:
+            for job in group:
+                job.future.set_exception(error)
+            return
+        for job in group:
+            if self._closing or time.monotonic() > job.deadline:
+                job.future.set_exception(self._file.busy())
+
+    def _commit(self, group: list[_Job]) -> None:
+        try:
+            # A newer release may have migrated the file since we opened it.
+            self._file.refuse_newer(self._db.value("PRAGMA user_version"))
+            outcomes = [self._outcome(job) for job in group]
+            self._db.execute("COMMIT")
+        finally:
+            self._db.connection.rollback()
+        for job, (result, error) in zip(group, outcomes, strict=True):
+            if error is None:
+                job.future.set_result(result)
+            else:
+                job.future.set_exception(error)
+
+    def _outcome(self, job: _Job) -> tuple[Any, Exception | None]:
+        """A job that fails is undone, and the rest of its group goes on."""
+        self._db.execute("SAVEPOINT job")
+        outcome: tuple[Any, Exception | None]
+        try:
+            with self._file.errors():
+                outcome = job.work(self._db), None
+        except Exception as error:
+            if not self._db.connection.in_transaction:
+                raise  # A full disk ends the whole transaction.
+            self._db.execute("ROLLBACK TO job")
+            outcome = None, error
+        self._db.execute("RELEASE job")
+        return outcome

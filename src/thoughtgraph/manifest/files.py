@@ -1,0 +1,106 @@
+"""Finds a manifest on disk, and keeps its parsed form so that it is read only once."""
+
+import contextlib
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from thoughtgraph.errors import InputError
+from thoughtgraph.gates import Manifest
+from thoughtgraph.manifest.reader import parse_manifest
+from thoughtgraph.manifest.tree import MAX_BYTES
+
+# Raise it when the same bytes can give another manifest, so that cached results are dropped.
+READER_VERSION = 1
+
+_NAMES = ("knowledge.yaml", ".well-known/knowledge.yaml", "knowledge.yml", "knowledge.json")
+# Below this size, parsing is as quick as reading a cache.
+_WORTH_CACHING = 64 * 1024
+_MOST_CACHED = 16
+
+
+@dataclass(frozen=True)
+class ManifestFile:
+    path: Path
+    source: bytes
+    sha256: str
+    manifest: Manifest
+
+    @cached_property
+    def rules(self) -> bytes:
+        """The manifest as the gates saw it, in the JSON that `from_rules` reads."""
+        return msgspec.json.encode(self.manifest)
+
+    @cached_property
+    def rules_sha256(self) -> str:
+        return sha256(self.rules).hexdigest()
+
+
+def from_rules(rules: bytes) -> Manifest:
+    return msgspec.json.decode(rules, type=Manifest)
+
+
+class ManifestFiles:
+    """Every load reads the file, so an edit is always seen; only the parsing is saved."""
+
+    def __init__(self, cache: Path | None = None) -> None:
+        self._cache = cache
+        self._loaded: dict[Path, ManifestFile] = {}
+
+    def load(self, location: str | Path) -> ManifestFile:
+        path = locate(location)
+        source = _read(path)
+        known = self._loaded.get(path.absolute())
+        if known is None or known.source != source:
+            digest = sha256(source).hexdigest()
+            known = ManifestFile(path.absolute(), source, digest, self._parse(source, digest, path))
+            self._loaded[known.path] = known
+        return known
+
+    def _parse(self, source: bytes, digest: str, path: Path) -> Manifest:
+        cached = None
+        if self._cache is not None and len(source) >= _WORTH_CACHING:
+            cached = self._cache / f"{digest}-{READER_VERSION}.json"
+            with contextlib.suppress(OSError, ValueError):
+                return from_rules(cached.read_bytes())
+        manifest = parse_manifest(source, str(path))
+        if cached is not None:
+            with contextlib.suppress(OSError):
+                _keep(cached, msgspec.json.encode(manifest))
+        return manifest
+
+
+def locate(location: str | Path) -> Path:
+    if re.match(r"[a-z][a-z0-9+]+:/", str(location), re.IGNORECASE):
+        message = f"{location} is a URL, and manifests are read from local files only"
+        raise InputError("manifest.remote", message, "Download it, and name the file.")
+    path = Path(os.path.expanduser(location))
+    if not os.path.isdir(path):
+        return path
+    return next((path / name for name in _NAMES if os.path.isfile(path / name)), path / _NAMES[0])
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            # One byte too many is enough for the reader to refuse it. A pipe has no size.
+            return file.read(min(os.fstat(file.fileno()).st_size or MAX_BYTES, MAX_BYTES) + 1)
+    except (OSError, ValueError) as error:
+        message = f"{path}: {getattr(error, 'strerror', None) or error}"
+        remedy = "Name a knowledge.yaml, or the folder that holds one, with --manifest."
+        raise InputError("manifest.not-found", message, remedy) from None
+
+
+def _keep(path: Path, content: bytes) -> None:
+    for folder in (path.parent.parent, path.parent):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    partial = path.with_suffix(f".{os.getpid()}")
+    partial.write_bytes(content)
+    partial.replace(path)
+    for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_MOST_CACHED]:
+        old.unlink()
