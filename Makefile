@@ -27,10 +27,10 @@ format: .venv/.installed-dev
 bench: install
 	$(BIN)/python -m benchmarks
 
-# Needs uv. The development lock is held to the product's versions.
+# Needs uv. The product is locked to the very versions that the tests run with.
 lock:
-	$(LOCK) -o requirements.lock
-	$(LOCK) --group dev --constraints requirements.lock -o requirements-dev.lock
+	$(LOCK) --group dev -o requirements-dev.lock
+	$(LOCK) --constraints requirements-dev.lock -o requirements.lock
 
 .venv/.installed: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("thoughtgraph needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'

@@ -23,7 +23,12 @@ class Server(_Section, frozen=True):
     allowed_hosts: tuple[str, ...] = ()
 
 
+class Capture(_Section, frozen=True):
+    follow: bool = False
+
+
 class Config(_Section, frozen=True):
+    capture: Capture = Capture()
     redact: Redact = Redact()
     server: Server = Server()
 

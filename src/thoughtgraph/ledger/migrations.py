@@ -25,7 +25,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE blobs (hash TEXT PRIMARY KEY, content {bytes} NOT NULL)",
         # How far each imported file has been read. Losing a row costs only a second reading.
         "CREATE TABLE bookmarks (file TEXT PRIMARY KEY, state TEXT NOT NULL)",
-        # The tables from here on are derived from the events.
+        # The tables from here on are derived. A row's id is the `seq` of the event that made it.
         """CREATE TABLE sessions (
             id {id} PRIMARY KEY,
             name TEXT NOT NULL UNIQUE,
@@ -51,7 +51,6 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             ref TEXT,
             rank BIGINT NOT NULL,
             at BIGINT NOT NULL,
-            seq BIGINT NOT NULL,
             sources TEXT NOT NULL,
             text TEXT NOT NULL,
             subagent TEXT,
@@ -66,5 +65,13 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX entries_in_order ON entries (session, rank)",
         "CREATE UNIQUE INDEX entries_by_ref ON entries (ref, session)",
         "CREATE INDEX entries_by_kind ON entries (kind, at) WHERE kind <> 'step'",
+        # Spans are named by trace id and span id together. `session` is their own or an ancestor's.
+        """CREATE TABLE spans (
+            span {bytes} PRIMARY KEY,
+            parent {bytes},
+            session TEXT,
+            entry BIGINT
+        )""",
+        "CREATE INDEX spans_without_session ON spans (parent) WHERE session IS NULL",
     ),
 )

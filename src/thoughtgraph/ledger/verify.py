@@ -63,7 +63,7 @@ def _problems(db: Database, ledger: Ledger, head: str | None, seen: Verification
     for digest in sorted(blobs):
         if sha256(read_blob(db, digest)).hexdigest() != digest:
             yield f"the stored file {digest} was changed"
-    if db.value("SELECT 1 FROM entries WHERE seq > ? LIMIT 1", last):
+    if db.value("SELECT 1 FROM entries WHERE id > ? LIMIT 1", last):
         yield f"sessions refer to events after the last one, {last}: the ledger was cut short"
 
 

@@ -1,0 +1,1 @@
+"""Wiring: opens the services, and does the jobs that need several of them."""

@@ -1,0 +1,111 @@
+"""The rows of the timeline: sessions, and the entries in them."""
+
+from typing import Any
+
+import msgspec
+
+from thoughtgraph.ledger.database import Row
+
+# The same call may be reported more than once. The later status here stands.
+_STATUSES = (None, "unknown", "ok", "failed")
+
+
+class Session(msgspec.Struct, gc=False):
+    id: int
+    name: str
+    agent: str | None = None
+    project: str | None = None
+    model: str | None = None
+    title: str | None = None
+    title_rank: int = 0
+    sources: str = ""
+    # When a source first spoke of the session itself.
+    announced: int | None = None
+    started: int = 0
+    latest: int = 0
+    steps: int = 0
+    failed: int = 0
+    traces: int = 0
+    # 1 if some of its entries are in another session too, as after a fork.
+    shares: int = 0
+
+    def count(self, entry: "Entry", sign: int = 1) -> None:
+        if entry.kind == "step":
+            self.steps += sign
+            self.failed += sign * (entry.status == "failed")
+        self.traces += sign * (entry.kind == "trace")
+
+    def announce(self, at: int) -> None:
+        self.announced = at if self.announced is None else min(self.announced, at)
+        self.started = min(self.started, at)
+        self.latest = max(self.latest, at)
+
+    def entitle(self, title: str, rank: int) -> None:
+        """The first prompt (1) gives way to the host's title (2), and that to the user's (3)."""
+        if rank > self.title_rank or rank == self.title_rank > 1:
+            self.title, self.title_rank = title, rank
+
+
+class Entry(msgspec.Struct, gc=False):
+    id: int
+    session: int
+    kind: str
+    # What tells it from the others in its session: for a step, the tool-call id.
+    ref: str | None
+    # Its place in the session, in nanoseconds. Set once, so that entries never swap places.
+    rank: int
+    at: int
+    sources: str
+    text: str
+    subagent: str | None = None
+    tool: str | None = None
+    status: str | None = None
+    guide: str | None = None
+    # The sub-agent that this step started.
+    spawned: str | None = None
+    facts: dict[str, Any] = {}
+    shared: int = 0
+    # The session that it was inherited from.
+    origin: int | None = None
+
+    def absorb(self, other: "Entry") -> None:
+        """Take in another report of the same thing. The host's transcript has the last word."""
+        first, second = (other, self) if other.sources == "transcript" else (self, other)
+        self.text = first.text or second.text
+        self.tool = first.tool or second.tool
+        self.facts = second.facts | first.facts
+        self.ref = self.ref or other.ref
+        self.subagent = self.subagent or other.subagent
+        self.guide = self.guide or other.guide
+        self.spawned = self.spawned or other.spawned
+        self.status = max(self.status, other.status, key=_STATUSES.index)
+        self.at = min(self.at, other.at)
+        self.sources = joined(self.sources, other.sources)
+
+    def row(self) -> Row:
+        fields = msgspec.structs.astuple(self)
+        facts = msgspec.json.encode(self.facts).decode() if self.facts else None
+        return (*fields[:-3], facts, *fields[-2:])
+
+    @classmethod
+    def from_row(cls, row: Row) -> "Entry":
+        fields = list(row)
+        fields[-3] = msgspec.json.decode(row[-3]) if row[-3] else {}
+        return cls(*fields)
+
+
+SESSION_COLUMNS = Session.__struct_fields__
+ENTRY_COLUMNS = Entry.__struct_fields__
+SELECT_SESSIONS = f"SELECT {', '.join(SESSION_COLUMNS)} FROM sessions"
+SELECT_ENTRIES = f"SELECT {', '.join(ENTRY_COLUMNS)} FROM entries"
+
+
+def joined(sources: str, more: str) -> str:
+    if sources == more or not sources:
+        return more
+    return ",".join(sorted({*sources.split(","), *more.split(",")}))
+
+
+def from_host(sources: str) -> bool:
+    """The hosts' call ids are unique everywhere. A home-made agent's may be `call_1` each time."""
+    return "transcript" in sources or "hook" in sources

@@ -1,0 +1,130 @@
+"""What a span's attributes mean. Prompts, results and documents' text are left behind."""
+
+import contextlib
+import json
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from thoughtgraph.calls import ARGUMENTS_LIMIT, TITLE_LIMIT, describe
+from thoughtgraph.capture.moments import Step
+from thoughtgraph.capture.otlp.spans import Document, Retrieval, Span
+from thoughtgraph.capture.otlp.wire import Attributes, WireSpan
+from thoughtgraph.ledger import Event
+from thoughtgraph.redact import Redactor
+from thoughtgraph.times import LATEST
+
+_SESSION = ("gen_ai.conversation.id", "session.id")
+_CLAUDE_CALL, _CLAUDE_EXECUTION = "claude_code.tool", "claude_code.tool.execution"
+_FLAT_DOCUMENT = re.compile(r"retrieval\.documents\.(\d{1,9})\.document\.(\w+)")
+_MOST_DOCUMENTS = 1000
+
+
+@dataclass
+class Export:
+    events: list[Event] = field(default_factory=list)
+    rejected: int = 0
+    reason: str = ""
+
+
+def read_export(spans: Iterable[WireSpan], now: int, redactor: Redactor) -> Export:
+    export = Export()
+    for span in spans:
+        ids = (len(span.trace), len(span.span)) == (32, 16)
+        if ids and span.trace.strip("0") and span.span.strip("0"):
+            export.events.append(_event(span, now, redactor))
+        else:
+            export.rejected += 1
+            export.reason = "a span needs a traceId of 16 bytes and a spanId of 8, not all zero"
+    return export
+
+
+def _event(wire: WireSpan, now: int, redactor: Redactor) -> Event:
+    attributes = wire.attributes
+
+    def short(*names: str) -> str | None:
+        found = _first(attributes, *names)
+        return found and redactor.preview(found, TITLE_LIMIT)
+
+    span = Span(
+        trace=wire.trace,
+        span=wire.span,
+        parent=wire.parent if len(wire.parent) == 16 and wire.parent.strip("0") else None,
+        duration_ms=max(wire.end_ns - wire.start_ns, 0) // 1000 / 1000 if wire.start_ns else 0,
+        status="failed" if wire.failed or attributes.get("error.type") else "ok",
+        resource_session=_first(wire.resource, *_SESSION),
+        agent_name=short("gen_ai.agent.name", "agent.name", "gen_ai.agent.id"),
+        model=short("gen_ai.request.model", "llm.model_name"),
+        dropped_attributes=min(max(wire.dropped_attributes, 0), 2**32),
+    )
+    kind = (_first(attributes, "openinference.span.kind") or "").upper()
+    operation = _first(attributes, "gen_ai.operation.name")
+    tool = short("gen_ai.tool.name", "tool.name", "tool_name")
+    call_id = None
+    span.part = wire.name in (_CLAUDE_CALL, _CLAUDE_EXECUTION)
+    unlabelled_tool = not (kind or operation) and "gen_ai.tool.name" in attributes
+    if operation == "execute_tool" or kind == "TOOL" or span.part or unlabelled_tool:
+        call_id = _first(
+            attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "tool_use_id"
+        )
+        if not tool and not span.part:
+            tool = redactor.preview(wire.name.removeprefix("execute_tool "), TITLE_LIMIT)
+        if call_id or wire.name != _CLAUDE_EXECUTION:
+            span.step = _step(tool, attributes, redactor)
+        if str(attributes.get("success")).lower() == "false":
+            span.status = "failed"
+    elif operation == "retrieval" or kind == "RETRIEVER":
+        span.retrieval = _retrieval(attributes, redactor)
+    if span.step is None:
+        span.name = redactor.preview(wire.name, TITLE_LIMIT)
+    at = wire.start_ns // 1000 if 0 < wire.start_ns < LATEST * 1000 else now
+    agent = _first(wire.resource, "service.name") or span.agent_name
+    session = _first(attributes, *_SESSION)
+    return Event(span, at, "otlp", wire.trace + wire.span, agent, session, call_id)
+
+
+def _step(tool: str | None, attributes: Attributes, redactor: Redactor) -> Step:
+    names = ("gen_ai.tool.call.arguments", "input.value", "tool_input", "full_command")
+    arguments = next((attributes[name] for name in names if name in attributes), None)
+    if arguments is None and "file_path" in attributes:
+        arguments = {"file_path": attributes["file_path"]}
+    fields: dict[str, Any] = describe(tool or "", arguments, None, redactor)
+    return Step(tool=tool, **fields)
+
+
+def _retrieval(attributes: Attributes, redactor: Redactor) -> Retrieval:
+    listed = attributes.get("gen_ai.retrieval.documents")
+    if isinstance(listed, str):
+        with contextlib.suppress(ValueError, RecursionError):
+            listed = json.loads(listed)
+    if not isinstance(listed, list):
+        flattened: dict[int, Attributes] = {}
+        for key, value in attributes.items():
+            if found := _FLAT_DOCUMENT.fullmatch(key):
+                flattened.setdefault(int(found[1]), {})[found[2]] = value
+        listed = [flattened[number] for number in sorted(flattened)]
+    query = _first(attributes, "gen_ai.retrieval.query.text", "input.value") or ""
+    source = _first(attributes, "gen_ai.data_source.id")
+    return Retrieval(
+        query=redactor.preview(query, ARGUMENTS_LIMIT),
+        source=source and redactor.preview(source, TITLE_LIMIT),
+        documents=[_document(item, redactor) for item in listed[:_MOST_DOCUMENTS]],
+    )
+
+
+def _document(item: object, redactor: Redactor) -> Document:
+    # A bare string may be the document's text, so it is counted and not kept.
+    fields = item if isinstance(item, dict) else {}
+    name, score = _first(fields, "id"), fields.get("score")
+    usable = isinstance(score, int | float) and abs(score) < 1e300 and math.isfinite(score)
+    return Document(name and redactor.preview(name, TITLE_LIMIT), score if usable else None)
+
+
+def _first(attributes: Attributes, *names: str) -> str | None:
+    for name in names:
+        value = attributes.get(name)
+        if value != "" and isinstance(value, str | int):
+            return str(value)
+    return None

@@ -1,0 +1,3 @@
+"""`connect`, `disconnect` and `doctor`."""
+
+COMMANDS = ()

@@ -1,0 +1,73 @@
+"""Results go to standard output, as text or JSON, and everything else to standard error."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, TextIO
+
+import click
+
+from thoughtgraph.terminal.text import Line, visible
+
+if TYPE_CHECKING:
+    from thoughtgraph.app.services import Services
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
+# JSON lets these through, and some terminals obey them.
+_HIGH_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
+
+
+def open_services() -> "Services":
+    """Closed when the command ends."""
+    from thoughtgraph.app.services import Services
+    from thoughtgraph.settings import load_settings
+
+    return click.get_current_context().with_resource(Services(load_settings()))
+
+
+def print_json(result: object) -> None:
+    import msgspec
+
+    try:
+        encoded = msgspec.json.encode(result, enc_hook=str)
+    except UnicodeEncodeError:  # A path that is not UTF-8.
+        import json
+
+        encoded = json.dumps(msgspec.to_builtins(result, enc_hook=str)).encode()
+    if sys.stdout.isatty():
+        encoded = msgspec.json.format(encoded, indent=2)
+    if b"\x7f" in encoded or b"\xc2" in encoded:
+        encoded = _HIGH_CONTROL.sub(lambda match: b"\\u%04x" % match[0][-1], encoded)
+    sys.stdout.flush()
+    sys.stdout.buffer.write(encoded + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    styled = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    for line in lines:
+        parts = (_styled(visible(text), style if styled else "") for text, style in line)
+        stream.write("".join(parts) + "\n")
+    stream.flush()
+
+
+def say(*texts: str) -> None:
+    print_lines([(text, "")] for text in texts)
+
+
+def note(*texts: str) -> None:
+    print_lines(([(text, "")] for text in texts), sys.stderr)
+
+
+def terminal_width() -> int | None:
+    return (os.get_terminal_size(1).columns or 80) if sys.stdout.isatty() else None
+
+
+def _styled(text: str, style: str) -> str:
+    if not style or not text:
+        return text
+    return f"\x1b[{';'.join(str(_CODES[word]) for word in style.split())}m{text}\x1b[0m"

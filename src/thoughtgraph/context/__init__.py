@@ -1,0 +1,1 @@
+"""Governed loading: plan, record the trace, and hand over the documents."""

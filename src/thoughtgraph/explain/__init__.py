@@ -1,0 +1,1 @@
+"""Reads the ledger into view objects, which the text, the terminal UI and `--json` all render."""

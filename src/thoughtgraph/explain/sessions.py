@@ -1,0 +1,87 @@
+"""Lists sessions, and finds one by its id or the start of it."""
+
+import re
+
+import msgspec
+
+from thoughtgraph.capture.entries import SELECT_SESSIONS, Session
+from thoughtgraph.errors import InputError
+from thoughtgraph.ledger import Database
+from thoughtgraph.redact import identifier
+from thoughtgraph.times import format_time
+
+_NEWEST_FIRST = "ORDER BY started DESC, id DESC"
+
+
+class SessionSummary(msgspec.Struct):
+    id: str
+    agent: str | None
+    project: str | None
+    started: str
+    steps: int
+    traces: int
+    decisions: int
+    failed: int
+    title: str | None
+    model: str | None
+    latest: str
+    sources: list[str]
+
+
+def list_sessions(db: Database, limit: int | None = None) -> list[SessionSummary]:
+    rows = db.rows(f"{SELECT_SESSIONS} {_NEWEST_FIRST} LIMIT ?", 2**62 if limit is None else limit)
+    return [summary_of(Session(*row)) for row in rows]
+
+
+def summary_of(session: Session) -> SessionSummary:
+    return SessionSummary(
+        id=session.name,
+        agent=session.agent,
+        project=session.project,
+        started=format_time(session.started),
+        steps=session.steps,
+        traces=session.traces,
+        decisions=0,
+        failed=session.failed,
+        title=session.title,
+        model=session.model,
+        latest=format_time(session.latest),
+        sources=session.sources.split(","),
+    )
+
+
+def find_session(db: Database, name: str | None) -> Session:
+    """By its id, or by a start that only one id has. With no name, the newest."""
+    if name is None:
+        for row in db.rows(f"{SELECT_SESSIONS} {_NEWEST_FIRST} LIMIT 1"):
+            return Session(*row)
+        raise InputError("session.none", "nothing is recorded yet", "Run: thoughtgraph import")
+    if session := _match(db, name):
+        return session
+    message = f"no session has the id {identifier(name)!r}"
+    raise InputError("session.not-found", message, "List them with: thoughtgraph sessions")
+
+
+def session_to_write(db: Database, name: str) -> tuple[str, bool]:
+    """The id that a new event gets, and whether that session exists.
+
+    Only what looks like the start of a UUID is completed: `run-1` must not land in `run-10`.
+    """
+    if not name.strip():
+        raise InputError("session.invalid", "the session id is empty", "Name one, or leave it out.")
+    if re.fullmatch("[0-9a-f]{8}[0-9a-f-]*", name) and (session := _match(db, name)):
+        return session.name, True
+    return name, bool(db.value("SELECT 1 FROM sessions WHERE name = ?", identifier(name)))
+
+
+def _match(db: Database, name: str) -> Session | None:
+    name = identifier(name)
+    rows = db.rows(f"{SELECT_SESSIONS} WHERE name = ?", name)
+    if name and not rows:
+        starting = "WHERE substr(name, 1, ?) = ? ORDER BY name LIMIT 4"
+        rows = db.rows(f"{SELECT_SESSIONS} {starting}", len(name), name)
+    if len(rows) > 1:
+        names = ", ".join(Session(*row).name for row in rows)
+        message = f"several sessions have an id that starts with {name!r}, such as {names}"
+        raise InputError("session.ambiguous", message, "Give more of the id.")
+    return Session(*rows[0]) if rows else None

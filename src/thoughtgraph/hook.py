@@ -1,0 +1,95 @@
+"""`thoughtgraph-hook [AGENT]`: spools the event on standard input.
+
+An agent waits for it and obeys it, so whatever happens it is quick, prints nothing and exits 0.
+"""
+
+import os
+import sys
+import time
+
+MAX_PAYLOAD = 256 * 1024 * 1024
+LAST_FAILURE = "hook-failure.txt"
+
+# Seconds to wait for a host that neither sends more nor closes the pipe.
+_SILENCE = 2.0
+
+
+def main() -> None:
+    try:
+        _record()
+    except BaseException as error:
+        _note_failure(error)
+    finally:
+        os._exit(0)  # Skips the interpreter's clean-up, which takes time and can print.
+
+
+def read_payload() -> object:
+    import json
+    import select
+
+    received = bytearray()
+    while sys.platform == "win32" or select.select([0], [], [], _SILENCE)[0]:
+        chunk = os.read(0, 1024 * 1024)
+        if not chunk:
+            break
+        received += chunk
+        if len(received) > MAX_PAYLOAD:
+            raise OSError(0, f"the event is larger than {MAX_PAYLOAD >> 20} MB")
+    if not received:
+        return None
+    text = received.decode(json.detect_encoding(received), "replace")
+    del received
+    return json.loads(text, strict=False)
+
+
+def _record() -> None:
+    # Imported here, so that even a damaged installation is silent.
+    from thoughtgraph import hosts, spool
+    from thoughtgraph.home import data_folder
+    from thoughtgraph.redact import Redactor
+
+    at = time.time_ns() // 1000
+    payload = read_payload()
+    if not isinstance(payload, dict):
+        return
+    home = _option("--home") or data_folder()
+    agent = next((name for name in hosts.AGENTS if name in _arguments()), None)
+    if event := hosts.event_of(payload, agent, at, Redactor(redaction_patterns(home))):
+        spool.append(home, [event])
+
+
+def redaction_patterns(home: str) -> tuple[str, ...]:
+    """The user's own. If they cannot be read, one that hides all text: no secret may slip by."""
+    import re
+
+    try:
+        with open(os.path.join(home, "config.toml"), "rb") as file:
+            raw = file.read()
+        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
+        if "patterns" not in text:
+            return ()
+        import tomllib
+
+        patterns = tomllib.loads(text).get("redact", {}).get("patterns", [])
+        return tuple(re.compile(pattern).pattern for pattern in patterns + [])  # noqa: RUF005
+    except (FileNotFoundError, NotADirectoryError):
+        return ()
+    except (OSError, ValueError, TypeError, AttributeError, re.error):
+        return (r"(?s).+",)
+
+
+def _arguments() -> list[str]:
+    return [part for argument in sys.argv[1:] for part in argument.split("=", 1)]
+
+
+def _option(name: str) -> str | None:
+    return sys.argv[sys.argv.index(name) + 1] if name in sys.argv[1:-1] else None
+
+
+def _note_failure(error: BaseException) -> None:
+    """For `doctor`. Names the kind of failure only, since a message could quote the event."""
+    from thoughtgraph.home import data_folder
+
+    cause = error.strerror if isinstance(error, OSError) else type(error).__name__
+    path = os.path.join(_option("--home") or data_folder(), LAST_FAILURE)
+    os.write(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), str(cause).encode())

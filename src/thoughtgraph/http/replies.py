@@ -1,0 +1,30 @@
+"""Errors as HTTP replies."""
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from thoughtgraph.errors import StorageError, ThoughtgraphError, TooLargeError
+from thoughtgraph.redact import storable
+
+
+def status_of(error: ThoughtgraphError) -> int:
+    if isinstance(error, StorageError):
+        return 503
+    if isinstance(error, TooLargeError):
+        return 413
+    return {"http.unsupported": 415, "access.denied": 401}.get(error.code, 400)
+
+
+def headers_of(error: ThoughtgraphError) -> dict[str, str]:
+    return {503: {"Retry-After": "1"}, 401: {"WWW-Authenticate": "Bearer"}}.get(
+        status_of(error), {}
+    )
+
+
+async def error_reply(request: Request, error: Exception) -> Response:
+    if not isinstance(error, ThoughtgraphError):
+        return Response(status_code=400)  # The sender hung up.
+    message = storable(f"{error.message} {error.remedy}".strip())
+    return JSONResponse(
+        {"error": error.code, "message": message}, status_of(error), headers_of(error)
+    )

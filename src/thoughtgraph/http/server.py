@@ -1,0 +1,63 @@
+"""Puts the routes together, and runs them on a socket."""
+
+import os
+import socket
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from thoughtgraph.app.services import Services
+from thoughtgraph.errors import InputError, ThoughtgraphError
+from thoughtgraph.http import ingest, otlp
+from thoughtgraph.http.guard import Guard
+from thoughtgraph.http.replies import error_reply
+
+
+def create_app(services: Services, host: str = "127.0.0.1") -> Starlette:
+    app = Starlette(
+        routes=[
+            Route("/health", _health),
+            Route("/trace", ingest.post_trace, methods=["POST"]),
+            Route("/hook", ingest.post_hook, methods=["POST"]),
+            Route("/v1/traces", otlp.post_spans, methods=["POST"]),
+            Route("/v1/events", ingest.post_events, methods=["POST"]),
+        ],
+        middleware=[Middleware(Guard, host, services.settings.config.server.allowed_hosts)],
+        exception_handlers={ThoughtgraphError: error_reply, ClientDisconnect: error_reply},
+    )
+    app.state.services = services
+    return app
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except (OSError, UnicodeError, TypeError) as error:
+        number = getattr(error, "errno", None) or 0
+        cause = os.strerror(number) if number > 0 else "not an address of this machine"
+        message = f"cannot listen on {host}:{port}: {cause}"
+        raise InputError("serve.address", message, "Choose another --port or --host.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run(app: Starlette, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        timeout_graceful_shutdown=5,
+    )
+    uvicorn.Server(config).run([listener])
+
+
+async def _health(request: Request) -> Response:
+    return PlainTextResponse("ok")

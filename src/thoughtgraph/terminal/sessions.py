@@ -1,0 +1,87 @@
+"""The list of sessions, and one session in full."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from thoughtgraph.explain.sessions import SessionSummary
+from thoughtgraph.explain.show import SessionView
+from thoughtgraph.terminal.text import (
+    Line,
+    counted,
+    cut,
+    folder_name,
+    local,
+    padded,
+    plain,
+    visible,
+    width_of,
+)
+from thoughtgraph.terminal.timeline import attempt_line, entry_line, grouped_attempts
+from thoughtgraph.terminal.traces import trace_lines
+
+NOTHING_YET = (
+    "Nothing is recorded yet. To change that:",
+    "  thoughtgraph import               reads your Claude Code and Codex history",
+    "  thoughtgraph connect claude-code  records an agent live",
+    "  thoughtgraph example              loads an example incident",
+)
+NO_TRACES = "No traces in this session. To record which documents the gates give for a task:"
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def session_table(sessions: list[SessionSummary], width: int | None) -> Iterator[Line]:
+    """With a width, ids are shortened and titles cut to fit it."""
+    names = short_ids(sessions) if width else [session.id for session in sessions]
+    rows = [("SESSION", "STARTED", "AGENT", "PROJECT", "STEPS", "TRACES")] + [
+        (
+            visible(name), local(s.started), cut(s.agent or "-", 16),
+            cut(folder_name(s.project) or "-", 16), str(s.steps), str(s.traces),
+        )
+        for name, s in zip(names, sessions, strict=True)
+    ]  # fmt: skip
+    widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
+    room = width and width - sum(widths) - 2 * len(widths)
+    for row, title in zip(rows, ["TITLE", *(s.title or "" for s in sessions)], strict=True):
+        cells = [*map(padded, row[:4], widths), *map(str.rjust, row[4:], widths[4:])]
+        cells.append(title if room is None else cut(title, max(room, 12)))
+        yield plain("  ".join(cells).rstrip(), "dim" if row is rows[0] else "")
+
+
+def short_ids(sessions: list[SessionSummary]) -> list[str]:
+    """The start of a UUID, where that is enough to tell it from the others."""
+    starts = Counter(session.id[:8] for session in sessions)
+    return [s.id[:8] if _UUID.fullmatch(s.id) and starts[s.id[:8]] == 1 else s.id for s in sessions]
+
+
+def plan_command(session: str) -> str:
+    name = session if re.fullmatch(r"[\w.:-]+", session, re.ASCII) else "ID"
+    return f'thoughtgraph plan "TASK" --manifest knowledge.yaml --session {name}'
+
+
+def session_lines(view: SessionView, *, everything: bool = False) -> Iterator[Line]:
+    session = view.summary
+    yield plain(session.title or session.id, "bold")
+    about = [session.id, session.agent, session.model, session.project, local(session.started)]
+    yield plain(" · ".join(filter(None, about)), "dim")
+    yield []
+    failed = f", {session.failed:,} failed" if session.failed else ""
+    yield [("Steps", "bold"), (f"  {counted(session.steps, 'step')}{failed}", "dim")]
+    day = local(session.started, "%Y-%m-%d")
+    for entry in view.entries:
+        if (today := local(entry.at, "%Y-%m-%d")) != day:
+            yield plain(f"  {(day := today)}", "dim")
+        line = entry_line(entry, session.project)
+        yield [("  ", ""), *(line if everything else [(cut(t, 160), s) for t, s in line])]
+    yield []
+    yield [("Decisions", "bold"), (f"  {counted(session.traces, 'trace')}", "dim")]
+    for trace in view.traces:
+        yield []
+        yield from trace_lines(trace, everything=everything)
+    attempts = grouped_attempts(view.entries)
+    for attempt, repeats in attempts:
+        yield attempt_line(attempt, repeats)
+    if not view.traces and not attempts:
+        yield plain(f"  {NO_TRACES}", "dim")
+        yield plain(f"  {plan_command(session.id)}", "dim")

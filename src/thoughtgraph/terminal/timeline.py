@@ -1,0 +1,111 @@
+"""Steps and the activity between them: one line each, and in full."""
+
+from thoughtgraph.explain.timeline import ActivityView, EntryView, StepView
+from thoughtgraph.terminal.text import Line, counted, fields, local, plain
+
+_MARKS = {"ok": ("✓", "green"), "failed": ("✗", "red"), "unknown": ("?", "yellow")}
+_STATUS_WORDS = {"unknown": "unknown: no result was seen"}
+
+
+def entry_line(entry: EntryView, project: str | None = None) -> Line:
+    body = (
+        _step_line(entry, project)
+        if isinstance(entry, StepView)
+        else _activity_line(entry, project)
+    )
+    if entry.inherited_from:
+        body = [("(inherited) ", "dim"), *((text, "dim") for text, _ in body)]
+    return [(local(entry.at, "%H:%M:%S "), "dim"), ("↳ " if entry.subagent else "", "dim"), *body]
+
+
+def _step_line(step: StepView, project: str | None) -> Line:
+    return [
+        _MARKS[step.status],
+        (f" {step.tool} ", "bold"),
+        ("[guided] " if step.guided else "", "cyan"),
+        (_within(step.command, project), ""),
+    ]
+
+
+def _activity_line(entry: ActivityView, project: str | None) -> Line:
+    facts = entry.facts
+    match entry.kind:
+        case "prompt":
+            return [("» ", "cyan"), (entry.text, "cyan")]
+        case "given":
+            return [("+ given without a gate ", "dim"), (_within(entry.text, project), "")]
+        case "compaction":
+            return plain("─ compaction: earlier context may be gone", "yellow")
+        case "subagent":
+            state = "finished" if entry.status == "ok" else "started"
+            return plain(f"sub-agent {entry.text or entry.subagent} ({state})", "dim")
+        case "trace":
+            outcome = f"{facts['selected']} selected / {facts['skipped']} skipped "
+            return [("◆ trace ", "magenta"), (outcome, ""), (entry.text, "dim")]
+        case "retrieval":
+            returned = f"◇ {counted(len(facts['documents']), 'document')} returned "
+            dropped = facts.get("dropped_attributes")
+            lost = f"({counted(dropped, 'attribute')} dropped) " if dropped else ""
+            return [(returned, "magenta"), (lost, "yellow"), (entry.text, "")]
+        case "prohibited":
+            return attempt_line(entry)
+    return plain(f"{entry.kind} {entry.text}")
+
+
+def attempt_line(attempt: ActivityView, repeats: int = 1) -> Line:
+    facts = attempt.facts
+    where = "/".join(filter(None, [facts.get("playbook"), facts.get("step")]))
+    pattern = facts.get("pattern") if facts.get("pattern") != attempt.text else None
+    rest = [facts.get("dimension"), pattern and f"matches {pattern}", where and f"in {where}"]
+    return [
+        ("⛔ prohibited attempt ", "red"),
+        (f"×{repeats} " if repeats > 1 else "", "bold"),
+        (attempt.text, ""),
+        ("".join(f" · {part}" for part in rest if part), "dim"),
+    ]
+
+
+def grouped_attempts(entries: list[EntryView]) -> list[tuple[ActivityView, int]]:
+    """Each distinct prohibited attempt and how often it was made, the most frequent first."""
+    groups: dict[object, list[ActivityView]] = {}
+    for entry in entries:
+        if isinstance(entry, ActivityView) and entry.kind == "prohibited":
+            names = ("playbook", "step", "dimension", "binding_source", "pattern")
+            groups.setdefault((entry.text, *map(entry.facts.get, names)), []).append(entry)
+    return [(group[-1], len(group)) for group in sorted(groups.values(), key=len, reverse=True)]
+
+
+def entry_detail(entry: EntryView) -> list[Line]:
+    common = (
+        ("time", local(entry.at, "%Y-%m-%d %H:%M:%S")),
+        ("sub-agent", entry.subagent),
+        ("seen by", ", ".join(entry.sources)),
+        ("inherited from", entry.inherited_from),
+    )
+    if isinstance(entry, ActivityView):
+        facts = {name.replace("_", " "): fact for name, fact in entry.facts.items()}
+        documents = [
+            plain(f"  {found.get('id', '(no id)')}  {found.get('score', '')}")
+            for found in facts.pop("documents", ())
+        ]
+        return [_activity_line(entry, None), *documents, [], *fields(*facts.items(), *common)]
+    return [
+        [_MARKS[entry.status], (f" {entry.tool}", "bold")],
+        *map(plain, entry.command.split("\n")),
+        [],
+        *fields(
+            ("status", _STATUS_WORDS.get(entry.status, entry.status)),
+            ("exit code", entry.exit_code),
+            ("took", None if entry.duration_ms is None else f"{entry.duration_ms:,.0f} ms"),
+            *((file.action, f"{file.path} ({file.basis})") for file in entry.files),
+            ("guide", entry.guide),
+            ("started", entry.spawned and f"sub-agent {entry.spawned}"),
+            ("call id", entry.call_id),
+            *common,
+        ),
+    ]
+
+
+def _within(text: str, project: str | None) -> str:
+    """A path in the project is shown from there."""
+    return text.removeprefix(project.rstrip("/") + "/") if project and project != "/" else text

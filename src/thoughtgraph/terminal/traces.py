@@ -1,0 +1,126 @@
+"""A trace: the task, the funnel, and a verdict for each unit."""
+
+from collections.abc import Iterator
+
+from thoughtgraph.explain.traces import GateView, TraceView, UnitView
+from thoughtgraph.gates import GATE_MEANINGS
+from thoughtgraph.terminal.text import Line, bar, counted, fields, local, padded, plain
+
+# Of the units that one gate skipped, this many are listed unless all are asked for.
+UNITS_PER_GATE = 20
+
+
+def trace_lines(trace: TraceView, *, everything: bool = False) -> Iterator[Line]:
+    yield [(trace.task or "(no task)", "bold"), ("   ", ""), *counts(trace)]
+    yield plain(f"  {origin(trace)}", "dim")
+    yield from funnel_lines(trace.funnel, bar_width=22)
+    for group in by_gate(trace):
+        listed = group if everything or group[0].gate is None else group[:UNITS_PER_GATE]
+        for unit in listed:
+            yield verdict(unit)
+            yield from notes(unit)
+        if len(listed) < len(group):
+            more = counted(len(group) - len(listed), "more unit")
+            yield plain(f"  … {more} skipped at {group[0].gate} (--all lists them)", "dim")
+    for warning in trace.warnings:
+        yield plain(f"  ! {warning}", "yellow")
+
+
+def counts(trace: TraceView) -> Line:
+    return [
+        (f"{trace.selected} selected", "green"),
+        (" / ", "dim"),
+        (f"{trace.skipped} skipped", "red" if trace.skipped else "dim"),
+    ]
+
+
+def origin(trace: TraceView) -> str:
+    parts = [
+        f"trace {trace.id}",
+        trace.at and local(trace.at),
+        trace.as_of and f"as of {trace.as_of}",
+        trace.manifest,
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def funnel_lines(funnel: list[GateView], bar_width: int) -> Iterator[Line]:
+    name_width = min(max((len(row.gate) for row in funnel), default=0), 24)
+    for row in funnel:
+        style = "" if row.passed < row.reached else "dim"
+        yield [
+            (f"  {padded(row.gate, name_width)}  ", style),
+            *bar(row.passed, row.reached, bar_width),
+            (f"  {row.passed}/{row.reached}", style),
+        ]
+
+
+def by_gate(trace: TraceView) -> list[list[UnitView]]:
+    """The selected units, then those of each gate. The near misses of a gate come first."""
+    groups: dict[str | None, list[UnitView]] = {None: [], **{row.gate: [] for row in trace.funnel}}
+    for unit in trace.units:
+        groups.setdefault(unit.gate, []).append(unit)
+    # Usually most of the manifest, and the least surprising.
+    groups["relevance"] = groups.pop("relevance", [])
+    return [
+        sorted(group, key=lambda unit: -(unit.score or 0)) for group in groups.values() if group
+    ]
+
+
+def verdict(unit: UnitView) -> Line:
+    if unit.gate is not None:
+        return [("  ✗ ", "red"), (unit.id, ""), (" — skipped at ", "dim"), (unit.gate, "red")]
+    score = "" if unit.score is None else f" ({unit.score:.2f})"
+    return [("  ✓ ", "green"), (unit.id, ""), (score, "dim")]
+
+
+def notes(unit: UnitView) -> Iterator[Line]:
+    if unit.gate is not None:
+        yield plain(f"      {unit.detail}", "dim")
+    for caveat in unit.caveats:
+        yield plain(f"      caveat: {caveat}", "yellow")
+    if unit.deny:
+        denied = "; ".join(f"{kind} {', '.join(names)}" for kind, names in unit.deny.items())
+        yield plain(f"      ⛔ deny {denied}", "yellow")
+
+
+def unit_detail(trace: TraceView, unit: UnitView) -> list[Line]:
+    meaning = GATE_MEANINGS.get(unit.gate or "")
+    return [
+        verdict(unit),
+        [],
+        *fields(
+            ("reason", unit.detail),
+            ("gate", meaning and f"{unit.gate} stops a unit that {meaning}"),
+            ("score", None if unit.score is None else f"{unit.score:.2f}"),
+            ("path", unit.path),
+            ("task", trace.task),
+            ("manifest", trace.manifest),
+        ),
+    ]
+
+
+def trace_detail(trace: TraceView) -> list[Line]:
+    ask = [
+        (name.replace("_", " "), ", ".join(value) if isinstance(value, list | tuple) else value)
+        for name, value in (trace.ask or {"as_of": trace.as_of}).items()
+        if name != "task" and value is not False and not isinstance(value, dict)
+    ]
+    return [
+        plain(trace.task, "bold"),
+        counts(trace),
+        [],
+        *funnel_lines(trace.funnel, bar_width=22),
+        [],
+        *fields(
+            ("trace", trace.id),
+            ("time", trace.at and local(trace.at, "%Y-%m-%d %H:%M:%S")),
+            ("source", trace.source),
+            ("asked by", trace.call_id),
+            ("manifest", trace.manifest),
+            ("sha256", trace.manifest_sha256),
+            ("profile", trace.profile),
+            *ask,
+        ),
+        *(plain(f"! {warning}", "yellow") for warning in trace.warnings),
+    ]
