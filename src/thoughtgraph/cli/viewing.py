@@ -23,7 +23,7 @@ all_option = click.option(
     "--all", "everything", is_flag=True, help="Shorten and leave out nothing."
 )
 
-_EXAMPLE_NOTICE = "No agent history was found, so this is the bundled incident example."
+_EXAMPLE_NOTICE = "No history found: this is the bundled incident example."
 
 
 @click.command()

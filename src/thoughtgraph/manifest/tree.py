@@ -17,6 +17,7 @@ MAX_DEPTH = 64
 # What aliases may add, in characters, with each value counted as 16 more.
 MAX_EXPANSION = 64 * 1024 * 1024
 _NODE_WEIGHT = 16
+_TOO_DEEP = (f"values are nested more than {MAX_DEPTH} deep", "Flatten the structure.")
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = frozenset(["", "~", "null", "Null", "NULL"])
@@ -55,6 +56,9 @@ def read_tree(text: str, name: str) -> Node:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 0
+        if "nesting depth" in (error.problem or ""):
+            # The scanner reads ahead of the builder, and has a limit of its own.
+            raise refusal(name, "manifest.too-large", line, *_TOO_DEEP) from None
         remedy = "Indent with spaces, and put quotes around text that holds a colon or a bracket."
         message = f"not valid YAML: {error.problem}"
         if error.context and error.context_mark:
@@ -122,8 +126,7 @@ class _Builder:
 
     def _open(self, event: Any, depth: int) -> _Open:
         if depth > MAX_DEPTH:
-            message = f"values are nested more than {MAX_DEPTH} deep"
-            raise self._refusal("too-large", event, message, "Flatten the structure.")
+            raise self._refusal("too-large", event, *_TOO_DEEP)
         if event.tag is not None:
             self._check_tag(event)
         self._weight += _NODE_WEIGHT

@@ -54,7 +54,8 @@ class ThoughtgraphApp(App[None]):
         Binding("end", "move(1_000_000_000)"),
         Binding("home", "move(-1_000_000_000)"),
         Binding("enter", "open"),
-        Binding("slash", "filter"),
+        # Before other keys, so that what is typed right after it lands in the filter.
+        Binding("slash", "filter", priority=True),
         Binding("question_mark", "help"),
     ]
 
@@ -90,6 +91,9 @@ class ThoughtgraphApp(App[None]):
 
     def on_input_submitted(self) -> None:
         self._close_filter()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "filter" or not (self._filter.display or len(self.screen_stack) > 1)
 
     def action_sessions(self) -> None:
         self._browse(not self._browser.display)

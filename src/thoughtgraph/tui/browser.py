@@ -142,13 +142,11 @@ class Browser(Horizontal):
     def _session_line(self, number: int) -> Line:
         session = self._sessions[number // 2]
         if number % 2 == 0:
-            return [(f"{session.id[:8]} ", "dim"), (session.title or session.agent or "", "")]
-        amount = (
-            counted(session.steps, "step")
-            if session.steps or not session.traces
-            else counted(session.traces, "trace")
-        )
-        return plain(f" {local(session.started, '%b %d %H:%M')} · {amount}", "dim")
+            return plain(session.title or session.id)
+        amount = counted(session.steps, "step")
+        if session.traces and not session.steps:
+            amount = counted(session.traces, "trace")
+        return plain(f" {session.id[:8]} {amount} {local(session.started, '%b %d %H:%M')}", "dim")
 
 
 def _split(advice: str) -> list[str]:

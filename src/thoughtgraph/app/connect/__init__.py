@@ -1,0 +1,1 @@
+"""`connect` and `disconnect`: our entries in an agent's own settings files."""

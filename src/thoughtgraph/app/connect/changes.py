@@ -1,0 +1,65 @@
+"""A settings file as it is and as it should be. It is replaced only if it is still as it was."""
+
+import codecs
+import difflib
+import os
+import shutil
+from pathlib import Path
+
+from thoughtgraph.errors import InputError
+
+
+class Change:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._raw = self._read()
+        start = self._raw or b""
+        self._encoding = "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else "utf-8"
+        try:
+            # None for a file that is not there, or is to be removed.
+            self.before = None if self._raw is None else self._raw.decode(self._encoding)
+        except UnicodeDecodeError:
+            raise self.refusal("it is not UTF-8") from None
+        self.after = self.before
+
+    def refusal(self, cause: object) -> InputError:
+        message = f"{self.path} cannot be read, so nothing was changed: {cause}"
+        return InputError("connect.unreadable", message, "Correct the file, and try again.")
+
+    def diff(self) -> list[str]:
+        before, after = (self.before or "").splitlines(), (self.after or "").splitlines()
+        name = str(self.path)
+        return list(difflib.unified_diff(before, after, name, name, n=1, lineterm=""))
+
+    def apply(self) -> None:
+        if self._read() != self._raw:
+            message = f"{self.path} was changed by another program just now"
+            raise InputError("connect.changed", message, "Try again.")
+        # Settings are often a link into a repository of dotfiles, and the link must stay one.
+        real = Path(os.path.realpath(self.path))
+        if self.after is None:
+            real.unlink()
+            return
+        real.parent.mkdir(parents=True, exist_ok=True)
+        if self._raw is not None and not os.access(real, os.W_OK):
+            raise InputError("connect.read-only", f"{self.path} is read-only", "Make it writable.")
+        partial = real.with_name(f".{real.name}.{os.getpid()}")
+        try:
+            partial.touch()
+            if self._raw is not None:
+                shutil.copymode(real, partial)
+            with partial.open("wb") as file:
+                file.write(self.after.encode(self._encoding))
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(real)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def _read(self) -> bytes | None:
+        try:
+            return self.path.read_bytes()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise self.refusal(error.strerror) from None

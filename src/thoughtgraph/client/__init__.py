@@ -1,0 +1,5 @@
+"""Records an agent of your own. See docs/client.md."""
+
+from thoughtgraph.client.session import Session, current_session, step
+
+__all__ = ["Session", "current_session", "step"]

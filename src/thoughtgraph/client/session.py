@@ -1,0 +1,191 @@
+"""A session, and the steps in it. Recording never raises into the agent and never waits."""
+
+import asyncio
+import atexit
+import contextlib
+import functools
+import logging
+import os
+import threading
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from types import TracebackType
+from typing import Self, overload
+
+from thoughtgraph import spool
+from thoughtgraph.calls import TITLE_LIMIT, describe, title_of
+from thoughtgraph.client.sending import Remote, Sender
+from thoughtgraph.client.steps import F, recorded
+from thoughtgraph.home import data_folder
+from thoughtgraph.hook import redaction_patterns
+from thoughtgraph.redact import Redactor, identifier
+
+_log = logging.getLogger("thoughtgraph")
+_current: ContextVar["Session | None"] = ContextVar("thoughtgraph_session", default=None)
+
+
+class Session:
+    """One agent on one job. Use it in `with` or `async with`.
+
+    Without `url` it records in the local data folder, and needs no server. Leaving the block waits
+    up to `timeout` seconds for what is unsent; `dropped` then counts the events that were lost.
+    """
+
+    def __init__(
+        self,
+        agent: str,
+        id: str | None = None,
+        *,
+        title: str | None = None,
+        project: str | os.PathLike[str] | None = None,
+        url: str | None = None,
+        token: str | None = None,
+        timeout: float = 2.0,
+    ) -> None:
+        self.agent = identifier(agent)
+        self.id = identifier(str(id or uuid.uuid4()))
+        self._home = data_folder()
+        self._redactor = Redactor(redaction_patterns(self._home))
+        self._remote = Remote(url, token) if url else None
+        local = functools.partial(spool.append, self._home)
+        self._sender = Sender(self._remote.deliver if self._remote else local)
+        self._timeout = timeout
+        self._reported = 0
+        self._outer: Session | None = None
+        self._last_time, self._clock_lock = 0, threading.Lock()
+        self._project: str | None = None
+        with self._quietly():
+            self._project = self._redactor.text(os.fspath(project or os.getcwd()))
+            name = title and self._redactor.preview(title, TITLE_LIMIT)
+            self._send("session", {"cwd": self._project, "title": name, "titled_by_user": True})
+        atexit.register(self.close)
+
+    @property
+    def dropped(self) -> int:
+        return self._sender.dropped
+
+    @property
+    def last_error(self) -> str | None:
+        return self._sender.last_error
+
+    @overload
+    def step(self, function: F, /) -> F: ...
+    @overload
+    def step(self, name: str | None = None) -> Callable[[F], F]: ...
+    def step(self, name: object = None) -> object:
+        """Decorator: each call is a step in this session. Its result is not recorded."""
+        return _decorator(name, self.call)
+
+    @contextlib.contextmanager
+    def call(
+        self, tool: str, arguments: object = None, *, call_id: str | None = None
+    ) -> Iterator[None]:
+        """Record the block as one step, which fails if the block raises an exception."""
+        call_id, began = identifier(str(call_id or uuid.uuid4())), time.perf_counter()
+        body: dict[str, object] = {}
+        with self._quietly():
+            body["tool"] = self._redactor.preview(tool, TITLE_LIMIT)
+            body |= describe(tool, arguments, self._project, self._redactor)
+        at = self._send("step", body, call_id)
+        # A call that is cancelled or interrupted has no result, and stays unknown.
+        status = None
+        try:
+            yield
+            status = "ok"
+        except GeneratorExit:
+            status = "ok"
+            raise
+        except Exception:
+            status = "failed"
+            raise
+        finally:
+            if status is not None:
+                took = round((time.perf_counter() - began) * 1000, 3)
+                self._send("step", body | {"status": status, "duration_ms": took}, call_id, at)
+
+    def prompt(self, text: str) -> None:
+        """Record the start of what the user asked."""
+        with self._quietly():
+            self._send("prompt", {"title": title_of(text, self._redactor)})
+
+    def flush(self, timeout: float | None = None) -> bool:
+        """Wait for what is unsent, and say whether all of it went."""
+        return self._sender.flush(self._timeout if timeout is None else timeout)
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        self.flush()
+        self._sender.abandon()
+        if self.dropped > self._reported:
+            self._reported = self.dropped
+            _log.warning("thoughtgraph dropped %d events: %s", self.dropped, self.last_error)
+
+    def __enter__(self) -> Self:
+        self._outer = _current.get()
+        _current.set(self)
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        _current.set(self._outer)
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    async def __aexit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        _current.set(self._outer)
+        await asyncio.to_thread(self.close)
+
+    def _send(
+        self, kind: str, body: dict[str, object], call_id: str | None = None, at: int = 0
+    ) -> int:
+        at = at or self._now()
+        key = f"{call_id} {body.get('status')}" if call_id else os.urandom(12).hex()
+        with self._quietly():
+            self._sender.put({
+                "kind": kind, "at": at, "source": "client", "key": key, "agent": self.agent,
+                "session": self.id, "call_id": call_id, "body": body,
+            })  # fmt: skip
+        return at
+
+    def _now(self) -> int:
+        """Never the same twice and never earlier, so that steps keep their order."""
+        with self._clock_lock:
+            self._last_time = max(time.time_ns() // 1000, self._last_time + 1)
+            return self._last_time
+
+    @contextlib.contextmanager
+    def _quietly(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._sender.drop(1, f"an event could not be made: {type(error).__name__}")
+
+
+def current_session() -> Session | None:
+    """The session whose `with` block this thread or task is in."""
+    return _current.get()
+
+
+@overload
+def step(function: F, /) -> F: ...
+@overload
+def step(name: str | None = None) -> Callable[[F], F]: ...
+def step(name: object = None) -> object:
+    """Decorator: each call is a step in the current session. Outside one, nothing is recorded."""
+    return _decorator(name, _call_in_current)
+
+
+def _call_in_current(tool: str, arguments: object) -> contextlib.AbstractContextManager[None]:
+    session = _current.get()
+    return session.call(tool, arguments) if session else contextlib.nullcontext()
+
+
+def _decorator(
+    given: object, record: Callable[..., contextlib.AbstractContextManager[None]]
+) -> object:
+    if callable(given):
+        return recorded(given, None, record)
+    return lambda function: recorded(function, str(given) if given else None, record)

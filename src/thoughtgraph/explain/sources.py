@@ -1,0 +1,23 @@
+"""When each source was last heard from."""
+
+import msgspec
+
+from thoughtgraph.capture.moments import Probe
+from thoughtgraph.ledger import Database
+from thoughtgraph.times import format_time
+
+
+class SourceView(msgspec.Struct):
+    source: str
+    agent: str | None
+    events: int
+    last_event: str
+
+
+def sources(db: Database) -> list[SourceView]:
+    rows = db.rows(
+        "SELECT source, agent, count(*), max(at) FROM events WHERE kind <> ?"
+        " GROUP BY source, agent ORDER BY max(at) DESC",
+        Probe.KIND,
+    )
+    return [SourceView(source, agent, count, format_time(at)) for source, agent, count, at in rows]
