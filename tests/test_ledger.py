@@ -1,0 +1,81 @@
+import sqlite3
+import stat
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests import transcripts as t
+from tests.product import ask, refusal, steps, write
+
+
+def sql(home, statement):
+    with closing(sqlite3.connect(home / "ledger.db")) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def test_many_processes_write_to_a_new_ledger_at_once(home):
+    writers = []
+    for number in range(8):
+        calls = [t.call(f"s{number}", f"c{number}-{n}", n) for n in range(300)]
+        path = t.transcript(f"{number}.jsonl", *calls)
+        writers += [subprocess.Popen(["thoughtgraph", "import", path]) for _ in range(2)]
+    assert [writer.wait() for writer in writers] == [0] * 16
+    assert [session["steps"] for session in ask("sessions")] == [300] * 8
+    assert ask("verify")["ok"]
+    assert sql(home, "PRAGMA journal_mode") == [("wal",)]
+    assert stat.S_IMODE(home.stat().st_mode) == 0o700
+
+
+@pytest.mark.parametrize(
+    ("tampering", "problem"),
+    [
+        ("UPDATE events SET body = replace(body, '}', ' }') WHERE seq = 3", "event 3 was changed"),
+        ("UPDATE events SET at = at + 1 WHERE seq = 2", "event 2 was changed"),
+        ("DELETE FROM events WHERE seq = 3", "missing between 2 and 4"),
+        ("DELETE FROM events WHERE seq > 5", "cut short"),
+        ("UPDATE blobs SET content = x'00'", "damaged"),
+    ],
+)
+def test_verify_names_what_was_tampered_with(home, tampering, problem):
+    ask("example")
+    head = ask("verify")["head"]
+    sql(home, tampering)
+    assert problem in ask("verify", "--head", head, status=1)["problems"][0]
+
+
+def test_an_earlier_head_stays_in_the_chain():
+    ask("example")
+    head = ask("verify")["head"]
+    ask("import", t.transcript("t.jsonl", t.call("s", "c", 1)))
+    assert ask("verify", "--head", head)["head"] != head
+
+
+def test_rebuild_derives_the_same_sessions_from_the_events_alone(home, corpus):
+    ask("example")
+    ask("import", corpus / "transcripts")
+    before = [ask("show", session["id"]) for session in ask("sessions")]
+    sql(home, "DELETE FROM entries")
+    sql(home, "UPDATE sessions SET steps = 0")
+    ask("rebuild")
+    assert [ask("show", session["id"]) for session in ask("sessions")] == before
+
+
+def test_a_ledger_from_a_newer_release_is_refused_untouched(home):
+    ask("example")
+    sql(home, "PRAGMA user_version = 999")
+    before = (home / "ledger.db").read_bytes()
+    assert "ledger.newer" in refusal("import", t.transcript("t.jsonl", t.call("s", "c", 1)))
+    assert (home / "ledger.db").read_bytes() == before
+
+
+def test_a_damaged_ledger_is_named(home):
+    write(home / "ledger.db", "not a database" * 100)
+    assert "ledger.damaged" in refusal("sessions")
+
+
+def test_steps_outlive_their_transcript():
+    ask("import", t.transcript("t.jsonl", t.call("s", "c", 1)))
+    Path("t.jsonl").unlink()
+    assert steps("s", "call_id") == ["c"]
