@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LOCK := uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate \
 	--python-version 3.11 --all-extras --group build pyproject.toml
 
-.PHONY: run install test lint format bench lock
+.PHONY: run install test lint format bench bench-peers lock
 
 run: install
 	@$(BIN)/thoughtgraph start
@@ -25,7 +25,11 @@ format: .venv/.installed-dev
 	$(BIN)/ruff format --quiet .
 
 bench: install
-	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks $(ONLY)
+
+# Installs each peer in an environment of its own, under .peers/.
+bench-peers: install
+	$(BIN)/python -m benchmarks --peers .peers $(ONLY)
 
 # Needs uv. The product is locked to the very versions that the tests run with.
 lock:

@@ -24,6 +24,8 @@ def home(tmp_path, monkeypatch):
             ("CLAUDE", "CODEX", "THOUGHTGRAPH", "CSTP", "GUARDRAILS", "XDG_", "OTEL")
         ):
             monkeypatch.delenv(name)
+    for name in ("COLUMNS", "LINES", "NO_COLOR"):
+        monkeypatch.delenv(name, raising=False)
     for folder in ("user", "project"):
         (tmp_path / folder).mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))

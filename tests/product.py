@@ -111,6 +111,14 @@ def eventually(check, seconds=30):
     return result
 
 
+def token(*arguments):
+    return ask("token", "create", *arguments)["token"]
+
+
+def bearer(secret):
+    return {"authorization": f"Bearer {secret}"}
+
+
 class Server:
     def __init__(self, *arguments):
         self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115

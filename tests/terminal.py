@@ -1,5 +1,6 @@
 """The terminal UI in a real terminal: a tmux server of the test's own."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -46,4 +47,4 @@ class Terminal:
 
     def _tmux(self, *arguments):
         tmux = ["tmux", "-u", "-f", "/dev/null", "-S", f"{self._folder.name}/socket"]
-        return subprocess.check_output([*tmux, *arguments], text=True)
+        return subprocess.check_output([*tmux, *arguments], text=True, env=os.environ)

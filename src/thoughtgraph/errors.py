@@ -25,5 +25,13 @@ class TooLargeError(InputError):
     """The input is past a stated limit."""
 
 
+class UnauthenticatedError(ThoughtgraphError):
+    """No token was shown, or not one that we know."""
+
+
+class ForbiddenError(ThoughtgraphError):
+    """The caller is known, and may not do this."""
+
+
 class StorageError(ThoughtgraphError):
     """The ledger cannot be read or written just now. The same input may succeed later."""

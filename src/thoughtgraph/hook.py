@@ -18,7 +18,7 @@ def main() -> None:
     try:
         _record()
     except BaseException as error:
-        _note_failure(error)
+        note_failure(error)
     finally:
         os._exit(0)  # Skips the interpreter's clean-up, which takes time and can print.
 
@@ -45,17 +45,26 @@ def read_payload() -> object:
 def _record() -> None:
     # Imported here, so that even a damaged installation is silent.
     from thoughtgraph import hosts, spool
-    from thoughtgraph.home import data_folder
     from thoughtgraph.redact import Redactor
 
     at = time.time_ns() // 1000
     payload = read_payload()
     if not isinstance(payload, dict):
         return
-    home = _option("--home") or data_folder()
-    agent = next((name for name in hosts.AGENTS if name in _arguments()), None)
-    if event := hosts.event_of(payload, agent, at, Redactor(redaction_patterns(home))):
-        spool.append(home, [event])
+    if event := hosts.event_of(payload, named_agent(), at, Redactor(redaction_patterns(home()))):
+        spool.append(home(), [event])
+
+
+def home() -> str:
+    from thoughtgraph.home import data_folder
+
+    return option("--home") or data_folder()
+
+
+def named_agent() -> str | None:
+    from thoughtgraph.hosts import AGENTS
+
+    return next((name for name in AGENTS if name in _arguments()), None)
 
 
 def redaction_patterns(home: str) -> tuple[str, ...]:
@@ -82,14 +91,14 @@ def _arguments() -> list[str]:
     return [part for argument in sys.argv[1:] for part in argument.split("=", 1)]
 
 
-def _option(name: str) -> str | None:
-    return sys.argv[sys.argv.index(name) + 1] if name in sys.argv[1:-1] else None
+def option(name: str) -> str | None:
+    arguments = sys.argv[1:] if name in sys.argv else _arguments()
+    return arguments[arguments.index(name) + 1] if name in arguments[:-1] else None
 
 
-def _note_failure(error: BaseException) -> None:
+def note_failure(error: BaseException) -> None:
     """For `doctor`. Names the kind of failure only, since a message could quote the event."""
-    from thoughtgraph.home import data_folder
-
-    cause = error.strerror if isinstance(error, OSError) else type(error).__name__
-    path = os.path.join(_option("--home") or data_folder(), LAST_FAILURE)
+    cause = error.strerror if isinstance(error, OSError) else getattr(error, "code", None)
+    cause = cause or type(error).__name__
+    path = os.path.join(home(), LAST_FAILURE)
     os.write(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), str(cause).encode())

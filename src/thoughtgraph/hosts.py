@@ -32,7 +32,7 @@ def event_of(payload: _Json, agent: str | None, at: int, redactor: Redactor) -> 
     """The event in the form that the spool holds, or None for one that we do not record."""
     name = _text(payload, "hook_event_name").lower()
     session = _text(payload, "conversation_id", "session_id") or "unattributed"
-    agent = _agent_of(payload, name, agent)
+    agent = agent_of(payload, name, agent)
     roots = payload.get("workspace_roots")
     cwd = _text(payload, "cwd") or (str(roots[0]) if isinstance(roots, list) and roots else "")
     key, call_id = os.urandom(12).hex(), None
@@ -99,7 +99,7 @@ def _step(
     return body | {"tool": tool, "status": status}
 
 
-def _agent_of(payload: _Json, event: str, named: str | None) -> str:
+def agent_of(payload: _Json, event: str, named: str | None) -> str:
     # Cursor also runs the hooks that were installed for Claude Code, so its marks come first.
     if "cursor_version" in payload or "conversation_id" in payload:
         return "cursor"

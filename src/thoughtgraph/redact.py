@@ -43,6 +43,7 @@ _RULES: tuple[tuple[tuple[str, ...], str], ...] = (
         ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-"),
         rf"gh[pousr]_[A-Za-z0-9]{{20,}}|(?:github_pat_|glpat-){_KEY}{{20,}}",
     ),
+    (("tg_",), rf"tg_[0-9a-f]{{8}}_{_KEY}{{43}}"),
     (("akia", "asia"), r"(?:AKIA|ASIA)[A-Z0-9]{16,}"),
     (("aiza", "ya29."), rf"(?:AIza|ya29\.){_KEY}{{20,}}"),
     (("xox", "xapp-"), rf"{_START}(?:xox[a-z]|xapp)-{_KEY}{{10,}}"),

@@ -3,7 +3,10 @@
 import re
 import tomllib
 from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -27,8 +30,47 @@ class Capture(_Section, frozen=True):
     follow: bool = False
 
 
+class Limits(_Section, frozen=True):
+    """What an agent holds, and how much it may load. Each is named as in `gates.Ask`."""
+
+    manifests: tuple[str, ...] | None = None
+    role: str | None = None
+    credentials: tuple[str, ...] | None = None
+    payment_methods: tuple[str, ...] | None = None
+    attestation: str | None = None
+    strict: bool | None = None
+    as_of: date | None = None
+    max_units: int | None = None
+    budget: Decimal | None = None
+    currency: str | None = None
+    context_budget: float | None = None
+    env: str | None = None
+    require_signature: bool | None = None
+    trust_key: str | None = None
+    max_reply_bytes: Annotated[int, msgspec.Meta(ge=4000)] | None = None
+    vault: bool | None = None
+
+
+class Context(Limits, frozen=True):
+    agents: dict[str, Limits] = {}
+
+
+Group = Literal["context", "vault", "decisions", "explain", "kcp"]
+
+
+class Mcp(_Section, frozen=True):
+    tools: tuple[Group, ...] = ("context", "vault", "decisions", "explain")
+
+
+class Guides(_Section, frozen=True):
+    filter: bool = False
+
+
 class Config(_Section, frozen=True):
     capture: Capture = Capture()
+    context: Context = Context()
+    guides: Guides = Guides()
+    mcp: Mcp = Mcp()
     redact: Redact = Redact()
     server: Server = Server()
 

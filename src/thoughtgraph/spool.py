@@ -9,13 +9,14 @@ import os
 from thoughtgraph.home import make_private_folder
 
 FOLDER = "spool"
+BLOBS = "blobs"
 CURRENT = "current.jsonl"
 
 _FLAGS = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 _FLAGS |= getattr(os, "O_NONBLOCK", 0)
 
 
-def append(home: str, events: list[dict[str, object]]) -> None:
+def append(home: str, events: list[dict[str, object]], *, sync: bool = False) -> None:
     # The first newline ends whatever half a line a full disk left behind.
     lines = "".join(
         [f"\n{json.dumps(event, separators=(',', ':'))}\n" for event in events]
@@ -31,6 +32,8 @@ def append(home: str, events: list[dict[str, object]]) -> None:
         try:
             if os.write(descriptor, lines) < len(lines):
                 raise OSError(28, "No space left on device")
+            if sync:
+                os.fsync(descriptor)
             if os.path.samestat(os.fstat(descriptor), os.stat(path)):
                 return
         except FileNotFoundError:

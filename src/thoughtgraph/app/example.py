@@ -3,8 +3,11 @@
 from datetime import date
 from pathlib import Path
 
+from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
 from thoughtgraph.capture.transcripts import Importer
+from thoughtgraph.context.delivery import deliver, json_size
+from thoughtgraph.context.policy import DEFAULT_REPLY_BYTES
 from thoughtgraph.context.traces import make_plan
 from thoughtgraph.gates import Ask
 from thoughtgraph.times import parse_time
@@ -23,6 +26,9 @@ def load_example(services: Services) -> None:
     importer.read(FOLDER / "transcript.jsonl")
     importer.finish()
     planned = make_plan(services.manifests.load(FOLDER), _ASK, services.redactor, once=True)
-    event = planned.event("example", _ASKED_AT, "example", SESSION)
-    event.call_id = _ASKING_CALL
+    planned.id = "example"
+    deliver(planned, DEFAULT_REPLY_BYTES, json_size)
+    event = planned.event(
+        Caller("claude-code", "example", SESSION, "named", _ASKING_CALL), _ASKED_AT
+    )
     services.ledger.append([event])

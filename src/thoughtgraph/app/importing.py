@@ -1,11 +1,14 @@
 """`import`: the files that the user names, or else the history that the agents keep."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from thoughtgraph.app.services import Services
+from thoughtgraph.capture import kcp_databases
 from thoughtgraph.capture.transcripts import (
     Importer,
     ImportReport,
@@ -13,7 +16,11 @@ from thoughtgraph.capture.transcripts import (
     transcripts_in,
 )
 from thoughtgraph.capture.transcripts.finding import named_like_transcript
+from thoughtgraph.capture.transcripts.importer import Skipped
 from thoughtgraph.errors import InputError
+from thoughtgraph.ledger import Event
+from thoughtgraph.ledger.foreign import foreign_database, is_sqlite
+from thoughtgraph.redact import storable
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,9 @@ class Found:
 
 def find_files(paths: Sequence[Path]) -> list[Found]:
     if not paths:
-        return [_found(file, True) for at in history_folders() for file in transcripts_in(at)]
+        files = [file for folder in history_folders() for file in transcripts_in(folder)]
+        files += filter(os.path.isfile, kcp_databases.usual_files())
+        return [_found(file, True) for file in files]
     found = []
     for path in paths:
         if os.path.isdir(path):
@@ -47,8 +56,36 @@ def import_files(
 ) -> ImportReport:
     importer = Importer(services.ledger, progress)
     for file in files:
-        importer.read(file.path, expected=file.expected)
+        if not named_like_transcript(file.path.name) and is_sqlite(file.path):
+            _import_database(services, file, importer.finish())
+            if progress:
+                progress(file.size)
+        else:
+            importer.read(file.path, expected=file.expected)
     return importer.finish()
+
+
+def _import_database(services: Services, file: Found, report: ImportReport) -> None:
+    def skip(reason: str) -> None:
+        report.skipped.append(Skipped(storable(str(file.path)), None, reason))
+
+    try:
+        with foreign_database(file.path) as db:
+            if kcp_databases.recognises(db):
+                _store(
+                    services, kcp_databases.KcpReader(services.redactor, skip).events(db), report
+                )
+                report.files += 1
+            elif file.expected:
+                skip("not a database of KCP's or CSTP's")
+    except InputError as error:
+        skip(error.message)
+
+
+def _store(services: Services, events: Iterator[Event], report: ImportReport) -> None:
+    while batch := list(islice(events, 1000)):
+        report.records += len(batch)
+        services.ledger.write(partial(report.append, batch))
 
 
 def _found(path: Path, expected: bool) -> Found:

@@ -1,36 +1,44 @@
 """`plan`: run the gates, and record the trace if a session is named."""
 
 import os
-from pathlib import Path
 from typing import NamedTuple
 
+from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
-from thoughtgraph.context.traces import PROFILES, make_plan
+from thoughtgraph.context.traces import PROFILES, Planned, make_plan
 from thoughtgraph.explain.sessions import session_to_write
-from thoughtgraph.explain.traces import TraceView, planned_view
+from thoughtgraph.explain.traces import StoredTraces, TraceView, planned_view
 from thoughtgraph.gates import Ask
-from thoughtgraph.times import format_time
+from thoughtgraph.manifest import ManifestFile
+from thoughtgraph.manifest.signatures import require_sound
 
 
 class Outcome(NamedTuple):
+    planned: Planned
     trace: TraceView
     session: str | None = None
     new_session: bool = False
 
 
 def plan_task(
-    services: Services, manifest: str | Path, ask: Ask, profile: str, session: str | None
+    services: Services,
+    file: ManifestFile,
+    ask: Ask,
+    profile: str = "enforce",
+    session: str | None = None,
+    *,
+    trust_key: str | None = None,
+    require_signature: bool = False,
 ) -> Outcome:
-    file = services.manifests.load(manifest)
+    signature = require_sound(file, trust_key, require_signature)
     planned = make_plan(file, ask, services.redactor, PROFILES[profile], once=True)
-    view = planned_view(planned)
+    planned.signature = signature
     if session is None:
-        return Outcome(view)
+        return Outcome(planned, planned_view(planned))
     with services.ledger.read() as db:
         session, exists = session_to_write(db, session)
-    # The same question asked twice is two traces.
-    event = planned.event(os.urandom(8).hex(), services.clock(), "cli", session, cwd=os.getcwd())
+    event = planned.event(Caller("cli", "cli", session, "named", cwd=os.getcwd()), services.clock())
     event.agent = None if exists else "cli"
-    services.ledger.append([event])
-    view.id, view.at, view.source = event.key, format_time(event.at), event.source
-    return Outcome(view, session, not exists)
+    (stored,) = services.ledger.append([event])
+    with services.ledger.read() as db:
+        return Outcome(planned, StoredTraces().view(db, stored.seq), session, not exists)

@@ -1,21 +1,28 @@
 """What a surface needs, opened when it is first used."""
 
 import contextlib
+import os
 import threading
+from functools import cached_property
 from types import TracebackType
 from typing import Self
 
-from thoughtgraph.capture import timeline
+from thoughtgraph.access import Caller, Tokens, tokens
+from thoughtgraph.access.caller import require_own_session
+from thoughtgraph.capture import timeline, usage
 from thoughtgraph.capture.harness import ProhibitedAttempt, ReceivedTrace
 from thoughtgraph.capture.moments import AGENT_MOMENTS, Probe
 from thoughtgraph.capture.otlp.spans import Span
+from thoughtgraph.context.guiding import guides_of
+from thoughtgraph.context.loader import Loader
+from thoughtgraph.context.policy import Policy
 from thoughtgraph.context.traces import PlannedTrace
 from thoughtgraph.errors import StorageError
-from thoughtgraph.ledger import Ledger
-from thoughtgraph.ledger.drain import drain, waiting
+from thoughtgraph.ledger import Event, Ledger
+from thoughtgraph.ledger.drain import drain, spooled, waiting
 from thoughtgraph.manifest import ManifestFiles
 from thoughtgraph.redact import Redactor
-from thoughtgraph.settings import Settings
+from thoughtgraph.settings import Limits, Settings
 from thoughtgraph.times import Clock, now
 
 LEDGER_FILE = "ledger.db"
@@ -23,7 +30,11 @@ PROJECTIONS = (
     timeline.projection(
         *AGENT_MOMENTS, Probe, Span, PlannedTrace, ReceivedTrace, ProhibitedAttempt
     ),
+    usage.PROJECTION,
+    tokens.PROJECTION,
 )
+# Seconds that an agent is kept waiting before its event is spooled instead.
+_AGENT_PATIENCE = 0.1
 
 # Seconds. A command that only reads should not hang behind another program's write.
 _DRAIN_PATIENCE = 3.0
@@ -34,7 +45,10 @@ class Services:
         self.settings = settings
         self.clock = clock
         self.redactor = Redactor(settings.config.redact.patterns)
-        self.manifests = ManifestFiles(settings.home / "cache")
+        self.manifests = ManifestFiles(settings.home / "cache/manifests")
+        self.guides = guides_of(settings.home)
+        # What the command line says that agents may load.
+        self.flags: Limits | None = None
         self._ledger: Ledger | None = None
         self._opening = threading.Lock()
 
@@ -49,6 +63,30 @@ class Services:
                 with contextlib.suppress(StorageError):
                     drain(self._ledger, self.settings.home, _DRAIN_PATIENCE)
             return self._ledger
+
+    @cached_property
+    def tokens(self) -> Tokens:
+        return Tokens(self.ledger, os.environ.get("CSTP_AUTH_TOKENS", ""))
+
+    def admit(self, caller: Caller) -> Caller:
+        """Raises if the caller's token may not write into the session that it names."""
+        if caller.has_token and caller.session:
+            with self.ledger.read() as db:
+                require_own_session(db, caller.agent, caller.session)
+        return caller
+
+    def loader(self, caller: Caller) -> Loader:
+        policy = Policy.of(self.settings, caller.agent, self.flags)
+        return Loader(caller, policy, self.manifests, self.redactor, self.clock, self.record)
+
+    def record(self, event: Event) -> bool:
+        """For an agent that is waiting: stores the event if that is quick, and else spools it."""
+        if self._ledger is not None:
+            with contextlib.suppress(StorageError, TimeoutError):
+                stored = self._ledger.submit(lambda tx: tx.append([event]), _AGENT_PATIENCE)
+                stored.result(2 * _AGENT_PATIENCE)
+                return True
+        return spooled(self.settings.home, event, self.redactor)
 
     def drain(self, patience: float = _DRAIN_PATIENCE) -> int:
         home = self.settings.home

@@ -53,6 +53,7 @@ def _repeat(job: Callable[[], float], stop: threading.Event, report: Callable[[s
 
 
 def _drain(services: Services) -> float:
+    services.ledger.length()  # Opens it, and shows whether it can be read.
     services.drain(patience=1.0)
     return _SPOOL_PAUSE
 

@@ -28,12 +28,22 @@ class Session(msgspec.Struct, gc=False):
     traces: int = 0
     # 1 if some of its entries are in another session too, as after a fork.
     shares: int = 0
+    decisions: int = 0
+    prompts: int = 0
+    # What KCP's index says of a session whose transcript we may never see.
+    stated_turns: int | None = None
+    stated_calls: int | None = None
+    # The agent whose token began it. No other token can add to it.
+    owner: str | None = None
 
     def count(self, entry: "Entry", sign: int = 1) -> None:
         if entry.kind == "step":
             self.steps += sign
             self.failed += sign * (entry.status == "failed")
-        self.traces += sign * (entry.kind == "trace")
+        else:
+            self.traces += sign * (entry.kind == "trace")
+            self.decisions += sign * (entry.kind == "decision")
+            self.prompts += sign * (entry.kind == "prompt")
 
     def announce(self, at: int) -> None:
         self.announced = at if self.announced is None else min(self.announced, at)
@@ -63,6 +73,8 @@ class Entry(msgspec.Struct, gc=False):
     guide: str | None = None
     # The sub-agent that this step started.
     spawned: str | None = None
+    # The id of the tool call that this came of.
+    asked_by: str | None = None
     facts: dict[str, Any] = {}
     shared: int = 0
     # The session that it was inherited from.
@@ -81,6 +93,11 @@ class Entry(msgspec.Struct, gc=False):
         self.status = max(self.status, other.status, key=_STATUSES.index)
         self.at = min(self.at, other.at)
         self.sources = joined(self.sources, other.sources)
+
+    def follow(self, step: "Entry", method: str) -> None:
+        """Take the place right after the step that asked for it."""
+        self.rank, self.subagent, self.asked_by = step.rank + 1, step.subagent, step.ref
+        self.facts["joined_by"] = method
 
     def row(self) -> Row:
         fields = msgspec.structs.astuple(self)

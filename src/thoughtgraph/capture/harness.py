@@ -1,13 +1,15 @@
 """What kcp-harness posts to `/trace`: traces that another planner made, and denied actions."""
 
+import json
+from collections import Counter
 from hashlib import sha256
 from typing import Annotated, Any, Literal
 
 import msgspec
 
-from thoughtgraph.capture import payloads
+from thoughtgraph.capture import linking, payloads
 from thoughtgraph.capture.entries import Entry
-from thoughtgraph.capture.timeline import Moment
+from thoughtgraph.capture.timeline import Moment, Timeline
 from thoughtgraph.errors import InputError
 from thoughtgraph.ledger import Event
 from thoughtgraph.times import parse_time
@@ -28,12 +30,14 @@ class GateCount(msgspec.Struct):
 
 
 class Signature(msgspec.Struct, rename="camel", omit_defaults=True):
-    IDS = ("algorithm", "value", "public_key")
+    IDS = ("algorithm", "value", "public_key", "status")
 
     algorithm: str = ""
     value: str = ""
     public_key: str = ""
     key_id: str | None = None
+    # Ours, from the body as it arrived: what is stored is redacted, and cannot be checked again.
+    status: str = ""
 
 
 class Check(msgspec.Struct, frozen=True, array_like=True):
@@ -64,10 +68,25 @@ class ReceivedTrace(Moment, kw_only=True):
     units: list[ReceivedUnit]
     signature: Signature | None = None
 
+    def record(self, event: Event, timeline: Timeline) -> None:
+        super().record(event, timeline)
+        if self.cwd:
+            linking.link(timeline, event.seq)
+
     def entry(self, event: Event) -> Entry:
-        selected = sum(unit.gate is None and not self.held_by(unit) for unit in self.units)
-        skipped = len(self.units) - selected
-        return self.entry_for(event, "trace", self.task, selected=selected, skipped=skipped)
+        gates = [held.gate if (held := self.held_by(unit)) else unit.gate for unit in self.units]
+        chosen = [unit.id for unit, gate in zip(self.units, gates, strict=True) if gate is None]
+        return self.entry_for(
+            event,
+            "trace",
+            self.task,
+            selected=len(chosen),
+            skipped=len(gates) - len(chosen),
+            manifest=self.manifest,
+            units=chosen,
+            stopped=Counter(filter(None, gates)),
+            sent_from=self.cwd and [self.cwd, event.session],
+        )
 
     def held_by(self, unit: ReceivedUnit) -> Check | None:
         """The gate that let a selected unit into the plan, but not into the agent's hands."""
@@ -118,7 +137,7 @@ class _WireUnit(msgspec.Struct, gc=False):
     deny: dict[str, list[str] | None] | None = None
 
 
-class _WireTrace(msgspec.Struct):
+class WireTrace(msgspec.Struct):
     session_id: _Name
     ts: str
     task: str
@@ -132,7 +151,7 @@ class _WireTrace(msgspec.Struct):
     signature: Signature | None = None
 
 
-class _WireAttempt(msgspec.Struct):
+class WireAttempt(msgspec.Struct):
     token: str
     timestamp: str | None = None
     ts: str | None = None
@@ -154,13 +173,40 @@ class _WireAttempt(msgspec.Struct):
 def event_of(raw: bytes) -> Event:
     """Raises InputError, naming the field. A body that is sent twice gets the same key."""
     if payloads.decode(raw, _Kind, "trace").kind == "prohibited_attempt":
-        return _attempt_event(payloads.decode(raw, _WireAttempt, "trace"))
-    wire = payloads.decode(raw, _WireTrace, "trace")
-    at, key = _time(wire.ts, "ts"), _digest(wire)
+        return attempt_event(payloads.decode(raw, WireAttempt, "trace"))
+    wire = payloads.decode(raw, WireTrace, "trace")
+    if wire.signature is not None:
+        wire.signature.status = _check_signature(wire.signature, raw)
+    return trace_event(wire)
+
+
+def _check_signature(signature: Signature, raw: bytes) -> str:
+    """The key comes with the event, so this shows that it is whole, and not who sent it."""
+    from thoughtgraph import ed25519
+
+    key = ed25519.public_key(signature.public_key.encode())
+    if key is None or signature.algorithm.lower() != "ed25519":
+        return "unverifiable"
+    # Numbers stay as they were written, since JavaScript prints them otherwise.
+    event = json.loads(raw.decode(errors="replace").lstrip("\ufeff"), parse_float=msgspec.Raw)
+    del event["signature"]
+    try:
+        signed = msgspec.json.encode(event, order="sorted")
+    except UnicodeEncodeError:
+        return "unverifiable"
+    value = ed25519.decoded(signature.value.encode()) or b""
+    return "verified" if ed25519.signs(key, value, signed) else "invalid"
+
+
+def trace_event(wire: WireTrace) -> Event:
+    at = _time(wire.ts, "ts")
+    # Without what KCP's own database drops, so that an import of it adds nothing twice.
+    key = _digest(msgspec.structs.replace(wire, signature=None))
+    sound = wire.signature is None or wire.signature.status == "verified"
     numbers: dict[_WireCheck, int] = {}
     units = [_unit(unit, numbers) for unit in wire.units]
     body = ReceivedTrace(
-        ref=key[:16],
+        ref=key[:16] if sound else _digest(wire)[:16],
         cwd=wire.project,
         task=wire.task,
         manifest=wire.manifest,
@@ -172,7 +218,7 @@ def event_of(raw: bytes) -> Event:
         units=units,
         signature=wire.signature,
     )
-    return Event(body, at, "harness", key, AGENT, wire.session_id)
+    return Event(body, at, "harness", key if sound else _digest(wire), AGENT, wire.session_id)
 
 
 def _unit(wire: _WireUnit, numbers: dict[_WireCheck, int]) -> ReceivedUnit:
@@ -185,7 +231,7 @@ def _unit(wire: _WireUnit, numbers: dict[_WireCheck, int]) -> ReceivedUnit:
     return ReceivedUnit(wire.id, wire.path, gate, wire.score, places, deny or None)
 
 
-def _attempt_event(wire: _WireAttempt) -> Event:
+def attempt_event(wire: WireAttempt) -> Event:
     body = ProhibitedAttempt(
         cwd=wire.project,
         attempted=wire.token,

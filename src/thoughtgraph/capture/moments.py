@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from thoughtgraph.capture import linking
 from thoughtgraph.capture.entries import Entry
 from thoughtgraph.capture.shell import files_of
 from thoughtgraph.capture.timeline import UNATTRIBUTED, Moment, Timeline
@@ -35,6 +36,8 @@ class Step(Moment, kw_only=True):
         session.project = session.project or self.cwd
         if not self.amends or timeline.entry(session, event.call_id or ""):
             timeline.put(session, self.entry(event))
+        if self.tool and self.tool.endswith(linking.TOOL):
+            linking.link_near(timeline, event.at)
 
     def entry(self, event: Event) -> Entry:
         read, wrote = files_of(self.command, self.cwd) if self.shell else (self.read, self.wrote)
@@ -116,12 +119,18 @@ class SessionNote(Moment, kw_only=True):
     model: str | None = None
     title: str | None = None
     titled_by_user: bool = False
+    turns: int | None = None
+    calls: int | None = None
 
     def record(self, event: Event, timeline: Timeline) -> None:
         session = timeline.session(event.session or UNATTRIBUTED, event)
         session.project = session.project or self.cwd
         session.model = session.model or self.model
-        if self.title:
+        session.stated_turns = self.turns or session.stated_turns
+        session.stated_calls = self.calls or session.stated_calls
+        if self.title and event.source == "kcp":
+            session.entitle(self.title, rank=1)
+        elif self.title:
             session.entitle(self.title, rank=3 if self.titled_by_user else 2)
         session.announce(event.at)
 

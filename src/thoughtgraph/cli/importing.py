@@ -26,7 +26,7 @@ _BYTES_PER_LINE = 50 * 1000 * 1000
 )
 @json_option
 def import_(paths: tuple[Path, ...], as_json: bool) -> None:
-    """Import Claude Code and Codex transcripts.
+    """Import Claude Code and Codex transcripts, and KCP and CSTP data.
 
     PATH is a file or a folder. Without one, your own history is found. Importing again reads only
     what is new.
@@ -69,6 +69,8 @@ def import_with_progress(services: "Services", paths: Sequence[Path]) -> "Import
 def describe_import(report: "ImportReport") -> list[str]:
     unchanged = f" ({report.unchanged_files:,} more unchanged)" if report.unchanged_files else ""
     new = f"{counted(report.sessions, 'new session')}, {counted(report.steps, 'new step')}"
+    for count, noun in ((report.traces, "new trace"), (report.decisions, "new decision")):
+        new += f", {counted(count, noun)}" if count else ""
     lines = [f"Read {counted(report.files, 'file')}{unchanged}: {new}."]
     if report.unfinished_lines:
         lines.append(f"Left {counted(report.unfinished_lines, 'unfinished last line')} for later.")

@@ -5,25 +5,44 @@ import sys
 
 import click
 
-from thoughtgraph.cli import connecting, importing, planning, serving, upkeep, viewing
+from thoughtgraph.cli import (
+    connecting,
+    importing,
+    manifests,
+    planning,
+    serving,
+    tokens,
+    upkeep,
+    viewing,
+)
+from thoughtgraph.cli.options import follow_option
 from thoughtgraph.cli.output import note
 from thoughtgraph.errors import ThoughtgraphError
 
 
 @click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="thoughtgraph", message="thoughtgraph %(version)s")
-@serving.follow_option
+@click.option(
+    "--days",
+    "-days",
+    type=click.IntRange(1, 36500),
+    default=30,
+    metavar="N",
+    help="The overview's window. Default: 30.",
+)
+@click.option("--project", "-project", metavar="PATH", help="Show only this project.")
+@follow_option
 @click.pass_context
-def thoughtgraph(context: click.Context, follow: bool) -> None:
+def thoughtgraph(context: click.Context, days: int, project: str | None, follow: bool) -> None:
     """See what your agent did, what it was given to read, and why.
 
     With no command, opens the terminal UI.
     """
     if context.invoked_subcommand is None:
-        viewing.open_ui(follow=follow)
+        viewing.open_ui(follow=follow, days=days, project=project)
 
 
-for _module in (connecting, importing, planning, serving, upkeep, viewing):
+for _module in (connecting, importing, manifests, planning, serving, tokens, upkeep, viewing):
     for _command in _module.COMMANDS:
         thoughtgraph.add_command(_command)
 

@@ -1,12 +1,71 @@
-"""`serve`."""
+"""`serve` and `mcp`."""
+
+import contextlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from thoughtgraph.cli.options import ask_options, follow_option, signature_options
 from thoughtgraph.cli.output import note, open_services
 
-follow_option = click.option(
-    "--follow", is_flag=True, help="Import Claude Code and Codex transcripts as they grow."
-)
+if TYPE_CHECKING:
+    from thoughtgraph.app.services import Services
+
+_GROUPS = ("context", "vault", "decisions", "explain", "kcp")
+
+
+def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
+    """What agents may do. Each overrides the settings."""
+    for option in (
+        signature_options,
+        ask_options,
+        click.option(
+            "--manifest",
+            "manifests",
+            metavar="PATH",
+            multiple=True,
+            help="A manifest to load from; repeatable. Default: the one here.",
+        ),
+        click.option(
+            "--tools",
+            metavar="A,B",
+            help=(
+                f"The groups of tools to offer, of {', '.join(_GROUPS)}, or all. Default: all but"
+                " kcp."
+            ),
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def _prepare(
+    tools: str | None, manifests: tuple[str, ...], limits: dict[str, Any]
+) -> tuple["Services", list[str]]:
+    from thoughtgraph.context.policy import Policy
+    from thoughtgraph.settings import Limits
+    from thoughtgraph.times import to_datetime
+
+    services = open_services()
+    services.flags = Limits(manifests=manifests or None, **limits)
+    # A mistake should stop the server now, and not fail each call later.
+    policy = Policy.of(services.settings, "", services.flags)
+    policy.ask("", to_datetime(services.clock()).date())
+    for path in policy.limits.manifests or ():
+        services.manifests.load(path)
+    if tools is None:
+        return services, list(services.settings.config.mcp.tools)
+    groups = (
+        list(_GROUPS)
+        if tools == "all"
+        else [name.strip() for name in tools.split(",") if name.strip()]
+    )
+    if unknown := set(groups) - set(_GROUPS):
+        raise click.BadParameter(
+            f"{min(unknown)} is not one of {', '.join(_GROUPS)}", param_hint="--tools"
+        )
+    return services, groups
 
 
 @click.command()
@@ -20,16 +79,18 @@ follow_option = click.option(
     help="0 picks a free one.",
 )
 @follow_option
-def serve(host: str, port: int, follow: bool) -> None:
-    """Take traces, hook events and OpenTelemetry spans over HTTP."""
-    import contextlib
+@_agent_options
+def serve(
+    host: str, port: int, follow: bool, tools: str | None, manifests: tuple[str, ...], **limits: Any
+) -> None:
+    """Serve the inspector, MCP, CSTP and the recording routes over HTTP."""
     import ipaddress
 
     from thoughtgraph.app.watching import watching
     from thoughtgraph.http.server import create_app, listen, run
 
-    services = open_services()
-    ledger, app, listener = services.ledger, create_app(services, host), listen(host, port)
+    services, groups = _prepare(tools, manifests, limits)
+    ledger, app, listener = services.ledger, create_app(services, host, groups), listen(host, port)
     address, port = listener.getsockname()[:2]
     note(f"Listening on http://{f'[{address}]' if ':' in address else address}:{port}")
     note(f"Recording in {ledger.path}")
@@ -39,4 +100,29 @@ def serve(host: str, port: int, follow: bool) -> None:
         run(app, listener)
 
 
-COMMANDS = (serve,)
+@click.command()
+@click.option("--agent", default="default", metavar="NAME", help="Who is calling.")
+@click.option(
+    "--conversation", metavar="KEY", help="Keep the agent to this conversation's vault partition."
+)
+@_agent_options
+def mcp(
+    agent: str,
+    conversation: str | None,
+    tools: str | None,
+    manifests: tuple[str, ...],
+    **limits: Any,
+) -> None:
+    """Serve the MCP tools on standard input and output."""
+    from thoughtgraph.access.tokens import check_agent_name
+    from thoughtgraph.app.watching import watching
+
+    services, groups = _prepare(tools, manifests, limits)
+    check_agent_name(agent)
+    from thoughtgraph.mcp.server import serve_stdio
+
+    with watching(services, report=note), contextlib.suppress(KeyboardInterrupt):
+        serve_stdio(services, groups, agent, conversation)
+
+
+COMMANDS = (serve, mcp)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from thoughtgraph.cli.importing import describe_import, import_with_progress
+from thoughtgraph.cli.options import all_option
 from thoughtgraph.cli.output import (
     json_option,
     note,
@@ -18,10 +19,6 @@ from thoughtgraph.cli.output import (
 
 if TYPE_CHECKING:
     from thoughtgraph.app.services import Services
-
-all_option = click.option(
-    "--all", "everything", is_flag=True, help="Shorten and leave out nothing."
-)
 
 _EXAMPLE_NOTICE = "No history found: this is the bundled incident example."
 
@@ -88,18 +85,25 @@ def example(as_json: bool) -> None:
     _show(services, SESSION, as_json=as_json)
 
 
-def open_ui(services: "Services | None" = None, *, follow: bool, notice: str = "") -> None:
+def open_ui(
+    services: "Services | None" = None,
+    *,
+    follow: bool,
+    notice: str = "",
+    days: int = 30,
+    project: str | None = None,
+) -> None:
     from thoughtgraph.app.watching import watching
     from thoughtgraph.explain.sessions import list_sessions
     from thoughtgraph.terminal.sessions import NOTHING_YET
 
     services = services or open_services()
     with services.ledger.read() as db:
-        newest = list_sessions(db, limit=1)
+        newest = list_sessions(db, limit=1, project=project)
     if sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty():
         from thoughtgraph.tui.app import ThoughtgraphApp
 
-        app = ThoughtgraphApp(services, notice)
+        app = ThoughtgraphApp(services, notice, days, project)
         with watching(services, follow=follow, report=lambda text: setattr(app, "notice", text)):
             app.run()
         sys.exit(app.return_code)

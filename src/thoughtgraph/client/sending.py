@@ -34,7 +34,8 @@ class Remote:
         connection = kind(self._url.netloc, timeout=10)
         try:
             path = self._url.path.rstrip("/") + route
-            connection.request("POST", path, json.dumps(content), self._headers | headers)
+            sent = {name: value.encode() for name, value in (self._headers | headers).items()}
+            connection.request("POST", path, json.dumps(content, default=str), sent)
             reply = connection.getresponse()
             return reply.status, reply.read()
         finally:

@@ -12,15 +12,21 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from types import TracebackType
-from typing import Self, overload
+from typing import TYPE_CHECKING, Any, Self, overload
+
+import msgspec
 
 from thoughtgraph import spool
 from thoughtgraph.calls import TITLE_LIMIT, describe, title_of
 from thoughtgraph.client.sending import Remote, Sender
 from thoughtgraph.client.steps import F, recorded
+from thoughtgraph.client.tools import Tools
 from thoughtgraph.home import data_folder
 from thoughtgraph.hook import redaction_patterns
 from thoughtgraph.redact import Redactor, identifier
+
+if TYPE_CHECKING:
+    from thoughtgraph.context.delivery import Loaded
 
 _log = logging.getLogger("thoughtgraph")
 _current: ContextVar["Session | None"] = ContextVar("thoughtgraph_session", default=None)
@@ -31,6 +37,7 @@ class Session:
 
     Without `url` it records in the local data folder, and needs no server. Leaving the block waits
     up to `timeout` seconds for what is unsent; `dropped` then counts the events that were lost.
+    `manifest` is for local loading: a server has its own.
     """
 
     def __init__(
@@ -43,6 +50,7 @@ class Session:
         url: str | None = None,
         token: str | None = None,
         timeout: float = 2.0,
+        manifest: str | os.PathLike[str] | None = None,
     ) -> None:
         self.agent = identifier(agent)
         self.id = identifier(str(id or uuid.uuid4()))
@@ -51,6 +59,7 @@ class Session:
         self._remote = Remote(url, token) if url else None
         local = functools.partial(spool.append, self._home)
         self._sender = Sender(self._remote.deliver if self._remote else local)
+        self._tools = Tools(self.agent, self.id, self._home, self._remote, manifest)
         self._timeout = timeout
         self._reported = 0
         self._outer: Session | None = None
@@ -110,6 +119,18 @@ class Session:
         with self._quietly():
             self._send("prompt", {"title": title_of(text, self._redactor)})
 
+    def load(self, task: str, **narrowing: Any) -> "Loaded":
+        """The documents that the gates select. Unlike recording, this waits, and can raise."""
+        from thoughtgraph.context.delivery import Loaded
+
+        return msgspec.convert(self.tool("load_context", task=task, **narrowing), Loaded)
+
+    def tool(self, name: str, /, **arguments: Any) -> Any:
+        """Call any of the MCP tools as a step of this session. Raises ThoughtgraphError."""
+        call_id = str(uuid.uuid4())
+        with self.call(name, arguments, call_id=call_id):
+            return self._tools.call(name, arguments, call_id)
+
     def flush(self, timeout: float | None = None) -> bool:
         """Wait for what is unsent, and say whether all of it went."""
         return self._sender.flush(self._timeout if timeout is None else timeout)
@@ -118,6 +139,7 @@ class Session:
         atexit.unregister(self.close)
         self.flush()
         self._sender.abandon()
+        self._tools.close()
         if self.dropped > self._reported:
             self._reported = self.dropped
             _log.warning("thoughtgraph dropped %d events: %s", self.dropped, self.last_error)

@@ -4,31 +4,78 @@ Only the inputs and the outcomes are kept. The gates are deterministic, so the v
 compared are found by running them again.
 """
 
+import os
 import zlib
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
+from typing import NamedTuple
 
 import msgspec
 
+from thoughtgraph.access import Caller
 from thoughtgraph.capture.entries import Entry
-from thoughtgraph.capture.timeline import Moment
-from thoughtgraph.gates import ENFORCE, ENGINE_VERSION, Ask, Profile, Trace, plan, scan
+from thoughtgraph.capture.timeline import Request
+from thoughtgraph.gates import ENFORCE, ENGINE_VERSION, Ask, Profile, Trace, Unit, plan, scan
+from thoughtgraph.gates import wording as enforce_wording
+from thoughtgraph.kcp import KCP
+from thoughtgraph.kcp import wording as kcp_wording
 from thoughtgraph.ledger import Event
 from thoughtgraph.manifest import ManifestFile
+from thoughtgraph.manifest.documents import Document
+from thoughtgraph.manifest.signatures import Signature
 from thoughtgraph.redact import Redactor
 
-PROFILES = {ENFORCE.name: ENFORCE}
+PROFILES = {ENFORCE.name: ENFORCE, KCP.name: KCP}
+# Not one of the gates: where a selected unit stops if its file cannot be handed over.
+DELIVERY = "delivery"
 
 
-class PlannedTrace(Moment, kw_only=True):
+def detail(trace: Trace, unit: Unit) -> str:
+    return (kcp_wording.detail if trace.run.profile is KCP else enforce_wording.detail)(trace, unit)
+
+
+def caveats(trace: Trace, unit: Unit) -> list[str]:
+    return (kcp_wording.caveats if trace.run.profile is KCP else enforce_wording.caveats)(
+        trace, unit
+    )
+
+
+class Withheld(NamedTuple):
+    """Why a unit that the gates selected did not reach the agent."""
+
+    gate: str
+    reason: str
+
+
+class Choice(msgspec.Struct, omit_defaults=True):
+    """A unit that the gates selected."""
+
+    IDS = ("sha256", "gate")
+
+    id: str
+    path: str
+    score: float
+    # Of the document that was handed over.
+    sha256: str | None = None
+    revision: int | None = None
+    # Set if it was withheld after all.
+    gate: str | None = None
+    reason: str | None = None
+
+
+class PlannedTrace(Request, kw_only=True):
     KIND = "trace"
-    IDS = (*Moment.IDS, "profile", "gates")
+    IDS = (*Request.IDS, "profile", "gates")
     BLOBS = ("source", "rules")
 
     manifest: str
     # The manifest's own bytes, and what the reader of that release made of them.
-    source: str
-    rules: str
+    source: str | None = None
+    rules: str | None = None
+    # In their place for a vault: the last event that had changed it.
+    position: int | None = None
+    signature: str | None = None
     ask: Ask
     profile: str
     engine: int
@@ -36,13 +83,29 @@ class PlannedTrace(Moment, kw_only=True):
     gates: str
     # Deflated, a byte for each unit: 0 if it was selected, else its gate's number, from 1.
     outcomes: bytes
-    # Each selected unit's place in the manifest and its score, best first.
-    selected: list[tuple[int, float]]
+    # Best first.
+    selected: list[Choice]
+    # False for a plan that handed nothing over.
+    loaded: bool = False
+    tokens_withheld: int = 0
 
     def entry(self, event: Event) -> Entry:
-        selected = len(self.selected)
-        skipped = len(self.stopped_at()) - selected
-        return self.entry_for(event, "trace", self.ask.task, selected=selected, skipped=skipped)
+        outcomes = zlib.decompress(self.outcomes)
+        stopped = Counter({g: outcomes.count(n) for n, g in enumerate(self.gates.split(","), 1)})
+        stopped.update(choice.gate for choice in self.selected if choice.gate)
+        kept = [choice.id for choice in self.selected if not choice.gate]
+        return self.entry_for(
+            event,
+            "trace",
+            self.ask.task,
+            selected=len(kept),
+            skipped=len(outcomes) - len(kept),
+            manifest=self.manifest,
+            units=kept,
+            stopped=+stopped,
+            loaded=self.loaded,
+            tokens_withheld=self.tokens_withheld,
+        )
 
     def stopped_at(self) -> list[str | None]:
         """Each unit's gate, in manifest order. None for a selected unit."""
@@ -50,42 +113,65 @@ class PlannedTrace(Moment, kw_only=True):
         return [names[number] for number in zlib.decompress(self.outcomes)]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Planned:
     file: ManifestFile
     trace: Trace
+    signature: Signature | None = None
+    # Both by unit id, and filled by a load.
+    given: dict[str, Document] = field(default_factory=dict)
+    withheld: dict[str, Withheld] = field(default_factory=dict)
+    loaded: bool = False
+    # The same question asked twice is two traces.
+    id: str = field(default_factory=lambda: os.urandom(8).hex())
 
     @property
-    def id(self) -> str:
-        """The same for the same manifest and ask."""
+    def inputs_id(self) -> str:
+        """For a trace that is not recorded: the same for the same manifest and ask."""
         run = self.trace.run
         inputs = (self.file.sha256, run.profile.name, ENGINE_VERSION, run.ask)
         return sha256(msgspec.json.encode(inputs)).hexdigest()[:16]
 
-    def event(
-        self, trace_id: str, at: int, source: str, session: str | None, cwd: str | None = None
-    ) -> Event:
+    def choices(self) -> list[Choice]:
+        run, found = self.trace.run, []
+        for unit in run.selected:
+            found.append(
+                choice := Choice(unit.id, unit.path, run.matcher.score(run.points_of(unit)))
+            )
+            if document := self.given.get(unit.id):
+                choice.sha256, choice.revision = document.sha256, document.revision
+            choice.gate, choice.reason = self.withheld.get(unit.id, (None, None))
+        return found
+
+    def signature_note(self) -> str | None:
+        found = self.signature
+        return f"{found.status}: {found.detail}" if found and found.status != "unsigned" else None
+
+    def event(self, caller: Caller, at: int) -> Event:
         run, file = self.trace.run, self.file
         numbers = {name: number for number, name in enumerate(run.profile.gate_names, start=1)}
-        outcomes = bytes(
-            [0 if skip is None else numbers[skip.gate] for skip in self.trace.verdicts]
-        )
-        places = {run.manifest.units[at].id: at for at, gate in enumerate(outcomes) if not gate}
+        outcomes = [0 if skip is None else numbers[skip.gate] for skip in self.trace.verdicts]
+        kept = sum(unit.tokens or 0 for unit in run.selected if unit.id not in self.withheld)
         body = PlannedTrace(
-            ref=trace_id,
-            cwd=cwd,
-            manifest=str(file.path),
-            source=file.sha256,
-            rules=file.rules_sha256,
+            ref=self.id,
+            manifest=file.label,
+            position=file.position,
+            signature=self.signature_note(),
             ask=run.ask,
             profile=run.profile.name,
             engine=ENGINE_VERSION,
             gates=",".join(numbers),
-            outcomes=zlib.compress(outcomes),
-            selected=[(places[u.id], run.matcher.score(run.points_of(u))) for u in run.selected],
+            outcomes=zlib.compress(bytes(outcomes)),
+            selected=self.choices(),
+            loaded=self.loaded,
+            tokens_withheld=min(round(run.manifest.tokens - kept), 2**53),
+            **caller.marks(),
         )
-        blobs = {file.sha256: file.source, file.rules_sha256: file.rules}
-        return Event(body, at, source, trace_id, session=session, blobs=blobs)
+        event = caller.event(body, at, self.id)
+        if file.position is None:
+            body.source, body.rules = file.sha256, file.rules_sha256
+            event.blobs = {file.sha256: file.source, file.rules_sha256: file.rules}
+        return event
 
 
 def make_plan(

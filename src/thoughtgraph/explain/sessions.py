@@ -6,6 +6,7 @@ import msgspec
 
 from thoughtgraph.capture.entries import SELECT_SESSIONS, Session
 from thoughtgraph.errors import InputError
+from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
 from thoughtgraph.redact import identifier
 from thoughtgraph.times import format_time
@@ -28,8 +29,15 @@ class SessionSummary(msgspec.Struct):
     sources: list[str]
 
 
-def list_sessions(db: Database, limit: int | None = None) -> list[SessionSummary]:
-    rows = db.rows(f"{SELECT_SESSIONS} {_NEWEST_FIRST} LIMIT ?", 2**62 if limit is None else limit)
+def list_sessions(
+    db: Database, limit: int | None = None, *, project: str | None = None, viewer: Viewer = EVERYONE
+) -> list[SessionSummary]:
+    seen, agents = viewer.condition("agent")
+    rows = db.rows(
+        f"{SELECT_SESSIONS} WHERE {seen}{' AND project = ?' if project else ''} {_NEWEST_FIRST}"
+        " LIMIT ?",
+        *(*agents, *filter(None, [project]), 2**62 if limit is None else limit),
+    )
     return [summary_of(Session(*row)) for row in rows]
 
 
@@ -41,7 +49,7 @@ def summary_of(session: Session) -> SessionSummary:
         started=format_time(session.started),
         steps=session.steps,
         traces=session.traces,
-        decisions=0,
+        decisions=session.decisions,
         failed=session.failed,
         title=session.title,
         model=session.model,

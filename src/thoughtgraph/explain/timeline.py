@@ -45,6 +45,8 @@ class ActivityView(msgspec.Struct):
     status: str | None
     subagent: str | None
     basis: Basis
+    # The call that asked for it.
+    call_id: str | None
     sources: list[str]
     facts: dict[str, Any]
     inherited_from: str | None
@@ -140,7 +142,8 @@ def _files(entry: Entry) -> list[FileView]:
 
 
 def _activity(entry: Entry, origin: str | None) -> EntryView:
-    entry.facts.pop("stray", None)
+    for private in ("stray", "owner", "sent_from", "stopped"):
+        entry.facts.pop(private, None)
     return ActivityView(
         kind=entry.kind,
         at=format_time(entry.at),
@@ -148,7 +151,8 @@ def _activity(entry: Entry, origin: str | None) -> EntryView:
         id=entry.ref,
         status=entry.status,
         subagent=entry.subagent,
-        basis="observed",
+        basis="inferred" if "inferred_call" in entry.facts else "observed",
+        call_id=entry.facts.pop("inferred_call", entry.asked_by),
         sources=entry.sources.split(","),
         facts=entry.facts,
         inherited_from=origin,

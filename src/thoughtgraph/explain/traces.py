@@ -1,15 +1,26 @@
 """One view of a trace, whether it was just planned, stored, or sent by another planner."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
 
+from thoughtgraph.capture.entries import SELECT_ENTRIES, Entry
 from thoughtgraph.capture.harness import ReceivedTrace, ReceivedUnit
-from thoughtgraph.context.traces import PROFILES, Planned, PlannedTrace
-from thoughtgraph.gates import Manifest, Trace, Unit, caveats, detail, plan, scan
+from thoughtgraph.context.traces import (
+    DELIVERY,
+    PROFILES,
+    Choice,
+    Planned,
+    PlannedTrace,
+    caveats,
+    detail,
+)
+from thoughtgraph.gates import Manifest, Trace, plan, scan
 from thoughtgraph.gates.trace import funnel_of
-from thoughtgraph.ledger import Database, read_blob
+from thoughtgraph.kcp.summaries import reference
+from thoughtgraph.ledger import Basis, Database, read_blob
 from thoughtgraph.manifest import from_rules
 from thoughtgraph.times import format_time
 
@@ -31,6 +42,9 @@ class UnitView(msgspec.Struct, omit_defaults=True, gc=False):
     path: str | None
     caveats: list[str] = []
     deny: dict[str, list[str]] | None = None
+    # Of the document, if it was handed over.
+    sha256: str | None = None
+    revision: int | None = None
 
 
 class TraceView(msgspec.Struct, kw_only=True):
@@ -38,7 +52,14 @@ class TraceView(msgspec.Struct, kw_only=True):
     task: str
     at: str | None = None
     call_id: str | None = None
+    subagent: str | None = None
+    # How it was put in its session, and how sure that is.
+    joined_by: str | None = None
+    basis: Basis = "observed"
     source: str | None = None
+    # False for a plan that handed nothing over.
+    loaded: bool = False
+    signature: str | None = None
     manifest: str | None
     manifest_sha256: str | None = None
     profile: str | None = None
@@ -47,6 +68,7 @@ class TraceView(msgspec.Struct, kw_only=True):
     selected: int = 0
     skipped: int = 0
     warnings: list[str] = []
+    references: list[dict[str, Any]] = []
     funnel: list[GateView]
     units: list[UnitView]
 
@@ -57,17 +79,20 @@ class TraceView(msgspec.Struct, kw_only=True):
 
 def planned_view(planned: Planned) -> TraceView:
     trace, run = planned.trace, planned.trace.run
+    units = _units(trace, planned.choices())
     return TraceView(
-        id=planned.id,
+        id=planned.inputs_id,
         task=run.ask.task,
-        manifest=str(planned.file.path),
-        manifest_sha256=planned.file.sha256,
+        signature=planned.signature_note(),
+        manifest=planned.file.label,
+        manifest_sha256=planned.file.sha256 or None,
         profile=run.profile.name,
         as_of=run.ask.as_of.isoformat(),
         ask=msgspec.to_builtins(run.ask),
         warnings=list(run.manifest.warnings),
-        funnel=[GateView(*row) for row in trace.funnel],
-        units=_units(trace),
+        references=[reference(other, run.ask) for other in run.manifest.references],
+        funnel=_funnel(run.profile.gate_names, units),
+        units=units,
     )
 
 
@@ -75,70 +100,113 @@ class StoredTraces:
     """Keeps the last few manifests, since a session's traces mostly share one."""
 
     def __init__(self) -> None:
-        self._manifests: dict[str, Manifest] = {}
+        self._manifests: dict[object, Manifest] = {}
+
+    def body(self, db: Database, entry_id: int) -> PlannedTrace | ReceivedTrace:
+        ((kind, body),) = db.rows("SELECT kind, body FROM events WHERE seq = ?", entry_id)
+        if kind == ReceivedTrace.KIND:
+            return msgspec.json.decode(body, type=ReceivedTrace)
+        return msgspec.json.decode(body, type=PlannedTrace)
 
     def view(self, db: Database, entry_id: int) -> TraceView:
-        sql = "SELECT kind, body, at, source, call_id FROM events WHERE seq = ?"
-        ((kind, body, at, source, call_id),) = db.rows(sql, entry_id)
-        if kind == ReceivedTrace.KIND:
-            view = _received_view(msgspec.json.decode(body, type=ReceivedTrace))
-        else:
-            view = self._planned_view(db, msgspec.json.decode(body, type=PlannedTrace))
-        view.at, view.source, view.call_id = format_time(at), source, call_id
+        body = self.body(db, entry_id)
+        view = (
+            _received_view(body)
+            if isinstance(body, ReceivedTrace)
+            else self._planned_view(db, body)
+        )
+        (entry,) = map(Entry.from_row, db.rows(f"{SELECT_ENTRIES} WHERE id = ?", entry_id))
+        view.at, view.source, view.subagent = format_time(entry.at), entry.sources, entry.subagent
+        view.call_id = entry.facts.get("inferred_call", entry.asked_by)
+        view.joined_by = entry.facts.get("joined_by")
+        view.basis = "inferred" if "inferred_call" in entry.facts else "observed"
         return view
 
-    def _planned_view(self, db: Database, stored: PlannedTrace) -> TraceView:
-        known = self._manifests.pop(stored.rules, None)
-        manifest = self._manifests[stored.rules] = known or from_rules(read_blob(db, stored.rules))
+    def unit_ids(self, db: Database, entry_id: int) -> list[str]:
+        body = self.body(db, entry_id)
+        if isinstance(body, ReceivedTrace):
+            return [unit.id for unit in body.units]
+        return list(self.manifest(db, body).by_id)
+
+    def manifest(self, db: Database, stored: PlannedTrace) -> Manifest:
+        known = self._manifests.pop(key := _key(stored), None)
+        manifest = self._manifests[key] = known or from_rules(read_blob(db, stored.rules or ""))
         if len(self._manifests) > _MANIFESTS_KEPT:
             del self._manifests[next(iter(self._manifests))]
-        again = (plan if known else scan)(manifest, stored.ask, PROFILES[stored.profile])
-        gates, warnings = stored.stopped_at(), list(manifest.warnings)
-        if gates == [skip and skip.gate for skip in again.verdicts]:
-            units = _units(again)
+        return manifest
+
+    def run_again(self, db: Database, stored: PlannedTrace) -> Trace:
+        planner = plan if _key(stored) in self._manifests else scan
+        return planner(self.manifest(db, stored), stored.ask, PROFILES[stored.profile])
+
+    def _planned_view(self, db: Database, stored: PlannedTrace) -> TraceView:
+        again = self.run_again(db, stored)
+        manifest, warnings = again.run.manifest, list(again.run.manifest.warnings)
+        if reproduces(again, stored):
+            units = _units(again, stored.selected)
         else:
             units = _recorded_units(stored, manifest)
             warnings.append("The gates now decide otherwise. These are the recorded outcomes.")
-        stopped = Counter(filter(None, gates))
         return TraceView(
             id=stored.ref or "",
             task=stored.ask.task,
+            loaded=stored.loaded,
+            signature=stored.signature,
             manifest=stored.manifest,
             manifest_sha256=stored.source,
             profile=stored.profile,
             as_of=stored.ask.as_of.isoformat(),
             ask=msgspec.to_builtins(stored.ask),
             warnings=warnings,
-            funnel=[
-                GateView(*row) for row in funnel_of(stored.gates.split(","), len(gates), stopped)
-            ],
+            references=[reference(other, stored.ask) for other in manifest.references],
+            funnel=_funnel(stored.gates.split(","), units),
             units=units,
         )
 
 
-def _units(trace: Trace) -> list[UnitView]:
-    def view(unit: Unit, gate: str | None) -> UnitView:
-        outcome: Literal["selected", "skipped"] = "skipped" if gate else "selected"
-        found = UnitView(unit.id, outcome, gate, trace.score(unit), detail(trace, unit), unit.path)
-        if gate is None:
-            found.caveats = caveats(trace, unit)
-        return found
+def reproduces(again: Trace, stored: PlannedTrace) -> bool:
+    scores = [again.run.matcher.score(again.run.points_of(unit)) for unit in again.run.selected]
+    return scores == [choice.score for choice in stored.selected] and stored.stopped_at() == [
+        skip and skip.gate for skip in again.verdicts
+    ]
 
-    verdicts = zip(trace.run.manifest.units, trace.verdicts, strict=True)
-    skipped = [view(unit, skip.gate) for unit, skip in verdicts if skip is not None]
-    return [view(unit, None) for unit in trace.run.selected] + skipped
+
+def _key(stored: PlannedTrace) -> object:
+    return stored.rules or (stored.manifest, stored.position)
+
+
+def _funnel(gates: Sequence[str], units: list[UnitView]) -> list[GateView]:
+    stopped = Counter(unit.gate for unit in units if unit.gate)
+    names = [*gates, DELIVERY] if stopped[DELIVERY] else gates
+    return [GateView(*row) for row in funnel_of(names, len(units), stopped)]
+
+
+def _units(trace: Trace, choices: list[Choice]) -> list[UnitView]:
+    chosen = []
+    for unit, choice in zip(trace.run.selected, choices, strict=True):
+        chosen.append(_chosen(choice, detail(trace, unit)))
+        chosen[-1].caveats = caveats(trace, unit)
+    return sorted(chosen, key=lambda unit: unit.gate is not None) + [
+        UnitView(unit.id, "skipped", skip.gate, trace.score(unit), detail(trace, unit), unit.path)
+        for unit, skip in zip(trace.run.manifest.units, trace.verdicts, strict=True)
+        if skip is not None
+    ]
+
+
+def _chosen(choice: Choice, matched: str) -> UnitView:
+    outcome: Literal["selected", "skipped"] = "skipped" if choice.gate else "selected"
+    view = UnitView(
+        choice.id, outcome, choice.gate, choice.score, choice.reason or matched, choice.path
+    )
+    view.sha256, view.revision = choice.sha256, choice.revision
+    return view
 
 
 def _recorded_units(stored: PlannedTrace, manifest: Manifest) -> list[UnitView]:
     note = f"as recorded by version {stored.engine} of the gates"
-    units = manifest.units
-    selected = [
-        UnitView(units[at].id, "selected", None, score, note, units[at].path)
-        for at, score in stored.selected
-    ]
-    return selected + [
+    return [_chosen(choice, note) for choice in stored.selected] + [
         UnitView(unit.id, "skipped", gate, None, note, unit.path)
-        for unit, gate in zip(units, stored.stopped_at(), strict=True)
+        for unit, gate in zip(manifest.units, stored.stopped_at(), strict=False)
         if gate is not None
     ]
 
@@ -150,6 +218,7 @@ def _received_view(trace: ReceivedTrace) -> TraceView:
     return TraceView(
         id=trace.ref or "",
         task=trace.task,
+        signature=trace.signature.status if trace.signature else None,
         manifest=trace.manifest,
         as_of=trace.as_of,
         funnel=_received_funnel(trace, units),

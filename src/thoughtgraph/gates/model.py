@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from thoughtgraph.errors import InputError
+from thoughtgraph.gates.extras import ActionScope, KcpOptions, Reference, Serving, Signing
 
 Access = Literal["public", "authenticated", "restricted"]
 
@@ -19,6 +20,9 @@ class Temporal:
     valid_from: date | None = None
     valid_until: date | None = None
     superseded_by: str | None = None
+    # What followed each date, such as "T12:00:00Z". Only the KCP profile compares it.
+    from_time: str = ""
+    until_time: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +30,8 @@ class PaymentMethod:
     type: str
     price: Decimal | None = None
     currency: str | None = None
+    # The price as it was written, if in quotes. KCP repeats that in its messages.
+    quoted: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +45,8 @@ class Payment:
 class PlaybookStep:
     id: str
     uses: str | None = None
+    authority_level: str | None = None
+    escalation: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +68,8 @@ class Unit:
     size_tokens: float | None = None
     bytes: float | None = None
     line: int = 0
+    authority_level: str | None = None
+    action_scope: ActionScope | None = None
 
     @property
     def tokens(self) -> float | None:
@@ -83,6 +93,17 @@ class Manifest:
     require_attestation: bool = False
     trusted_providers: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    authority_scale: tuple[str, ...] | None = None
+    references: tuple[Reference, ...] = ()
+    # Each declared tier, with its requests per minute.
+    rate_limits: tuple[tuple[str, float | str | None], ...] = ()
+    signing: Signing | None = None
+    serving: Serving | None = None
+
+    @cached_property
+    def tokens(self) -> float:
+        """Of the units that declare a size."""
+        return sum(unit.tokens or 0 for unit in self.units)
 
     @cached_property
     def by_id(self) -> dict[str, Unit]:
@@ -129,6 +150,7 @@ class Ask:
     currency: str = "USDC"
     context_budget: float | None = None
     env: str | None = None
+    kcp: KcpOptions | None = None
 
     def __post_init__(self) -> None:
         # Callers pass lists, floats and datetimes as readily as the declared types.

@@ -46,6 +46,8 @@ class Run:
     selected: list[Unit] = field(default_factory=list)
     spent: Decimal = Decimal(0)
     tokens: float = 0
+    # For a profile whose gates work something out together.
+    notes: dict[object, Any] = field(default_factory=dict)
 
     def points_of(self, unit: Unit) -> int:
         points = self.points.get(unit.id)

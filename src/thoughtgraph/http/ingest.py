@@ -1,26 +1,23 @@
 """The routes that record. Each answers only after the commit."""
 
 import asyncio
+import shlex
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 from thoughtgraph.app.receiving import client_events, receive_hook
-from thoughtgraph.app.services import Services
 from thoughtgraph.capture import harness
 from thoughtgraph.http.bodies import parsed, read_body
+from thoughtgraph.http.callers import services_of
 from thoughtgraph.ledger import Event
 
 # Seconds to wait for a locked ledger. kcp-harness never sends again, where the others retry.
 _HARNESS_PATIENCE = 60.0
 _RETRIED_PATIENCE = 3.0
-
-
-def services_of(request: Request) -> Services:
-    services: Services = request.app.state.services
-    return services
 
 
 async def store(
@@ -39,8 +36,13 @@ async def post_trace(request: Request) -> Response:
 
 async def post_hook(request: Request) -> Response:
     raw, agent = await read_body(request), request.query_params.get("agent")
-    await run_in_threadpool(receive_hook, services_of(request), raw, agent)
-    return Response(status_code=204)
+
+    def filter_command(key: str) -> str:
+        url = f"{request.base_url}filter/{quote(key, safe='')}"
+        return f"curl -sf --noproxy '*' --max-time 10 --data-binary @- {shlex.quote(url)}"
+
+    reply = await run_in_threadpool(receive_hook, services_of(request), raw, agent, filter_command)
+    return JSONResponse(reply) if reply else Response(status_code=204)
 
 
 async def post_events(request: Request) -> Response:

@@ -8,7 +8,8 @@ from thoughtgraph.capture.otlp import wire
 from thoughtgraph.capture.otlp.conventions import Export, read_export
 from thoughtgraph.errors import InputError, ThoughtgraphError
 from thoughtgraph.http.bodies import parsed, read_body
-from thoughtgraph.http.ingest import services_of, store
+from thoughtgraph.http.callers import services_of
+from thoughtgraph.http.ingest import store
 from thoughtgraph.http.replies import headers_of, status_of
 
 _PROTOBUF = "application/x-protobuf"

@@ -3,7 +3,13 @@
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from thoughtgraph.errors import StorageError, ThoughtgraphError, TooLargeError
+from thoughtgraph.errors import (
+    ForbiddenError,
+    StorageError,
+    ThoughtgraphError,
+    TooLargeError,
+    UnauthenticatedError,
+)
 from thoughtgraph.redact import storable
 
 
@@ -12,7 +18,9 @@ def status_of(error: ThoughtgraphError) -> int:
         return 503
     if isinstance(error, TooLargeError):
         return 413
-    return {"http.unsupported": 415, "access.denied": 401}.get(error.code, 400)
+    if isinstance(error, UnauthenticatedError | ForbiddenError):
+        return 401 if isinstance(error, UnauthenticatedError) else 403
+    return 415 if error.code == "http.unsupported" else 400
 
 
 def headers_of(error: ThoughtgraphError) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import os
 import socket
+from collections.abc import Sequence
 
 import uvicorn
 from starlette.applications import Starlette
@@ -12,12 +13,14 @@ from starlette.routing import Route
 
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import InputError, ThoughtgraphError
-from thoughtgraph.http import ingest, otlp
+from thoughtgraph.http import ingest, kcp, otlp, tools
 from thoughtgraph.http.guard import Guard
+from thoughtgraph.http.mcp import McpRoute
 from thoughtgraph.http.replies import error_reply
 
 
-def create_app(services: Services, host: str = "127.0.0.1") -> Starlette:
+def create_app(services: Services, host: str, groups: Sequence[str]) -> Starlette:
+    mcp = McpRoute(services, groups)
     app = Starlette(
         routes=[
             Route("/health", _health),
@@ -25,11 +28,17 @@ def create_app(services: Services, host: str = "127.0.0.1") -> Starlette:
             Route("/hook", ingest.post_hook, methods=["POST"]),
             Route("/v1/traces", otlp.post_spans, methods=["POST"]),
             Route("/v1/events", ingest.post_events, methods=["POST"]),
+            Route("/v1/tools/{name}", tools.post_tool, methods=["POST"]),
+            Route("/mcp", mcp),
+            Route("/mcp/", mcp),
+            Route("/version", kcp.get_version),
+            Route("/events", kcp.get_events),
+            Route("/filter/{key:path}", kcp.post_filter, methods=["POST"]),
         ],
         middleware=[Middleware(Guard, host, services.settings.config.server.allowed_hosts)],
         exception_handlers={ThoughtgraphError: error_reply, ClientDisconnect: error_reply},
     )
-    app.state.services = services
+    app.state.services, app.state.groups = services, groups
     return app
 
 

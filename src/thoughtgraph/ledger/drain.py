@@ -11,8 +11,11 @@ from typing import Annotated
 import msgspec
 
 from thoughtgraph import spool
-from thoughtgraph.ledger.events import Basis, Body, Event
+from thoughtgraph.files import write_whole
+from thoughtgraph.home import make_private_folder
+from thoughtgraph.ledger.events import Basis, Body, Event, redacted
 from thoughtgraph.ledger.store import Ledger
+from thoughtgraph.redact import Redactor, identifier
 from thoughtgraph.times import LATEST
 
 SET_ASIDE = "unreadable.txt"
@@ -32,7 +35,6 @@ class Parcel(msgspec.Struct, omit_defaults=True):
     session: str | None = None
     call_id: str | None = None
     basis: Basis = "observed"
-    blobs: dict[str, bytes] | None = None
 
     def open(self, bodies: Mapping[str, type[Body]]) -> Event:
         """Raises ValueError, naming the field."""
@@ -41,8 +43,44 @@ class Parcel(msgspec.Struct, omit_defaults=True):
         body = msgspec.json.decode(self.body, type=bodies[self.kind])
         return Event(
             body, self.at, self.source, self.key, self.agent, self.session, self.call_id,
-            self.basis, self.blobs,
+            self.basis,
         )  # fmt: skip
+
+
+def spooled(home: Path, event: Event, redactor: Redactor) -> bool:
+    """Says whether the event is now safe on disk."""
+    try:
+        _spool(home, event, redactor)
+    except OSError:
+        return False
+    return True
+
+
+def _spool(home: Path, event: Event, redactor: Redactor) -> None:
+    """A blob is written once, however many waiting events name it."""
+    folder = home / spool.FOLDER / spool.BLOBS
+    for digest, content in (event.blobs or {}).items():
+        if not (folder / digest).exists():
+            for each in (home, folder.parent, folder):
+                make_private_folder(each)
+            write_whole(folder / digest, content)
+    agent, session, call_id = (
+        n and identifier(n) for n in (event.agent, event.session, event.call_id)
+    )
+    body = msgspec.Raw(redacted(event.body, redactor)[1])
+    parcel = Parcel(
+        event.body.KIND,
+        event.at,
+        event.source,
+        event.key,
+        body,
+        agent,
+        session,
+        call_id,
+        event.basis,
+    )
+    line = msgspec.json.decode(msgspec.json.encode(parcel))
+    spool.append(str(home), [line], sync=True)
 
 
 def waiting(home: Path) -> list[Path]:
@@ -68,9 +106,24 @@ def drain(ledger: Ledger, home: Path, patience: float) -> int:
             with contextlib.suppress(OSError):
                 events = _events_in(path, ledger.rules.bodies)
                 while batch := list(islice(events, _BATCH)):
+                    blobs = _attach_blobs(batch, path.with_name(spool.BLOBS))
                     stored += len(ledger.append(batch, patience))
+                    for blob in blobs:
+                        blob.unlink(missing_ok=True)
                 path.unlink()
     return stored
+
+
+def _attach_blobs(events: list[Event], folder: Path) -> list[Path]:
+    """One that is gone was stored with an earlier event."""
+    found: dict[str, bytes] = {}
+    for event in events:
+        named = [getattr(event.body, field) for field in event.body.BLOBS]
+        for digest in filter(str.isalnum, filter(None, named)):
+            with contextlib.suppress(FileNotFoundError):
+                found[digest] = found.get(digest) or (folder / digest).read_bytes()
+        event.blobs = {digest: found[digest] for digest in named if digest in found}
+    return [folder / digest for digest in found]
 
 
 def _events_in(path: Path, bodies: Mapping[str, type[Body]]) -> Iterator[Event]:

@@ -41,7 +41,12 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             steps BIGINT NOT NULL,
             failed BIGINT NOT NULL,
             traces BIGINT NOT NULL,
-            shares INTEGER NOT NULL
+            shares INTEGER NOT NULL,
+            decisions BIGINT NOT NULL,
+            prompts BIGINT NOT NULL,
+            stated_turns BIGINT,
+            stated_calls BIGINT,
+            owner TEXT
         )""",
         "CREATE INDEX sessions_by_start ON sessions (started)",
         """CREATE TABLE entries (
@@ -58,6 +63,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             status TEXT,
             guide TEXT,
             spawned TEXT,
+            asked_by TEXT,
             facts TEXT,
             shared INTEGER NOT NULL,
             origin BIGINT
@@ -65,6 +71,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX entries_in_order ON entries (session, rank)",
         "CREATE UNIQUE INDEX entries_by_ref ON entries (ref, session)",
         "CREATE INDEX entries_by_kind ON entries (kind, at) WHERE kind <> 'step'",
+        "CREATE INDEX entries_guided ON entries (at) WHERE guide IS NOT NULL",
+        "CREATE INDEX entries_by_asker ON entries (asked_by) WHERE asked_by IS NOT NULL",
         # Spans are named by trace id and span id together. `session` is their own or an ancestor's.
         """CREATE TABLE spans (
             span {bytes} PRIMARY KEY,
@@ -73,5 +81,24 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             entry BIGINT
         )""",
         "CREATE INDEX spans_without_session ON spans (parent) WHERE session IS NULL",
+        """CREATE TABLE usage (
+            id {id} PRIMARY KEY,
+            at BIGINT NOT NULL,
+            type TEXT NOT NULL,
+            project TEXT,
+            session TEXT,
+            unit TEXT,
+            query TEXT,
+            results BIGINT,
+            tokens BIGINT
+        )""",
+        "CREATE INDEX usage_by_time ON usage (at)",
+        """CREATE TABLE tokens (
+            id TEXT PRIMARY KEY,
+            digest TEXT NOT NULL UNIQUE,
+            created BIGINT NOT NULL,
+            revoked BIGINT,
+            holder TEXT NOT NULL
+        )""",
     ),
 )

@@ -11,7 +11,9 @@ from pathlib import Path
 import msgspec
 
 from thoughtgraph.errors import InputError
-from thoughtgraph.gates import Manifest
+from thoughtgraph.files import write_whole
+from thoughtgraph.gates import Manifest, Unit
+from thoughtgraph.manifest.documents import Document, read_document
 from thoughtgraph.manifest.reader import parse_manifest
 from thoughtgraph.manifest.tree import MAX_BYTES
 
@@ -20,8 +22,9 @@ READER_VERSION = 1
 
 _NAMES = ("knowledge.yaml", ".well-known/knowledge.yaml", "knowledge.yml", "knowledge.json")
 # Below this size, parsing is as quick as reading a cache.
-_WORTH_CACHING = 64 * 1024
+_WORTH_CACHING = 8 * 1024
 _MOST_CACHED = 16
+NOT_FOLLOWED = "manifests are read from local files only, and references are not followed"
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,19 @@ class ManifestFile:
     source: bytes
     sha256: str
     manifest: Manifest
+    # Set for a vault, which has no file: the last event that changed it.
+    position: int | None = None
+
+    @property
+    def label(self) -> str:
+        return str(self.path)
+
+    def fetch(self, unit: Unit) -> Document:
+        return read_document(unit, self.path.parent)
+
+    @property
+    def name(self) -> str:
+        return self.manifest.project or self.path.parent.name
 
     @cached_property
     def rules(self) -> bytes:
@@ -54,7 +70,7 @@ class ManifestFiles:
 
     def load(self, location: str | Path) -> ManifestFile:
         path = locate(location)
-        source = _read(path)
+        source = read_source(path)
         known = self._loaded.get(path.absolute())
         if known is None or known.source != source:
             digest = sha256(source).hexdigest()
@@ -75,17 +91,21 @@ class ManifestFiles:
         return manifest
 
 
-def locate(location: str | Path) -> Path:
+def not_followed() -> InputError:
+    return InputError("manifest.remote", NOT_FOLLOWED, "Name each manifest as a file of its own.")
+
+
+def locate(location: str | Path, base: Path = Path()) -> Path:
     if re.match(r"[a-z][a-z0-9+]+:/", str(location), re.IGNORECASE):
         message = f"{location} is a URL, and manifests are read from local files only"
         raise InputError("manifest.remote", message, "Download it, and name the file.")
-    path = Path(os.path.expanduser(location))
+    path = base / os.path.expanduser(location)
     if not os.path.isdir(path):
         return path
     return next((path / name for name in _NAMES if os.path.isfile(path / name)), path / _NAMES[0])
 
 
-def _read(path: Path) -> bytes:
+def read_source(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             # One byte too many is enough for the reader to refuse it. A pipe has no size.
@@ -97,10 +117,8 @@ def _read(path: Path) -> bytes:
 
 
 def _keep(path: Path, content: bytes) -> None:
-    for folder in (path.parent.parent, path.parent):
+    for folder in reversed(path.parents[:3]):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    partial = path.with_suffix(f".{os.getpid()}")
-    partial.write_bytes(content)
-    partial.replace(path)
+    write_whole(path, content, sync=False)
     for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_MOST_CACHED]:
         old.unlink()

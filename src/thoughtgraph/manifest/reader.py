@@ -12,23 +12,28 @@ from thoughtgraph.gates.model import (
     Temporal,
     Unit,
 )
-from thoughtgraph.manifest import values
+from thoughtgraph.manifest import extras, values
 from thoughtgraph.manifest.block import Block, Findings, shown
 from thoughtgraph.manifest.encoding import decode
 from thoughtgraph.manifest.problems import ManifestError, Problem, refusal
-from thoughtgraph.manifest.tree import MAX_BYTES, Mapping, read_tree
+from thoughtgraph.manifest.tree import MAX_BYTES, Mapping, Quoted, read_tree
 
 _TEMPORAL_KEYS = ("valid_from", "valid_until", "superseded_by")
 _RULE_KEYS = (
     *_TEMPORAL_KEYS, "id", "path", "intent", "triggers", "audience", "not_for", "temporal",
     "deprecated", "payment", "access", "auth_scope", "kind", "load_eligible", "steps",
-    "size_tokens", "bytes",
+    "size_tokens", "bytes", "authority_level", "action_scope",
 )  # fmt: skip
 _METHOD = '{type: x402, currency: USDC, price_per_request: "0.25"}'
 
 
 def parse_manifest(text: str | bytes, name: str = "knowledge.yaml") -> Manifest:
     """Raises ManifestError with every rule that cannot be read. `name` is for its messages."""
+    return read_manifest(text, name)[0]
+
+
+def read_manifest(text: str | bytes, name: str) -> tuple[Manifest, Block]:
+    """Also gives the root as it was written, with its lines and the warnings."""
     if len(text) > MAX_BYTES:
         message = f"the manifest is larger than the limit of {MAX_BYTES >> 20} MB"
         raise refusal(name, "manifest.too-large", 0, message, "Split it into several manifests.")
@@ -38,19 +43,24 @@ def parse_manifest(text: str | bytes, name: str = "knowledge.yaml") -> Manifest:
         remedy = 'Start it with "units:", and list the documents beneath.'
         raise refusal(name, "manifest.not-a-manifest", 1, f"the manifest {found}", remedy)
     findings = Findings()
-    manifest = _manifest(Block(tree, "the manifest", findings))
+    root = Block(tree, "the manifest", findings)
+    manifest = _manifest(root)
     if findings.errors:
         raise ManifestError(name, sorted(findings.errors, key=lambda problem: problem.line))
     _check_successors(manifest, findings)
     warnings = sorted(findings.warnings, key=lambda problem: problem.line)
-    return replace(
-        manifest, warnings=tuple(f"line {w.line}: {w.message}. {w.remedy}" for w in warnings)
-    )
+    worded = tuple(f"line {w.line}: {w.message}. {w.remedy}" for w in warnings)
+    return replace(manifest, warnings=worded), root
 
 
 def _manifest(root: Block) -> Manifest:
+    _check_spelling(root, ("units", "trust", "payment", "signing"))
     trust = root.block("trust", "{agent_requirements: {require_attestation: true}}")
     needs = trust and trust.block("agent_requirements", "{require_attestation: true}")
+    if trust:
+        _check_spelling(trust, ("agent_requirements",))
+    if needs:
+        _check_spelling(needs, ("require_attestation", "trusted_providers"))
     return Manifest(
         units=_units(root),
         project=root.get("project", values.prose),
@@ -59,6 +69,11 @@ def _manifest(root: Block) -> Manifest:
         payment=_payment(root),
         require_attestation=bool(needs and needs.get("require_attestation", values.flag)),
         trusted_providers=(needs and needs.get("trusted_providers", values.names)) or (),
+        authority_scale=extras.listed(root, "authority_level_scale"),
+        references=extras.references(root),
+        rate_limits=extras.rate_limits(root),
+        signing=extras.signing(root, trust),
+        serving=extras.serving(root),
     )
 
 
@@ -90,7 +105,7 @@ def _unit(block: Block) -> Unit:
         id=unit_id,
         path=block.get("path", values.text) or "",
         intent=block.get("intent", values.prose) or "",
-        triggers=block.get("triggers", values.names) or (),
+        triggers=block.get("triggers", values.triggers) or (),
         audience=block.get("audience", values.names) or (),
         not_for=block.get("not_for", values.phrases) or (),
         temporal=_temporal(block),
@@ -104,6 +119,8 @@ def _unit(block: Block) -> Unit:
         size_tokens=block.get("size_tokens", values.size),
         bytes=block.get("bytes", values.size),
         line=block.line_of("id"),
+        authority_level=block.get("authority_level", values.name),
+        action_scope=extras.action_scope(block),
     )
 
 
@@ -122,6 +139,8 @@ def _temporal(unit: Block) -> Temporal | None:
         valid_from=holder("valid_from").get("valid_from", values.day),
         valid_until=holder("valid_until").get("valid_until", values.day),
         superseded_by=holder("superseded_by").get("superseded_by", values.name),
+        from_time=values.time_of_day(holder("valid_from").node("valid_from")),
+        until_time=values.time_of_day(holder("valid_until").node("valid_until")),
     )
 
 
@@ -151,10 +170,12 @@ def _payment_method(block: Block) -> PaymentMethod:
     if not block.node("type"):
         message = "has a payment method with no type"
         block.error("manifest.bad-value", "type", message, f"Write it as {_METHOD}")
+    written = block.node("price_per_request")
     return PaymentMethod(
         type=block.get("type", values.keyword) or "",
         price=block.get("price_per_request", values.price),
         currency=block.get("currency", values.name),
+        quoted=str(written) if isinstance(written, Quoted) else None,
     )
 
 
@@ -175,7 +196,12 @@ def _steps(unit: Block) -> tuple[PlaybookStep, ...] | None:
     if not isinstance(unit.node("steps"), list):
         return None
     return tuple(
-        PlaybookStep(id=step.get("id", values.name) or "", uses=step.get("uses", values.name))
+        PlaybookStep(
+            id=step.get("id", values.name) or "",
+            uses=step.get("uses", values.name),
+            authority_level=step.get("authority_level", values.name),
+            escalation=step.get("escalation", values.phrases) or (),
+        )
         for step in unit.blocks("steps", "{id: first, uses: some-skill}", shorthand="id")
     )
 

@@ -32,6 +32,10 @@ class Mapping(dict[str, "Node"]):
         self.lines: dict[str, int] = {}
 
 
+class Quoted(str):
+    """A number in quotes."""
+
+
 Node: TypeAlias = "str | list[Node] | Mapping | None"
 
 
@@ -118,6 +122,8 @@ class _Builder:
             self._check_tag(event)
         if node in _NULLS and event.implicit[0] and not is_key:
             node = None
+        elif event.style and event.value[:1].isdigit():
+            node = Quoted(event.value)
         weight = len(event.value) + _NODE_WEIGHT
         self._weight += weight
         if event.anchor:

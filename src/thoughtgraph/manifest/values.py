@@ -62,7 +62,7 @@ def keyword(node: Node) -> str:
 def prose(node: Node) -> str:
     """Text, or several pieces of it: a list of sentences, or one for each language."""
     if isinstance(node, str):
-        return node
+        return str(node)
     parts = node.values() if isinstance(node, Mapping) else node or ()
     return ", ".join(text(part) for part in parts if part is not None)
 
@@ -78,6 +78,11 @@ def phrases(node: Node) -> tuple[str, ...]:
 def names(node: Node) -> tuple[str, ...]:
     """A list, which may also be written on one line without brackets."""
     return phrases([*re.split("[,;]", node)] if isinstance(node, str) else node)
+
+
+def triggers(node: Node) -> tuple[str, ...]:
+    """An empty one is kept. It matches nothing for us, and everything in the KCP profile."""
+    return names(node) + (("",) if isinstance(node, list) and "" in node else ())
 
 
 def flag(node: Node) -> bool:
@@ -108,6 +113,11 @@ def day(node: Node) -> date:
     except ValueError:
         pass
     raise UnreadableError("bad-date", "Write the date as YYYY-MM-DD, for example 2026-12-31.")
+
+
+def time_of_day(node: Node) -> str:
+    found = isinstance(node, str) and re.fullmatch(r"\d{4}-\d\d-\d\d([T ].+)", node)
+    return found[1] if found else ""
 
 
 def size(node: Node) -> float:

@@ -1,20 +1,142 @@
-"""The overview's panels."""
+"""The overview's panels. One with nothing to show is left out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from thoughtgraph.explain.overview import Overview
-from thoughtgraph.terminal.sessions import NOTHING_YET, session_table
-from thoughtgraph.terminal.text import Line, counted, plain
+from thoughtgraph.explain.overview import TURN_BANDS, Overview
+from thoughtgraph.explain.usage import LARGE_CONTEXT, GuidanceEffects, Search, UsageFigures
+from thoughtgraph.terminal.sessions import session_table
+from thoughtgraph.terminal.text import Line, bar, counted, cut, local, padded, plain
+
+_ALERT = 0.2
 
 
-def overview_lines(view: Overview, width: int) -> Iterator[Line]:
-    if not view.sessions:
-        yield from map(plain, NOTHING_YET)
+class Panel(NamedTuple):
+    title: str
+    lines: list[Line]
+
+    def drawn(self) -> list[Line]:
+        return [plain(self.title, "bold"), *([("  ", ""), *line] for line in self.lines), []]
+
+
+def panels(view: Overview, width: int, guides: int = 0, *, by_guide: bool = False) -> list[Panel]:
+    """`by_guide` is the other of Context Health's two lists."""
+    usage, gates, profile = view.usage, view.gates, view.profile
+    means = f"{profile.mean_turns:.1f} turns and {profile.mean_calls:.1f} tool calls on average"
+    found = [
+        Panel("Overview", list(_summary(view, guides))),
+        Panel(
+            "Recent sessions", list(session_table(view.recent, width - 2)) if view.recent else []
+        ),
+        Panel("Gates that block most", _bars(gates.blocking[:6])),
+        Panel(
+            "Units never selected",
+            [
+                line
+                for manifest, names in gates.never_selected.items()
+                for line in (
+                    plain(f"{len(names):,} in {manifest[-50:] or 'an unnamed manifest'}", "dim"),
+                    plain(cut(", ".join(names[:40]), width - 2)),
+                )
+            ],
+        ),
+        Panel("Latest knowledge requests", _searches(gates.latest, "unit")),
+        Panel("Guidance Effects", list(_effects(view.guidance)) if view.guidance else []),
+        Panel(
+            "Session Profile",
+            [
+                plain(f"{counted(profile.sessions, 'session')}, {means}"),
+                *_bars(
+                    list(
+                        zip(
+                            [f"{band} turns" for band in TURN_BANDS], profile.histogram, strict=True
+                        )
+                    )
+                ),
+            ]
+            if profile.sessions
+            else [],
+        ),
+        Panel("Commands Guided", _bars(usage.top_guides) if usage else []),
+        Panel("Context Health", list(_health(usage, by_guide)) if usage and usage.contexts else []),
+        Panel("Memory Searches", _searches(usage.latest_searches, "result") if usage else []),
+    ]
+    return [panel for panel in found if panel.lines]
+
+
+def short(count: float) -> str:
+    if count >= 1000:
+        return f"{count / 1e6:.1f}M" if count >= 1e6 else f"{count / 1e3:.1f}k"
+    return f"{count:.0f}"
+
+
+def _summary(view: Overview, guides: int) -> Iterator[Line]:
+    yield plain(
+        f"{counted(view.sessions, 'session')} in {counted(view.projects, 'project')} · "
+        f"{counted(view.steps, 'step')}, {view.failed:,} failed · {counted(view.traces, 'trace')}"
+        f" · {counted(view.decisions, 'decision')}"
+    )
+    usage, parts = view.usage, []
+    if usage and (usage.guided or usage.filtered):
+        yield plain(
+            f"{short(usage.guided)} commands guided · {short(usage.filtered)} outputs filtered · "
+            f"{counted(usage.tools, 'unique tool')} · {short(usage.tokens)} tokens delivered"
+        )
+    if view.guidance:
+        parts.append(f"{100 * view.guidance.guided // view.guidance.steps}% coverage")
+    elif guides:
+        parts.append(f"{counted(guides, 'guide')} available")
+    if usage and usage.searches:
+        parts.append(f"{100 * usage.searches_answered // usage.searches}% search recall")
+    if view.gates.traces:
+        parts.append(f"{short(view.gates.tokens_withheld)} tokens withheld")
+    if parts:
+        yield plain(" · ".join(parts))
+    if usage and usage.projects:
+        yield plain(f"projects: {cut(', '.join(usage.projects), 60)}", "dim")
+
+
+def _effects(effects: GuidanceEffects) -> Iterator[Line]:
+    coverage = f"{100 * effects.guided // effects.steps}% ({effects.guided:,} of {effects.steps:,})"
+    yield plain(f"manifest coverage  {coverage}")
+    yield plain(f"retry rate         {int(100 * effects.retry_rate + 1e-9)}%")
+    yield plain(f"help follow-up     {100 * effects.help_rate:.1f}%")
+    if effects.alerts:
+        yield plain("quality alerts", "dim")
+    for key, calls, score in effects.alerts:
+        line = (
+            f"{'!' if score > _ALERT else ' '} {padded(key, 20)} {score:.2f} "
+            f" {counted(calls, 'call')}"
+        )
+        yield plain(line, "yellow" if score > _ALERT else "")
+
+
+def _health(usage: UsageFigures, by_guide: bool) -> Iterator[Line]:
+    sizes = [tokens for _, tokens, _ in usage.contexts]
+    yield plain(
+        f"{counted(len(sizes), 'session')} · mean {short(sum(sizes) / len(sizes))} tokens · most "
+        f"{short(max(sizes))} · {sum(size > LARGE_CONTEXT for size in sizes)} over"
+        f" {LARGE_CONTEXT:,}"
+    )
+    if by_guide:
+        yield from _bars(usage.heaviest_guides)
         return
-    yield plain("Overview", "bold")
-    yield plain(f"  {counted(view.sessions, 'session')} in {counted(view.projects, 'project')}")
-    yield plain(f"  {counted(view.steps, 'step')}, {view.failed:,} failed")
-    yield plain(f"  {counted(view.traces, 'trace')}")
-    yield []
-    yield plain("Recent sessions", "bold")
-    yield from session_table(view.recent, width)
+    for session, tokens, injects in usage.contexts[:5]:
+        name = padded((session or "(none)")[:8], 10)
+        yield plain(f"{name}{short(tokens):>6} tokens  {counted(injects, 'inject')}")
+
+
+def _bars(rows: Sequence[tuple[str, int]]) -> list[Line]:
+    most = max((count for _, count in rows), default=0)
+    return [[(padded(name, 18), ""), *bar(n, most, 22), (f"  {short(n)}", "")] for name, n in rows]
+
+
+def _searches(searches: Sequence[Search], noun: str) -> list[Line]:
+    return [
+        [
+            (local(at, "%b %d %H:%M  "), "dim"),
+            (padded(query, 44), ""),
+            (f"  {counted(found, noun)}", "dim"),
+        ]
+        for at, query, found in searches
+    ]

@@ -34,17 +34,23 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 def session_table(sessions: list[SessionSummary], width: int | None) -> Iterator[Line]:
     """With a width, ids are shortened and titles cut to fit it."""
     names = short_ids(sessions) if width else [session.id for session in sessions]
-    rows = [("SESSION", "STARTED", "AGENT", "PROJECT", "STEPS", "TRACES")] + [
+    rows: list[tuple[str, ...]] = [("SESSION", "STARTED", "AGENT", "PROJECT", "STEPS", "TRACES")]
+    rows += [
         (
             visible(name), local(s.started), cut(s.agent or "-", 16),
             cut(folder_name(s.project) or "-", 16), str(s.steps), str(s.traces),
         )
         for name, s in zip(names, sessions, strict=True)
     ]  # fmt: skip
+    if width and width < 110:
+        # Without the agent and the year, so that the titles have room.
+        rows = [
+            (n, at[5:] if number else at, *rest) for number, (n, at, _, *rest) in enumerate(rows)
+        ]
     widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
     room = width and width - sum(widths) - 2 * len(widths)
     for row, title in zip(rows, ["TITLE", *(s.title or "" for s in sessions)], strict=True):
-        cells = [*map(padded, row[:4], widths), *map(str.rjust, row[4:], widths[4:])]
+        cells = [*map(padded, row[:-2], widths), *map(str.rjust, row[-2:], widths[-2:])]
         cells.append(title if room is None else cut(title, max(room, 12)))
         yield plain("  ".join(cells).rstrip(), "dim" if row is rows[0] else "")
 

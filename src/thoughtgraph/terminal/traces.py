@@ -22,6 +22,13 @@ def trace_lines(trace: TraceView, *, everything: bool = False) -> Iterator[Line]
         if len(listed) < len(group):
             more = counted(len(group) - len(listed), "more unit")
             yield plain(f"  … {more} skipped at {group[0].gate} (--all lists them)", "dim")
+    for other in trace.references:
+        yield plain(f"  → {other['id']} {other['url']} (not followed; {other['reason']})", "dim")
+    if trace.signature:
+        yield plain(
+            f"  signature {trace.signature}",
+            "dim" if trace.signature.startswith("verified") else "yellow",
+        )
     for warning in trace.warnings:
         yield plain(f"  ! {warning}", "yellow")
 
@@ -39,9 +46,10 @@ def origin(trace: TraceView) -> str:
         f"trace {trace.id}",
         trace.at and local(trace.at),
         trace.as_of and f"as of {trace.as_of}",
+        trace.basis == "inferred" and "session inferred",
         trace.manifest,
     ]
-    return " · ".join(filter(None, parts))
+    return " · ".join(part for part in parts if part)
 
 
 def funnel_lines(funnel: list[GateView], bar_width: int) -> Iterator[Line]:
@@ -94,6 +102,8 @@ def unit_detail(trace: TraceView, unit: UnitView) -> list[Line]:
             ("gate", meaning and f"{unit.gate} stops a unit that {meaning}"),
             ("score", None if unit.score is None else f"{unit.score:.2f}"),
             ("path", unit.path),
+            ("sha256", unit.sha256),
+            ("revision", unit.revision),
             ("task", trace.task),
             ("manifest", trace.manifest),
         ),
@@ -117,6 +127,12 @@ def trace_detail(trace: TraceView) -> list[Line]:
             ("time", trace.at and local(trace.at, "%Y-%m-%d %H:%M:%S")),
             ("source", trace.source),
             ("asked by", trace.call_id),
+            (
+                "joined by",
+                trace.joined_by and f"{trace.joined_by.replace('_', ' ')} ({trace.basis})",
+            ),
+            ("handed over", "yes" if trace.loaded else "no: a plan only"),
+            ("signature", trace.signature),
             ("manifest", trace.manifest),
             ("sha256", trace.manifest_sha256),
             ("profile", trace.profile),

@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-from textual import work
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.timer import Timer
@@ -10,16 +9,17 @@ from textual.widgets import Input, Static
 
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import ThoughtgraphError
-from thoughtgraph.explain.overview import Overview, overview
-from thoughtgraph.terminal.overview import overview_lines
-from thoughtgraph.terminal.text import Line
+from thoughtgraph.terminal.text import Line, counted
 from thoughtgraph.tui.browser import Browser
+from thoughtgraph.tui.dashboard import Dashboard
 from thoughtgraph.tui.dialogs import HELP, Dialog
 from thoughtgraph.tui.rows import Rows, rich_text
 
 _POLL = 0.25
 _TYPING_PAUSE = 0.15
-_OVERVIEW_KEYS = ("s sessions", "/ filter", "? help", "q quit")
+_OVERVIEW_KEYS = ("s sessions", "d window", "t list", "f focus", "r refresh", "? help", "q quit")
+_FOCUS_KEYS = ("←/→ panel", "f leave focus", "q quit")
+_NOT_IN_FOCUS = ("window", "reload", "toggle_list", "sessions", "filter", "open")
 _BROWSER_KEYS = (
     "j/k session",
     "g switch pane",
@@ -36,7 +36,6 @@ class ThoughtgraphApp(App[None]):
     AUTO_FOCUS = ""
     CSS = """
     #header, #footer { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
-    #overview { height: 1fr; padding: 0 1; }
     Browser, #filter { display: none; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -44,6 +43,12 @@ class ThoughtgraphApp(App[None]):
         Binding("ctrl+c", "quit", priority=True),
         Binding("s,S", "sessions"),
         Binding("escape", "go_back"),
+        Binding("d,D", "window"),
+        Binding("r,R", "reload"),
+        Binding("t,T", "toggle_list"),
+        Binding("f,F", "focus_mode"),
+        Binding("space,right", "panel(1)"),
+        Binding("left", "panel(-1)"),
         Binding("j", "select(1)"),
         Binding("k", "select(-1)"),
         Binding("g,G", "switch"),
@@ -59,19 +64,19 @@ class ThoughtgraphApp(App[None]):
         Binding("question_mark", "help"),
     ]
 
-    def __init__(self, services: Services, notice: str = "") -> None:
+    def __init__(
+        self, services: Services, notice: str = "", days: int = 30, project: str | None = None
+    ) -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
         # Shown in the header. Other threads may set it.
         self.notice = notice
         self._services = services
         self._length = -1
-        self._figures: Overview | None = None
-        self._computing = False
         self._typing: Timer | None = None
         self._header, self._footer = Static(id="header"), Static(id="footer")
-        self._overview = Rows("overview", has_cursor=False)
-        self._browser = Browser(services)
+        self._overview = Dashboard(services, days, project)
+        self._browser = Browser(services, project)
         self._filter = Input(placeholder="filter", id="filter", compact=True, select_on_focus=False)
 
     def compose(self) -> ComposeResult:
@@ -80,9 +85,6 @@ class ThoughtgraphApp(App[None]):
     def on_mount(self) -> None:
         self._poll()
         self.set_interval(_POLL, self._poll)
-
-    def on_resize(self) -> None:
-        self.call_after_refresh(self._draw_overview)
 
     def on_input_changed(self) -> None:
         if self._typing is not None:
@@ -93,13 +95,36 @@ class ThoughtgraphApp(App[None]):
         self._close_filter()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if self._overview.focused_panel is not None and action in _NOT_IN_FOCUS:
+            return False
+        if self._browser.display and action in ("window", "toggle_list", "focus_mode", "panel"):
+            return False
         return action != "filter" or not (self._filter.display or len(self.screen_stack) > 1)
 
     def action_sessions(self) -> None:
         self._browse(not self._browser.display)
 
+    def action_window(self) -> None:
+        self._overview.next_window()
+        self.action_reload()
+
+    def action_reload(self) -> None:
+        self._length = -1
+        self._poll()
+
+    def action_toggle_list(self) -> None:
+        self._overview.toggle_list()
+
+    def action_focus_mode(self) -> None:
+        self._overview.toggle_focus()
+
+    def action_panel(self, step: int) -> None:
+        self._overview.turn(step)
+
     def action_go_back(self) -> None:
-        if self._filter.display or self._browser.wanted:
+        if self._overview.focused_panel is not None:
+            self._overview.toggle_focus()
+        elif self._filter.display or self._browser.wanted:
             self._filter.value = ""
             self._close_filter()
         else:
@@ -109,7 +134,7 @@ class ThoughtgraphApp(App[None]):
         if self._browser.display:
             self._browser.select_next(step)
         else:
-            self._overview.move_by(step)
+            self._overview.rows.move_by(step)
 
     def action_switch(self) -> None:
         if self._browser.display:
@@ -136,7 +161,7 @@ class ThoughtgraphApp(App[None]):
         self.push_screen(Dialog("Help", HELP))
 
     def _rows(self) -> Rows:
-        return self._browser.rows if self._browser.display else self._overview
+        return self._browser.rows if self._browser.display else self._overview.rows
 
     def _browse(self, browsing: bool) -> None:
         self._browser.display, self._overview.display = browsing, not browsing
@@ -159,38 +184,28 @@ class ThoughtgraphApp(App[None]):
             if length != self._length and self._browser.display:
                 self._length = length
                 self._browser.reload()
-            elif length != self._length and not self._computing:
-                self._length, self._computing = length, True
-                self._compute_overview()
+            elif length != self._length and not self._overview.computing:
+                self._length = length
+                self._overview.reload()
         except ThoughtgraphError as error:
             self.notice = error.message
         self._draw_frame()
-
-    @work(thread=True)
-    def _compute_overview(self) -> None:
-        try:
-            with self._services.ledger.read() as db:
-                self._figures = overview(db)
-            self.call_later(self._draw_overview)
-        except ThoughtgraphError as error:
-            self.notice = error.message
-        finally:
-            self._computing = False
-
-    def _draw_overview(self) -> None:
-        if self._figures is not None:
-            lines = [[], *overview_lines(self._figures, self.size.width - 3)]
-            self._overview.show(len(lines), lines.__getitem__)
 
     def _draw_frame(self) -> None:
         wanted = self._browser.wanted if self._browser.display else ""
         header = [
             (" thoughtgraph ", "bold cyan"),
+            (
+                "" if self._browser.display else f" last {counted(self._overview.days, 'day')} ",
+                "dim",
+            ),
+            (f" {self._overview.project} " if self._overview.project else "", "dim"),
             (f" filter: {wanted} " if wanted else "", "bold"),
             (f" {self.notice}", "yellow"),
         ]
         footer: Line = []
-        for hint in _BROWSER_KEYS if self._browser.display else _OVERVIEW_KEYS:
+        keys = _OVERVIEW_KEYS if self._overview.focused_panel is None else _FOCUS_KEYS
+        for hint in _BROWSER_KEYS if self._browser.display else keys:
             key, _, meaning = hint.partition(" ")
             footer += [(f" {key}", "bold"), (f" {meaning} ", "dim")]
         for widget, line in ((self._header, header), (self._footer, footer)):

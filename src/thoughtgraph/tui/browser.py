@@ -26,10 +26,10 @@ class Browser(Horizontal):
     Browser #tabs, Browser #about { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
     """
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, project: str | None) -> None:
         super().__init__()
         self.wanted = ""
-        self._services = services
+        self._services, self._project = services, project
         self._sessions: list[SessionSummary] = []
         self._kind: type[Pane] = Steps
         self._pane: Pane | None = None
@@ -47,7 +47,7 @@ class Browser(Horizontal):
         """The selection stays on its session, wherever that now is in the list."""
         current = self._pane.session.id if self._pane else None
         with self._services.ledger.read() as db:
-            sessions = list_sessions(db)
+            sessions = list_sessions(db, project=self._project)
             holding = sessions_containing(db, self.wanted) if self.wanted else set()
         if self.wanted and self._kind is Decisions and self._pane:
             # Units are not searched across sessions, so the open one is asked itself.

@@ -22,6 +22,8 @@ HELP = [
         ("  Enter", "detail of the row"),
         ("  /", "filter sessions, steps and units"),
         ("  Esc", "clear the filter, or go back"),
+        ("  d r t", "overview: window, refresh, the other Context Health list"),
+        ("  f", "overview: one panel at a time; space, ← and → turn"),
         ("  q", "quit"),
     ),
     [],

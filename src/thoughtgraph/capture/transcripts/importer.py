@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -14,7 +14,7 @@ from thoughtgraph.capture.transcripts.formats import READERS, recognise, starts_
 from thoughtgraph.capture.transcripts.lines import MAX_LINE, READ_ERRORS, Lines, salvage
 from thoughtgraph.capture.transcripts.placing import Passage, place
 from thoughtgraph.capture.transcripts.reader import Bookmark, Reader
-from thoughtgraph.ledger import Ledger, Transaction
+from thoughtgraph.ledger import Event, Ledger, Transaction
 from thoughtgraph.redact import identifier, storable
 
 _BATCH = 4000
@@ -34,14 +34,30 @@ class ImportReport:
     unchanged_files: int = 0
     bytes: int = 0
     records: int = 0
-    # These three count only what is new.
+    # These five count only what is new.
     sessions: int = 0
     steps: int = 0
+    traces: int = 0
+    decisions: int = 0
     events: int = 0
     unreadable_lines: int = 0
     # Last lines that their writer has not finished. The next import reads them.
     unfinished_lines: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+
+    def append(self, events: Sequence[Event], transaction: Transaction) -> None:
+        """Store the events, and count what is new."""
+        totals = (
+            "SELECT count(*), coalesce(sum(steps), 0), coalesce(sum(traces), 0),"
+            " coalesce(sum(decisions), 0) FROM sessions"
+        )
+        (before,) = transaction.db.rows(totals)
+        self.events += len(transaction.append(events))
+        (after,) = transaction.db.rows(totals)
+        for name, old, new in zip(
+            ("sessions", "steps", "traces", "decisions"), before, after, strict=True
+        ):
+            setattr(self, name, getattr(self, name) + max(int(new - old), 0))
 
 
 class Importer:
@@ -151,15 +167,9 @@ class Importer:
     def _store(self, transaction: Transaction) -> None:
         """Bookmarks are committed with the events, so an interrupted import loses nothing."""
         db = transaction.db
-        totals = "SELECT count(*), coalesce(sum(steps), 0) FROM sessions"
-        ((sessions, steps),) = db.rows(totals)
-        stored = transaction.append(place(db, list(self._passages.values())))
+        self.report.append(place(db, list(self._passages.values())), transaction)
         marks = [(key, self._encoded(passage.bookmark)) for key, passage in self._passages.items()]
         db.insert("bookmarks", ("file", "state"), marks, replace=True)
-        ((sessions_now, steps_now),) = db.rows(totals)
-        self.report.events += len(stored)
-        self.report.sessions += max(sessions_now - sessions, 0)
-        self.report.steps += max(int(steps_now - steps), 0)
 
     def _encoded(self, mark: Bookmark) -> str:
         safe = msgspec.structs.replace(

@@ -44,7 +44,8 @@ def place(db: Database, passages: Sequence[Passage]) -> list[Event]:
                 rank = event.at * 1000
                 if ceiling is not None and rank >= ceiling:
                     rank = ceiling - _ROOM
-                bookmark.rank = rank = max(rank, floor + 1)
+                # Two apart, since what a step asked for goes right after it.
+                bookmark.rank = rank = max(rank, floor + 2)
                 body.rank = None if rank == event.at * 1000 else rank
                 if event.call_id:
                     ranks[call] = rank

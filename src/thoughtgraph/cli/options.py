@@ -1,0 +1,96 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable
+from datetime import date
+
+import click
+
+all_option = click.option(
+    "--all", "everything", is_flag=True, help="Shorten and leave out nothing."
+)
+follow_option = click.option(
+    "--follow", is_flag=True, help="Import Claude Code and Codex transcripts as they grow."
+)
+
+
+def _day(context: click.Context, option: click.Parameter, written: str | None) -> date | None:
+    from thoughtgraph.manifest import values
+
+    try:
+        return None if written is None else values.day(written)
+    except values.UnreadableError as error:
+        raise click.BadParameter(f"{written!r}. {error.remedy}") from None
+
+
+def _size(context: click.Context, option: click.Parameter, written: str | None) -> float | None:
+    from thoughtgraph.manifest import values
+
+    try:
+        return None if written is None else values.size(written)
+    except values.UnreadableError as error:
+        raise click.BadParameter(f"{written!r}. {error.remedy}") from None
+
+
+def _names(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> str | None:
+    return ",".join(given) if given else None
+
+
+_ASK_OPTIONS = (
+    click.option(
+        "--as-of", metavar="DATE", callback=_day, help="The day to plan for. Default: today in UTC."
+    ),
+    click.option(
+        "--role", help="The agent's role, which a unit's audience must name. Default: agent."
+    ),
+    click.option(
+        "--credentials",
+        metavar="A,B",
+        multiple=True,
+        callback=_names,
+        help="The names of the credentials that the agent holds.",
+    ),
+    click.option(
+        "--methods",
+        "payment_methods",
+        metavar="A,B",
+        multiple=True,
+        callback=_names,
+        help="The ways that the agent can pay. Default: free.",
+    ),
+    click.option("--attest", "attestation", metavar="PROVIDER", help="Who attests to the agent."),
+    click.option(
+        "--strict", is_flag=True, default=None, help="Skip units that are not fully eligible."
+    ),
+    click.option(
+        "--max-units",
+        type=click.IntRange(0),
+        metavar="N",
+        help="The most units to select. Default: 5.",
+    ),
+    click.option("--budget", metavar="AMOUNT", help="The most money to spend."),
+    click.option("--currency", help="The budget's currency. Default: USDC."),
+    click.option(
+        "--context-budget", metavar="TOKENS", callback=_size, help="The most tokens to load."
+    ),
+    click.option("--env", help="The environment, which selects among other manifests."),
+)
+
+
+def ask_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Each is passed under the name of its field in Ask, as None if it was not given."""
+    for option in reversed(_ASK_OPTIONS):
+        command = option(command)
+    return command
+
+
+def signature_options(command: Callable[..., None]) -> Callable[..., None]:
+    required = click.option(
+        "--require-signature",
+        is_flag=True,
+        default=None,
+        help="Refuse a manifest without a sound signature.",
+    )
+    key = click.option(
+        "--trust-key", metavar="KEY", help="The public key, or its file, that must have signed it."
+    )
+    return required(key(command))

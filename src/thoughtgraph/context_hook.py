@@ -1,0 +1,119 @@
+"""`thoughtgraph-context [AGENT] --manifest PATH`: the hook that adds to an agent's context.
+
+At a prompt it hands over the selected documents, and before a shell command that command's guide.
+On any failure it prints nothing and exits 0, and the agent goes on without.
+"""
+
+import contextlib
+import gc
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from thoughtgraph import hook
+
+_PROMPTS = ("UserPromptSubmit", "BeforeAgent")
+# Past these a host gives the model only a preview. Claude Code counts UTF-16 units, and Codex
+# about 2,500 tokens, which we hold to by counting bytes.
+_LIMITS = {"codex": (7500, "utf-8", 1)}
+_USUAL_LIMIT = (10_000, "utf-16-le", 2)
+
+
+def main() -> None:
+    gc.disable()
+    status = 0
+    try:
+        if key := hook.option("--filter"):
+            status = 1  # Tells the rewritten command to print the output itself.
+            _filter(key)
+            status = 0
+        elif isinstance(payload := hook.read_payload(), dict):
+            (_brief if payload.get("hook_event_name") in _PROMPTS else _guide)(payload)
+    except BaseException as error:
+        hook.note_failure(error)
+    finally:
+        os._exit(status)
+
+
+def _brief(payload: dict[str, Any]) -> None:
+    from thoughtgraph.access import Caller
+    from thoughtgraph.context.briefing import briefing
+    from thoughtgraph.context.loader import Loader
+    from thoughtgraph.context.policy import Policy
+    from thoughtgraph.hosts import agent_of
+    from thoughtgraph.ledger.drain import spooled
+    from thoughtgraph.manifest import ManifestFiles
+    from thoughtgraph.redact import Redactor
+    from thoughtgraph.settings import Limits, load_settings
+    from thoughtgraph.times import now
+
+    if not isinstance(prompt := payload.get("prompt"), str) or not prompt.strip():
+        return
+    settings, event = load_settings(Path(hook.home())), payload["hook_event_name"]
+    agent = agent_of(payload, event.lower(), hook.named_agent())
+    if agent == "cursor":
+        return  # It runs Claude Code's hooks, and ignores what they add.
+    session, cwd = (str(payload.get(key) or "") or None for key in ("session_id", "cwd"))
+    manifest, redactor = hook.option("--manifest"), Redactor(settings.config.redact.patterns)
+    loader = Loader(
+        Caller(agent, "hook", session, "hook", cwd=cwd),
+        Policy.of(settings, agent, Limits(manifests=(manifest,) if manifest else None)),
+        ManifestFiles(settings.home / "cache/manifests"),
+        redactor,
+        now,
+        lambda trace: spooled(settings.home, trace, redactor),
+        once=True,
+    )
+    limit, encoding, width = _LIMITS.get(agent, _USUAL_LIMIT)
+    text, plans = briefing(loader, prompt, limit, lambda part: len(part.encode(encoding)) // width)
+    if text:
+        _reply({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
+    loader.keep(plans)
+
+
+def _guide(payload: dict[str, Any]) -> None:
+    import shlex
+
+    from thoughtgraph import spool
+    from thoughtgraph.context.guiding import guidance, guides_of
+    from thoughtgraph.redact import Redactor
+    from thoughtgraph.settings import load_settings
+    from thoughtgraph.times import now
+
+    settings = load_settings(Path(hook.home()))
+
+    def filter_command(key: str) -> str:
+        return shlex.join([os.path.abspath(sys.argv[0]), "--home", hook.home(), "--filter", key])
+
+    found = guidance(
+        guides_of(settings.home),
+        payload,
+        hook.named_agent(),
+        now(),
+        Redactor(settings.config.redact.patterns),
+        filter_command if settings.config.guides.filter else None,
+    )
+    if found:
+        _reply(found.reply)
+        # Without a call id, the recording hook's step could not be told from this one.
+        spool.append(hook.home(), found.events if found.events[0]["call_id"] else found.events[1:])
+
+
+def _filter(key: str) -> None:
+    from thoughtgraph import spool
+    from thoughtgraph.context.guiding import filter_event, guides_of
+    from thoughtgraph.times import now
+
+    output = sys.stdin.buffer.read().decode(errors="surrogateescape")
+    filtered = guides_of(Path(hook.home())).all()[key].filtered(output)
+    with contextlib.suppress(OSError):
+        spool.append(hook.home(), [filter_event(key, now())])
+    sys.stdout.buffer.write(filtered.encode(errors="surrogateescape"))
+    sys.stdout.flush()
+
+
+def _reply(content: object) -> None:
+    sys.stdout.write(json.dumps(content))
+    sys.stdout.flush()

@@ -1,0 +1,34 @@
+"""Who sent a request."""
+
+from starlette.requests import HTTPConnection
+
+from thoughtgraph.access import Caller
+from thoughtgraph.app.services import Services
+from thoughtgraph.redact import identifier
+
+
+def services_of(request: HTTPConnection) -> Services:
+    services: Services = request.app.state.services
+    return services
+
+
+def agent_of(request: HTTPConnection, source: str) -> Caller:
+    """Raises unless the request has an agent's token."""
+    services = services_of(request)
+    holder = services.tokens.authenticate(request.headers.get("authorization"))
+    session, call_id = (_header(request, name) for name in ("x-session-id", "x-call-id"))
+    return Caller(
+        holder.require_agent(),
+        source,
+        session,
+        "header" if session else "unattributed",
+        call_id,
+        has_token=True,
+        conversation=holder.conversation,
+    )
+
+
+def _header(request: HTTPConnection, name: str) -> str | None:
+    # Starlette reads headers as Latin-1, and clients write UTF-8.
+    written = request.headers.get(name, "").encode("latin-1").decode(errors="replace")
+    return identifier(written.strip()) or None

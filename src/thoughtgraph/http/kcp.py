@@ -1,0 +1,35 @@
+"""The rest of kcp-dashboard's routes."""
+
+from importlib.metadata import version
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from thoughtgraph.app.receiving import filter_output
+from thoughtgraph.errors import ForbiddenError
+from thoughtgraph.explain.usage import usage_events
+from thoughtgraph.http.bodies import read_body
+from thoughtgraph.http.callers import services_of
+
+
+async def get_version(request: Request) -> Response:
+    return JSONResponse({"version": version("thoughtgraph"), "backend": "python"})
+
+
+async def post_filter(request: Request) -> Response:
+    key, output = request.path_params["key"], await read_body(request)
+    filtered = await run_in_threadpool(filter_output, services_of(request), key, output)
+    return Response(filtered, media_type="text/plain")
+
+
+def get_events(request: Request) -> Response:
+    services = services_of(request)
+    holder = services.tokens.authenticate(request.headers.get("authorization"))
+    if holder.scope is None or holder.role is not None:
+        remedy = "Make one with: thoughtgraph token create --scope operator.read"
+        raise ForbiddenError("access.not-an-operator", "this needs an operator's token", remedy)
+    written = request.query_params.get("limit", "")
+    limit = int(written[:9]) if written.isascii() and written.isdecimal() else 0
+    with services.ledger.read() as db:
+        return JSONResponse(usage_events(db, min(limit or 200, 2000)))
