@@ -169,7 +169,7 @@ OPTIONS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=200)
+@settings(max_examples=600)
 @given(st.lists(RULES, max_size=8), st.lists(OPTIONS, min_size=1, max_size=4))
 def test_the_warm_planner_agrees_with_a_plain_scan(rules, asks):
     units = [{"id": f"u{number}", **each} for number, each in enumerate(rules)]

@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need when they run, so that each starts quickly."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -48,6 +50,9 @@ for _module in (connecting, importing, manifests, planning, serving, tokens, upk
 
 
 def main() -> None:
+    # A command makes many objects and few cycles. Collecting as often as usual costs a fifth.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

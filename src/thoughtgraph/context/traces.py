@@ -177,7 +177,8 @@ class Planned:
 def make_plan(
     file: ManifestFile, ask: Ask, redactor: Redactor, profile: Profile = ENFORCE, *, once: bool
 ) -> Planned:
-    """`once` skips the index, which pays for itself only from the second plan."""
+    """`once` builds no index, which pays for itself only from the second plan."""
     # Redacted first, so that the task that is stored gives this very trace again.
     ask = replace(ask, task=redactor.text(ask.task))
-    return Planned(file, (scan if once else plan)(file.manifest, ask, profile))
+    indexed = not once or "index" in file.manifest.derived
+    return Planned(file, (plan if indexed else scan)(file.manifest, ask, profile))

@@ -1,14 +1,15 @@
 """The engine: runs a profile's gates over a manifest."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
 
 from thoughtgraph.gates.enforce import ENFORCE
-from thoughtgraph.gates.index import WordIndex
+from thoughtgraph.gates.index import index_of
 from thoughtgraph.gates.matching import WordMatcher
 from thoughtgraph.gates.model import Ask, Manifest
 from thoughtgraph.gates.run import Profile, Run
-from thoughtgraph.gates.skips import Skip
+from thoughtgraph.gates.skips import Irrelevant, Skip
 from thoughtgraph.gates.trace import Trace
 
 # Stored with each trace. Raise it when the same manifest and ask can give another verdict.
@@ -19,14 +20,17 @@ def scan(manifest: Manifest, ask: Ask, profile: Profile = ENFORCE) -> Trace:
     """Put every unit through the gates. Best for a manifest that is planned only once."""
     run = Run(manifest, ask, profile, profile.matcher(ask.task))
     verdicts = [run.first_skip(unit, profile.unit_gates) for unit in manifest.units]
-    return _fill(run, verdicts, [at for at, skip in enumerate(verdicts) if skip is None])
+    units = manifest.units
+    survivors = [at for at, skip in enumerate(verdicts) if skip is None]
+    survivors.sort(key=lambda at: (-run.points[units[at].id], profile.tie_break(units[at].id)))
+    return _fill(run, verdicts, survivors)
 
 
 def plan(manifest: Manifest, ask: Ask, profile: Profile = ENFORCE) -> Trace:
     """The same trace as `scan`, and faster once the manifest has been planned before.
 
-    A unit that shares no word with the task gets the verdict that it would get for no task at
-    all. Those verdicts are kept, and only the units that the task touches meet the gates again.
+    For most units the task decides only whether they are relevant. Their verdicts either way are
+    kept, so that only those which the task excludes, or may replace, meet the gates again.
     """
     matcher = profile.matcher(ask.task)
     if not isinstance(matcher, WordMatcher):
@@ -34,39 +38,70 @@ def plan(manifest: Manifest, ask: Ask, profile: Profile = ENFORCE) -> Trace:
     if "warm" not in manifest.derived:
         manifest.derived["warm"] = _Warm(manifest)
     warm: _Warm = manifest.derived["warm"]
-    units = manifest.units
+    units, index = manifest.units, index_of(manifest)
 
+    points = index.points(matcher.parsed)
     run = Run(manifest, ask, profile, matcher, points=warm.no_points.copy())
-    points = warm.index.points(matcher.parsed)
-    for at, earned in points.items():
-        run.points[units[at].id] = earned
-
     taskless = replace(ask, task="", max_units=0, budget=None, context_budget=None)
-    verdicts = warm.verdicts(taskless, profile).copy()
-    touched = sorted({*points, *warm.index.excluding(matcher.parsed), *warm.superseded})
-    for at in touched:
+    if_irrelevant, if_relevant = warm.verdicts(taskless, profile)
+    verdicts, ids = if_irrelevant.copy(), warm.ids
+    for at, earned in points.items():
+        run.points[ids[at]], verdicts[at] = earned, if_relevant[at]
+    for at in index.excluding(matcher.parsed) | warm.replaceable(points):
         verdicts[at] = run.first_skip(units[at], profile.unit_gates)
-    return _fill(run, verdicts, [at for at in touched if verdicts[at] is None])
+    survivors = sorted([at for at in points if verdicts[at] is None], key=warm.ties(profile))
+    survivors.sort(key=points.__getitem__, reverse=True)
+    return _fill(run, verdicts, survivors)
+
+
+_Verdicts = list[Skip | None]
 
 
 class _Warm:
-    """What `plan` keeps for a manifest."""
+    """What `plan` keeps for a manifest. Units are named by their position in it."""
 
     def __init__(self, manifest: Manifest) -> None:
-        self.index = WordIndex(manifest)
-        self.no_points = dict.fromkeys(manifest.by_id, 0)
-        # A task can touch these through their successors.
-        self.superseded = [at for at, unit in enumerate(manifest.units) if unit.superseded_by]
-        self.verdicts = lru_cache(maxsize=16)(
-            lambda ask, profile: scan(manifest, ask, profile).verdicts
-        )
+        self._manifest = manifest
+        self.ids = [unit.id for unit in manifest.units]
+        self.no_points = dict.fromkeys(self.ids, 0)
+        positions = {name: at for at, name in enumerate(self.ids)}
+        self._predecessors: dict[int, list[int]] = {}
+        for name, successor in manifest.successors.items():
+            self._predecessors.setdefault(positions[successor.id], []).append(positions[name])
+        self.verdicts = lru_cache(maxsize=16)(self._verdicts)
+        self.ties = lru_cache(maxsize=2)(self._ties)
+
+    def replaceable(self, relevant: Iterable[int]) -> set[int]:
+        """The units that have a relevant one somewhere down their chain of successors."""
+        found: set[int] = set()
+        waiting = list(self._predecessors.keys() & relevant)
+        while waiting:
+            for at in self._predecessors.get(waiting.pop(), ()):
+                if at not in found:
+                    found.add(at)
+                    waiting.append(at)
+        return found
+
+    def _verdicts(self, ask: Ask, profile: Profile) -> tuple[_Verdicts, _Verdicts]:
+        """Each unit's if nothing is relevant, and if it alone is."""
+        run = Run(self._manifest, ask, profile, profile.matcher(""), points=self.no_points)
+        after = profile.gate_names.index("relevance") + 1
+        early, late = profile.unit_gates[:after], profile.unit_gates[after:]
+        units = self._manifest.units
+        irrelevant = [run.first_skip(unit, early) for unit in units]
+        return irrelevant, [
+            run.first_skip(unit, late) if isinstance(skip, Irrelevant) else skip
+            for unit, skip in zip(units, irrelevant, strict=True)
+        ]
+
+    def _ties(self, profile: Profile) -> Callable[[int], int]:
+        order = sorted(range(len(self.ids)), key=lambda at: profile.tie_break(self.ids[at]))
+        return {at: place for place, at in enumerate(order)}.__getitem__
 
 
-def _fill(run: Run, verdicts: list[Skip | None], survivors: list[int]) -> Trace:
+def _fill(run: Run, verdicts: _Verdicts, survivors: list[int]) -> Trace:
     """One greedy pass, best first. A unit that is refused takes no place and spends nothing."""
     units, profile = run.manifest.units, run.profile
-    survivors.sort(key=lambda at: profile.tie_break(units[at].id))
-    survivors.sort(key=lambda at: run.points[units[at].id], reverse=True)
     for run.rank, at in enumerate(survivors, start=1):
         skip = verdicts[at] = run.first_skip(units[at], profile.ranked_gates)
         if skip is None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import lru_cache
 
 from thoughtgraph.gates import enforce, skips
 from thoughtgraph.gates.model import Unit
@@ -54,11 +55,9 @@ def caveats(trace: Trace, unit: Unit) -> list[str]:
 
 def _reason(skip: skips.Skip, unit: Unit, run: Run) -> str:
     ask = run.ask
+    if type(skip) is skips.Irrelevant:
+        return _irrelevance(run.matcher.terms)
     match skip:
-        case skips.Irrelevant() if run.matcher.terms:
-            return f"score 0: matches none of the task's words ({_some(run.matcher.terms)})"
-        case skips.Irrelevant():
-            return "score 0: the task has no words to match"
         case skips.OverCap(rank):
             return f"ranked {rank:,}, and the cap of {ask.max_units:,} was already reached"
         case skips.WrongAudience(audience):
@@ -107,6 +106,13 @@ def _reason(skip: skips.Skip, unit: Unit, run: Run) -> str:
         case skips.Unmeasured():
             return "declares neither size_tokens nor bytes, and strict mode is on"
     raise ValueError(f"no wording for {skip!r}")
+
+
+@lru_cache(maxsize=4)
+def _irrelevance(terms: tuple[str, ...]) -> str:
+    if not terms:
+        return "score 0: the task has no words to match"
+    return f"score 0: matches none of the task's words ({_some(terms)})"
 
 
 def _ineligibility(fact: skips.Ineligible) -> str:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import TypeVar
 
+from thoughtgraph.manifest.nodes import Mapping, Node
 from thoughtgraph.manifest.problems import Problem
-from thoughtgraph.manifest.tree import Mapping, Node
 from thoughtgraph.manifest.values import UnreadableError
 
 T = TypeVar("T")

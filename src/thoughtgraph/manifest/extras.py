@@ -3,7 +3,7 @@
 from thoughtgraph.gates.extras import Actions, ActionScope, Reference, Serving, Signing, SpendLimit
 from thoughtgraph.manifest import values
 from thoughtgraph.manifest.block import Block
-from thoughtgraph.manifest.tree import Mapping
+from thoughtgraph.manifest.nodes import Mapping
 
 
 def listed(block: Block, key: str) -> tuple[str, ...] | None:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -12,10 +12,11 @@ import msgspec
 
 from thoughtgraph.errors import InputError
 from thoughtgraph.files import write_whole
-from thoughtgraph.gates import Manifest, Unit
+from thoughtgraph.gates import ENGINE_VERSION, Manifest, Unit
+from thoughtgraph.gates.index import WordIndex, index_of
 from thoughtgraph.manifest.documents import Document, read_document
+from thoughtgraph.manifest.nodes import MAX_BYTES
 from thoughtgraph.manifest.reader import parse_manifest
-from thoughtgraph.manifest.tree import MAX_BYTES
 
 # Raise it when the same bytes can give another manifest, so that cached results are dropped.
 READER_VERSION = 1
@@ -50,7 +51,7 @@ class ManifestFile:
     @cached_property
     def rules(self) -> bytes:
         """The manifest as the gates saw it, in the JSON that `from_rules` reads."""
-        return msgspec.json.encode(self.manifest)
+        return _rules_of(self.manifest)
 
     @cached_property
     def rules_sha256(self) -> str:
@@ -59,6 +60,25 @@ class ManifestFile:
 
 def from_rules(rules: bytes) -> Manifest:
     return msgspec.json.decode(rules, type=Manifest)
+
+
+def _rules_of(manifest: Manifest) -> bytes:
+    if "rules" not in manifest.derived:
+        # Most fields of most units are at their defaults, and are left out.
+        defaults = [(field.name, field.default) for field in fields(Unit)]
+        units = [
+            {name: value for name, default in defaults if (value := getattr(unit, name)) != default}
+            for unit in manifest.units
+        ]
+        rest = msgspec.to_builtins(replace(manifest, units=()))
+        manifest.derived["rules"] = msgspec.json.encode(rest | {"units": units})
+    rules: bytes = manifest.derived["rules"]
+    return rules
+
+
+class _Cached(msgspec.Struct):
+    rules: msgspec.Raw
+    index: WordIndex
 
 
 class ManifestFiles:
@@ -81,13 +101,17 @@ class ManifestFiles:
     def _parse(self, source: bytes, digest: str, path: Path) -> Manifest:
         cached = None
         if self._cache is not None and len(source) >= _WORTH_CACHING:
-            cached = self._cache / f"{digest}-{READER_VERSION}.json"
+            cached = self._cache / f"{digest}-{READER_VERSION}-{ENGINE_VERSION}.json"
             with contextlib.suppress(OSError, ValueError):
-                return from_rules(cached.read_bytes())
+                found = msgspec.json.decode(cached.read_bytes(), type=_Cached)
+                manifest = from_rules(rules := bytes(found.rules))
+                manifest.derived.update(rules=rules, index=found.index)
+                return manifest
         manifest = parse_manifest(source, str(path))
         if cached is not None:
             with contextlib.suppress(OSError):
-                _keep(cached, msgspec.json.encode(manifest))
+                content = _Cached(msgspec.Raw(_rules_of(manifest)), index_of(manifest))
+                _keep(cached, msgspec.json.encode(content))
         return manifest
 
 

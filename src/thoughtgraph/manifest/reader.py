@@ -15,8 +15,8 @@ from thoughtgraph.gates.model import (
 from thoughtgraph.manifest import extras, values
 from thoughtgraph.manifest.block import Block, Findings, shown
 from thoughtgraph.manifest.encoding import decode
+from thoughtgraph.manifest.nodes import MAX_BYTES, Mapping, Quoted
 from thoughtgraph.manifest.problems import ManifestError, Problem, refusal
-from thoughtgraph.manifest.tree import MAX_BYTES, Mapping, Quoted, read_tree
 
 _TEMPORAL_KEYS = ("valid_from", "valid_until", "superseded_by")
 _RULE_KEYS = (
@@ -34,6 +34,8 @@ def parse_manifest(text: str | bytes, name: str = "knowledge.yaml") -> Manifest:
 
 def read_manifest(text: str | bytes, name: str) -> tuple[Manifest, Block]:
     """Also gives the root as it was written, with its lines and the warnings."""
+    from thoughtgraph.manifest.tree import read_tree  # A cached manifest needs no YAML.
+
     if len(text) > MAX_BYTES:
         message = f"the manifest is larger than the limit of {MAX_BYTES >> 20} MB"
         raise refusal(name, "manifest.too-large", 0, message, "Split it into several manifests.")

@@ -6,13 +6,13 @@ is built from the parser's events, without recursion, so that its size and depth
 
 import re
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import yaml
 
+from thoughtgraph.manifest.nodes import Mapping, Node, Quoted
 from thoughtgraph.manifest.problems import ManifestError, refusal
 
-MAX_BYTES = 64 * 1024 * 1024
 MAX_DEPTH = 64
 # What aliases may add, in characters, with each value counted as 16 more.
 MAX_EXPANSION = 64 * 1024 * 1024
@@ -22,21 +22,6 @@ _TOO_DEEP = (f"values are nested more than {MAX_DEPTH} deep", "Flatten the struc
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = frozenset(["", "~", "null", "Null", "NULL"])
 _SURROGATE_PAIR = re.compile(r"\\\\|\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.IGNORECASE)
-
-
-class Mapping(dict[str, "Node"]):
-    __slots__ = ("line", "lines")
-
-    def __init__(self, line: int) -> None:
-        self.line = line
-        self.lines: dict[str, int] = {}
-
-
-class Quoted(str):
-    """A number in quotes."""
-
-
-Node: TypeAlias = "str | list[Node] | Mapping | None"
 
 
 @dataclass(slots=True)

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 from thoughtgraph.gates.model import Access, is_amount
-from thoughtgraph.manifest.tree import Mapping, Node
+from thoughtgraph.manifest.nodes import Mapping, Node
 
 _FLAGS = {
     **dict.fromkeys(["true", "yes", "y", "on", "1"], True),

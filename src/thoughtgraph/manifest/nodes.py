@@ -1,0 +1,20 @@
+"""What a manifest is read into: text, lists, and mappings that remember their lines."""
+
+from typing import TypeAlias
+
+MAX_BYTES = 64 * 1024 * 1024
+
+
+class Mapping(dict[str, "Node"]):
+    __slots__ = ("line", "lines")
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.lines: dict[str, int] = {}
+
+
+class Quoted(str):
+    """A number in quotes."""
+
+
+Node: TypeAlias = "str | list[Node] | Mapping | None"
