@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LOCK := uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate \
-	--python-version 3.11 --all-extras --group build pyproject.toml
+	--python-version 3.11 --extra cel --extra postgres --group build pyproject.toml
 
 .PHONY: run install test lint format bench bench-peers lock
 
@@ -11,7 +11,7 @@ run: install
 
 install: .venv/.installed
 
-test: lint
+test: lint .venv/semantic/.installed
 	$(BIN)/pytest
 
 lint: .venv/.installed-dev
@@ -35,6 +35,7 @@ bench-peers: install
 lock:
 	$(LOCK) --group dev -o requirements-dev.lock
 	$(LOCK) --constraints requirements-dev.lock -o requirements.lock
+	$(LOCK) --extra semantic --constraints requirements-dev.lock -o requirements-semantic.lock
 
 .venv/.installed: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("thoughtgraph needs Python 3.11 or later. Name one with: make PYTHON=python3.12")'
@@ -47,4 +48,11 @@ lock:
 .venv/.installed-dev: .venv/.installed requirements-dev.lock
 	@echo "Installing the development tools ..." >&2
 	@$(PIP) --require-hashes -r requirements-dev.lock
+	@touch $@
+
+# Kept apart, so that only its own test sees the extra.
+.venv/semantic/.installed: requirements-semantic.lock .venv/.installed
+	@echo "Installing the semantic extra for its test ..." >&2
+	@rm -rf $(@D)
+	@$(PIP) --require-hashes --no-compile --target $(@D) -r requirements-semantic.lock
 	@touch $@

@@ -55,7 +55,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            # ASCII is what an unset locale gives, and is hardly ever meant.
+            unset = stream.encoding.lower() in ("ascii", "ansi_x3.4-1968", "us-ascii")
+            stream.reconfigure(encoding="utf-8" if unset else None, errors="replace")
     try:
         thoughtgraph(prog_name="thoughtgraph")
     except ThoughtgraphError as error:

@@ -90,8 +90,11 @@ def max_units(unit: Unit, run: Run) -> Skip | None:
 
 def money_budget(unit: Unit, run: Run) -> Skip | None:
     """A price that cannot be compared with the budget does not fit it."""
-    budget, method = run.ask.budget, payment_method(unit, run) or FREE
-    if budget is None or method.type == "free" or method.price == 0:
+    budget = run.ask.budget
+    if budget is None or (unit.payment is None and run.manifest.payment is None):
+        return None
+    method = payment_method(unit, run) or FREE
+    if method.type == "free" or method.price == 0:
         return None
     if method.price is None:
         # Only x402 is paid by the request; a subscription is paid for already.
@@ -103,12 +106,13 @@ def money_budget(unit: Unit, run: Run) -> Skip | None:
 
 
 def context_budget(unit: Unit, run: Run) -> Skip | None:
-    if run.ask.context_budget is None:
+    ceiling, tokens = run.ask.context_budget, unit.tokens
+    if ceiling is None:
         return None
-    if unit.tokens is None:
+    if tokens is None:
         return skips.Unmeasured() if run.ask.strict else None
-    remaining = run.ask.context_budget - run.tokens
-    return skips.OverContext(unit.tokens, remaining) if unit.tokens > remaining + 1e-9 else None
+    remaining = ceiling - run.tokens
+    return skips.OverContext(tokens, remaining) if tokens > remaining + 1e-9 else None
 
 
 def ineligibility(unit: Unit, run: Run) -> skips.Ineligible | None:

@@ -56,7 +56,7 @@ def name(node: Node) -> str:
 
 
 def keyword(node: Node) -> str:
-    return name(node).casefold()
+    return unicodedata.normalize("NFKC", name(node)).casefold()
 
 
 def prose(node: Node) -> str:
@@ -154,4 +154,4 @@ def _compact(node: Node) -> str:
     """A date or number in plain characters. What cannot be one gives text that matches nothing."""
     if not isinstance(node, str) or len(node) > 64:
         return ""
-    return unicodedata.normalize("NFKC", keyword(node)).replace("–", "-").replace("‐", "-")
+    return keyword(node).replace("–", "-").replace("‐", "-")
