@@ -1,6 +1,7 @@
 """Times things, and prints each figure beside its target. Reads /proc, so it needs Linux."""
 
 import contextlib
+import copy
 import http.client
 import json
 import os
@@ -140,6 +141,11 @@ class Server(Process):
 
     def post(self, path, content):
         return json.loads(self.send("POST", path, json.dumps(content)))
+
+    def another_connection(self):
+        other = copy.copy(self)
+        other._connection = http.client.HTTPConnection("127.0.0.1", self.port)
+        return other
 
     def sign_in(self, *holder):
         self.headers["Authorization"] = f"Bearer {ask('token', 'create', *holder)['token']}"

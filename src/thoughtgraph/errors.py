@@ -25,6 +25,10 @@ class TooLargeError(InputError):
     """The input is past a stated limit."""
 
 
+class NotFoundError(InputError):
+    """Nothing has that id."""
+
+
 class UnauthenticatedError(ThoughtgraphError):
     """No token was shown, or not one that we know."""
 

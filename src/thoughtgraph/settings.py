@@ -62,6 +62,20 @@ class Mcp(_Section, frozen=True):
     tools: tuple[Group, ...] = ("context", "vault", "decisions", "explain")
 
 
+class Requirement(_Section, frozen=True):
+    """What must precede a decision of these stakes and categories. None listed means all."""
+
+    needs: tuple[Literal["query", "guardrail", "context", "reasoning"], ...]
+    stakes: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+
+
+class Decisions(_Section, frozen=True):
+    input_hours: Annotated[float, msgspec.Meta(gt=0, le=1e6)] = 24
+    model: str | None = None
+    workflow: tuple[Requirement, ...] = ()
+
+
 class Guides(_Section, frozen=True):
     filter: bool = False
 
@@ -69,6 +83,7 @@ class Guides(_Section, frozen=True):
 class Config(_Section, frozen=True):
     capture: Capture = Capture()
     context: Context = Context()
+    decisions: Decisions = Decisions()
     guides: Guides = Guides()
     mcp: Mcp = Mcp()
     redact: Redact = Redact()

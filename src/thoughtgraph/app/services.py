@@ -4,8 +4,9 @@ import contextlib
 import os
 import threading
 from functools import cached_property
+from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from thoughtgraph.access import Caller, Tokens, tokens
 from thoughtgraph.access.caller import require_own_session
@@ -17,6 +18,8 @@ from thoughtgraph.context.guiding import guides_of
 from thoughtgraph.context.loader import Loader
 from thoughtgraph.context.policy import Policy
 from thoughtgraph.context.traces import PlannedTrace
+from thoughtgraph.decisions import tables
+from thoughtgraph.decisions.records import Decided, Input
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger import Event, Ledger
 from thoughtgraph.ledger.drain import drain, spooled, waiting
@@ -25,11 +28,17 @@ from thoughtgraph.redact import Redactor
 from thoughtgraph.settings import Limits, Settings
 from thoughtgraph.times import Clock, now
 
+if TYPE_CHECKING:
+    from thoughtgraph.decisions.guardrails import RuleFiles
+    from thoughtgraph.decisions.log import DecisionLog
+    from thoughtgraph.decisions.semantic import Embeddings
+
 LEDGER_FILE = "ledger.db"
 PROJECTIONS = (
     timeline.projection(
-        *AGENT_MOMENTS, Probe, Span, PlannedTrace, ReceivedTrace, ProhibitedAttempt
+        *AGENT_MOMENTS, Probe, Span, PlannedTrace, ReceivedTrace, ProhibitedAttempt, Input, Decided
     ),
+    tables.PROJECTION,
     usage.PROJECTION,
     tokens.PROJECTION,
 )
@@ -67,6 +76,30 @@ class Services:
     @cached_property
     def tokens(self) -> Tokens:
         return Tokens(self.ledger, os.environ.get("CSTP_AUTH_TOKENS", ""))
+
+    @cached_property
+    def guardrails(self) -> "RuleFiles":
+        from thoughtgraph.decisions.guardrails import RuleFiles
+
+        named = filter(None, os.environ.get("GUARDRAILS_PATHS", "").split(os.pathsep))
+        return RuleFiles(
+            [Path(path).expanduser() for path in named], [self.settings.home / "guardrails"]
+        )
+
+    @cached_property
+    def embeddings(self) -> "Embeddings":
+        from thoughtgraph.decisions.semantic import Embeddings
+
+        home, folder = self.settings.home, self.settings.config.decisions.model
+        return Embeddings(
+            self.ledger, home / "cache/model", home / Path(folder).expanduser() if folder else None
+        )
+
+    def decisions(self, caller: Caller) -> "DecisionLog":
+        from thoughtgraph.decisions.log import DecisionLog
+
+        hours = self.settings.config.decisions.input_hours
+        return DecisionLog(caller, self.ledger, self.guardrails, self.embeddings, hours, self.drain)
 
     def admit(self, caller: Caller) -> Caller:
         """Raises if the caller's token may not write into the session that it names."""

@@ -6,6 +6,7 @@ import msgspec
 
 from thoughtgraph.ledger.database import Row
 
+ANYONE = ""
 # The same call may be reported more than once. The later status here stands.
 _STATUSES = (None, "unknown", "ok", "failed")
 
@@ -75,6 +76,8 @@ class Entry(msgspec.Struct, gc=False):
     spawned: str | None = None
     # The id of the tool call that this came of.
     asked_by: str | None = None
+    # Until a decision takes it as an input: the agent whose it is, or ANYONE.
+    pending: str | None = None
     facts: dict[str, Any] = {}
     shared: int = 0
     # The session that it was inherited from.

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from thoughtgraph.capture import linking, payloads
-from thoughtgraph.capture.entries import Entry
+from thoughtgraph.capture.entries import ANYONE, Entry
 from thoughtgraph.capture.timeline import Moment, Timeline
 from thoughtgraph.errors import InputError
 from thoughtgraph.ledger import Event
@@ -76,7 +76,7 @@ class ReceivedTrace(Moment, kw_only=True):
     def entry(self, event: Event) -> Entry:
         gates = [held.gate if (held := self.held_by(unit)) else unit.gate for unit in self.units]
         chosen = [unit.id for unit, gate in zip(self.units, gates, strict=True) if gate is None]
-        return self.entry_for(
+        entry = self.entry_for(
             event,
             "trace",
             self.task,
@@ -87,6 +87,8 @@ class ReceivedTrace(Moment, kw_only=True):
             stopped=Counter(filter(None, gates)),
             sent_from=self.cwd and [self.cwd, event.session],
         )
+        entry.pending = ANYONE
+        return entry
 
     def held_by(self, unit: ReceivedUnit) -> Check | None:
         """The gate that let a selected unit into the plan, but not into the agent's hands."""

@@ -174,6 +174,16 @@ class Timeline:
             self.db.execute("DELETE FROM sessions WHERE id = ?", source.id)
             del self._sessions[source.name]
 
+    def take_inputs(self, refs: Sequence[str]) -> None:
+        self._save_entries()
+        sql = (
+            "UPDATE entries SET pending = NULL WHERE pending IS NOT NULL AND ref IN (...)"
+            " RETURNING id"
+        )
+        for (number,) in self.db.rows_in(sql, among=refs):
+            if number in self._entries:
+                self._entries[number].pending = None
+
     def asking_step(self, request: Entry, name: str) -> Entry | None:
         """In the named session, or else wherever a host showed that call."""
         if request.asked_by is None:

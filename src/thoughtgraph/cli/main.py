@@ -9,6 +9,7 @@ import click
 
 from thoughtgraph.cli import (
     connecting,
+    decisions,
     importing,
     manifests,
     planning,
@@ -44,7 +45,17 @@ def thoughtgraph(context: click.Context, days: int, project: str | None, follow:
         viewing.open_ui(follow=follow, days=days, project=project)
 
 
-for _module in (connecting, importing, manifests, planning, serving, tokens, upkeep, viewing):
+for _module in (
+    connecting,
+    decisions,
+    importing,
+    manifests,
+    planning,
+    serving,
+    tokens,
+    upkeep,
+    viewing,
+):
     for _command in _module.COMMANDS:
         thoughtgraph.add_command(_command)
 

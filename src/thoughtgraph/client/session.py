@@ -125,6 +125,22 @@ class Session:
 
         return msgspec.convert(self.tool("load_context", task=task, **narrowing), Loaded)
 
+    def query(self, text: str, **options: Any) -> list[dict[str, Any]]:
+        """Earlier decisions like this one."""
+        return list(self.tool("query_decisions", query=text, **options)["decisions"])
+
+    def check(self, description: str, **facts: Any) -> dict[str, Any]:
+        """Check an action against the guardrails. The result's `allowed` is the answer."""
+        return dict(self.tool("check_action", description=description, **facts))
+
+    def think(self, text: str, **options: Any) -> None:
+        """Note a thought for the next decision."""
+        self.tool("record_thought", text=text, **options)
+
+    def decide(self, decision: str, **fields: Any) -> dict[str, Any]:
+        """Record a decision, with all that this session has asked and thought since its last."""
+        return dict(self.tool("log_decision", decision=decision, **fields))
+
     def tool(self, name: str, /, **arguments: Any) -> Any:
         """Call any of the MCP tools as a step of this session. Raises ThoughtgraphError."""
         call_id = str(uuid.uuid4())

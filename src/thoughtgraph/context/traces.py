@@ -14,7 +14,7 @@ from typing import NamedTuple
 import msgspec
 
 from thoughtgraph.access import Caller
-from thoughtgraph.capture.entries import Entry
+from thoughtgraph.capture.entries import ANYONE, Entry
 from thoughtgraph.capture.timeline import Request
 from thoughtgraph.gates import ENFORCE, ENGINE_VERSION, Ask, Profile, Trace, Unit, plan, scan
 from thoughtgraph.gates import wording as enforce_wording
@@ -94,7 +94,7 @@ class PlannedTrace(Request, kw_only=True):
         stopped = Counter({g: outcomes.count(n) for n, g in enumerate(self.gates.split(","), 1)})
         stopped.update(choice.gate for choice in self.selected if choice.gate)
         kept = [choice.id for choice in self.selected if not choice.gate]
-        return self.entry_for(
+        entry = self.entry_for(
             event,
             "trace",
             self.ask.task,
@@ -106,6 +106,10 @@ class PlannedTrace(Request, kw_only=True):
             loaded=self.loaded,
             tokens_withheld=self.tokens_withheld,
         )
+        # A person's plan, or a hook's, is the session's. What an agent asked for is its own.
+        asked = event.source in ("mcp", "client") or self.position is not None
+        entry.pending = event.agent if asked else ANYONE
+        return entry
 
     def stopped_at(self) -> list[str | None]:
         """Each unit's gate, in manifest order. None for a selected unit."""

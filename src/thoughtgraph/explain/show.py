@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from thoughtgraph.decisions.records import Json
+from thoughtgraph.explain.decisions import decision_view
 from thoughtgraph.explain.sessions import SessionSummary, find_session, summary_of
 from thoughtgraph.explain.timeline import ActivityView, EntryView, StepView, entries_of
 from thoughtgraph.explain.traces import StoredTraces, TraceView
@@ -15,7 +17,12 @@ from thoughtgraph.ledger import Database
 class SessionView:
     summary: SessionSummary
     entries: list[EntryView]
-    traces: list[TraceView]
+    # Traces and decisions, in order.
+    outcomes: list[TraceView | Json]
+
+    @property
+    def traces(self) -> list[TraceView]:
+        return [each for each in self.outcomes if isinstance(each, TraceView)]
 
     def as_json(self) -> dict[str, Any]:
         steps = [entry for entry in self.entries if isinstance(entry, StepView)]
@@ -24,17 +31,17 @@ class SessionView:
             "steps": [step for step in steps if step.inherited_from is None],
             "inherited": [step for step in steps if step.inherited_from is not None],
             "traces": self.traces,
-            "decisions": [],
-            "activity": [entry for entry in others if entry.kind != "trace"],
+            "decisions": [each for each in self.outcomes if isinstance(each, dict)],
+            "activity": [entry for entry in others if entry.kind not in ("trace", "decision")],
         }
 
 
 def show_session(db: Database, name: str | None) -> SessionView:
     session = find_session(db, name)
     entries, stored = entries_of(db, session.id), StoredTraces()
-    traces = [
-        stored.view(db, entry_id)
+    outcomes = [
+        stored.view(db, entry_id) if entry.kind == "trace" else decision_view(db, entry_id)
         for entry_id, entry in entries.items()
-        if isinstance(entry, ActivityView) and entry.kind == "trace"
+        if isinstance(entry, ActivityView) and entry.kind in ("trace", "decision")
     ]
-    return SessionView(summary_of(session), list(entries.values()), traces)
+    return SessionView(summary_of(session), list(entries.values()), outcomes)

@@ -151,9 +151,15 @@ def _activity(entry: Entry, origin: str | None) -> EntryView:
         id=entry.ref,
         status=entry.status,
         subagent=entry.subagent,
-        basis="inferred" if "inferred_call" in entry.facts else "observed",
+        basis=_basis(entry),
         call_id=entry.facts.pop("inferred_call", entry.asked_by),
         sources=entry.sources.split(","),
         facts=entry.facts,
         inherited_from=origin,
     )
+
+
+def _basis(entry: Entry) -> Basis:
+    if entry.kind == "decision" or entry.facts.get("type") == "reasoning":
+        return "reported"
+    return "inferred" if "inferred_call" in entry.facts else "observed"

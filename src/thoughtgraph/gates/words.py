@@ -89,6 +89,31 @@ def keys_of(text: str) -> frozenset[str]:
     return frozenset(keys)
 
 
+def index_words(text: str) -> list[str]:
+    """For a full-text index: every word in order, and then the parts of unspaced ones."""
+    words = _words(text, frozenset())
+    if text.isascii():
+        return [_root(word) for word, _ in words]
+    parts = [p for word, size in words for length in range(1, size) for p in _groups(word, length)]
+    return _in_order(words) + parts
+
+
+def query_words(query: str, *, phrase: bool = False) -> list[str]:
+    """What to look for among `index_words`.
+
+    Stop words count in a phrase, or if there is no other.
+    """
+    return _in_order((not phrase and _words(query)) or _words(query, frozenset()))
+
+
+def _in_order(words: list[tuple[str, int]]) -> list[str]:
+    return [
+        each
+        for word, size in words
+        for each in ((_groups(word, size) or [word]) if size else [_root(word)])
+    ]
+
+
 def _forms(text: str, size: int) -> frozenset[str]:
     if not size:
         return frozenset([_root(text)])
@@ -109,7 +134,7 @@ def _root(word: str) -> str:
     return stem(word) if word.isascii() else word
 
 
-def _words(text: str) -> list[tuple[str, int]]:
+def _words(text: str, ignored: frozenset[str] = _STOP_WORDS) -> list[tuple[str, int]]:
     """Each word with its script's group size, which is 0 where words are written apart."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
@@ -117,9 +142,10 @@ def _words(text: str) -> list[tuple[str, int]]:
     if "'" in text or "’" in text:
         text = _CONTRACTION.sub(" ", text)
     if text.isascii():
-        return [(word, 0) for word in _ASCII_WORD.findall(text) if word not in _STOP_WORDS]
-    pieces = re.sub(_FILLER, " ", "".join(map(_letter_or_space, text))).split()
-    return [word for piece in pieces for word in _runs(piece) if word[0] not in _STOP_WORDS]
+        return [(word, 0) for word in _ASCII_WORD.findall(text) if word not in ignored]
+    letters = "".join(map(_letter_or_space, text))
+    pieces = (re.sub(_FILLER, " ", letters) if ignored else letters).split()
+    return [word for piece in pieces for word in _runs(piece) if word[0] not in ignored]
 
 
 def _runs(piece: str) -> Iterator[tuple[str, int]]:

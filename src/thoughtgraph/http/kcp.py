@@ -1,7 +1,5 @@
 """The rest of kcp-dashboard's routes."""
 
-from importlib.metadata import version
-
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -14,7 +12,7 @@ from thoughtgraph.http.callers import services_of
 
 
 async def get_version(request: Request) -> Response:
-    return JSONResponse({"version": version("thoughtgraph"), "backend": "python"})
+    return JSONResponse({"version": request.app.state.version, "backend": "python"})
 
 
 async def post_filter(request: Request) -> Response:

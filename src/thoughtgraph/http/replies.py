@@ -5,6 +5,7 @@ from starlette.responses import JSONResponse, Response
 
 from thoughtgraph.errors import (
     ForbiddenError,
+    NotFoundError,
     StorageError,
     ThoughtgraphError,
     TooLargeError,
@@ -20,6 +21,8 @@ def status_of(error: ThoughtgraphError) -> int:
         return 413
     if isinstance(error, UnauthenticatedError | ForbiddenError):
         return 401 if isinstance(error, UnauthenticatedError) else 403
+    if isinstance(error, NotFoundError):
+        return 404
     return 415 if error.code == "http.unsupported" else 400
 
 
@@ -33,6 +36,9 @@ async def error_reply(request: Request, error: Exception) -> Response:
     if not isinstance(error, ThoughtgraphError):
         return Response(status_code=400)  # The sender hung up.
     message = storable(f"{error.message} {error.remedy}".strip())
+    # CSTP's clients read `detail`.
     return JSONResponse(
-        {"error": error.code, "message": message}, status_of(error), headers_of(error)
+        {"error": error.code, "message": message, "detail": message},
+        status_of(error),
+        headers_of(error),
     )

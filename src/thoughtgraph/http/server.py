@@ -3,17 +3,17 @@
 import os
 import socket
 from collections.abc import Sequence
+from importlib.metadata import version
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
-from starlette.requests import ClientDisconnect, Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import InputError, ThoughtgraphError
-from thoughtgraph.http import ingest, kcp, otlp, tools
+from thoughtgraph.http import cstp, ingest, kcp, otlp, tools
 from thoughtgraph.http.guard import Guard
 from thoughtgraph.http.mcp import McpRoute
 from thoughtgraph.http.replies import error_reply
@@ -23,7 +23,9 @@ def create_app(services: Services, host: str, groups: Sequence[str]) -> Starlett
     mcp = McpRoute(services, groups)
     app = Starlette(
         routes=[
-            Route("/health", _health),
+            Route("/health", cstp.get_health),
+            Route("/.well-known/agent.json", cstp.get_agent_card),
+            Route("/cstp", cstp.post_cstp, methods=["POST"]),
             Route("/trace", ingest.post_trace, methods=["POST"]),
             Route("/hook", ingest.post_hook, methods=["POST"]),
             Route("/v1/traces", otlp.post_spans, methods=["POST"]),
@@ -39,6 +41,7 @@ def create_app(services: Services, host: str, groups: Sequence[str]) -> Starlett
         exception_handlers={ThoughtgraphError: error_reply, ClientDisconnect: error_reply},
     )
     app.state.services, app.state.groups = services, groups
+    app.state.version = version("thoughtgraph")
     return app
 
 
@@ -66,7 +69,3 @@ def run(app: Starlette, listener: socket.socket) -> None:
         timeout_graceful_shutdown=5,
     )
     uvicorn.Server(config).run([listener])
-
-
-async def _health(request: Request) -> Response:
-    return PlainTextResponse("ok")

@@ -1,13 +1,16 @@
 """Plain SQL over one connection. Write only what SQLite and PostgreSQL both understand."""
 
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import Any
+from typing import Any, Literal
 
 Row = tuple[Any, ...]
 
+# For a text index: those of the title, of labels such as tags, and of the body.
+Words = tuple[Sequence[str], Sequence[str], Sequence[str]]
+Mode = Literal["all", "any", "phrase"]
 _VALUES_PER_QUERY = 512
 _ROWS_PER_INSERT = (256, 32, 4, 1)
 
@@ -49,6 +52,33 @@ class Database:
                 values = list(chain.from_iterable(rows[start : start + count]))
                 self.connection.execute(_insert(table, columns, count, replace), values)
                 start += count
+
+    def index_text(self, table: str, texts: Mapping[int, Words | None]) -> None:
+        """Each row's words replace those that it had. None takes it out of the index."""
+        self.rows_in(f"DELETE FROM {table} WHERE rowid IN (...)", among=texts)
+        rows = [(row, *map(" ".join, words)) for row, words in texts.items() if words]
+        self.insert(table, ("rowid", "title", "labels", "body"), rows)
+
+    def matching(
+        self,
+        table: str,
+        words: Sequence[str],
+        mode: Mode,
+        *,
+        ranked: bool = True,
+        in_body: bool = True,
+    ) -> tuple[str, tuple[object, ...]]:
+        """A query for the `id` and `score` of each row that matches, and its parameters."""
+        joint = {"all": '" AND "', "any": '" OR "', "phrase": " "}[mode]
+        wanted = (
+            f'"{joint.join(words)}"' if in_body else f'{{title labels}}: ("{joint.join(words)}")'
+        )
+        score = f"-bm25({table}, 8, 6, 1)" if ranked else "0"
+        return f"SELECT rowid AS id, {score} AS score FROM {table} WHERE {table} MATCH ?", (wanted,)
+
+    def count_matching(self, table: str, words: Sequence[str], mode: Mode, most: int) -> int:
+        sql, parameters = self.matching(table, words, mode, ranked=False)
+        return int(self.value(f"SELECT count(*) FROM ({sql} LIMIT ?) found", *parameters, most))
 
 
 def _marks(count: int) -> str:

@@ -1,7 +1,10 @@
 """The schema. A released migration is never edited; a change is a new one at the end.
 
-`{id}` and `{bytes}` stand for the column types that differ between databases.
+`{id}` and `{bytes}` stand for the column types that differ between databases, and
+`{text_index NAME}` for a full-text index.
 """
+
+from collections.abc import Iterator, Mapping
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
@@ -64,6 +67,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             guide TEXT,
             spawned TEXT,
             asked_by TEXT,
+            pending TEXT,
             facts TEXT,
             shared INTEGER NOT NULL,
             origin BIGINT
@@ -71,6 +75,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX entries_in_order ON entries (session, rank)",
         "CREATE UNIQUE INDEX entries_by_ref ON entries (ref, session)",
         "CREATE INDEX entries_by_kind ON entries (kind, at) WHERE kind <> 'step'",
+        "CREATE INDEX entries_pending ON entries (pending, session) WHERE pending IS NOT NULL",
         "CREATE INDEX entries_guided ON entries (at) WHERE guide IS NOT NULL",
         "CREATE INDEX entries_by_asker ON entries (asked_by) WHERE asked_by IS NOT NULL",
         # Spans are named by trace id and span id together. `session` is their own or an ancestor's.
@@ -100,5 +105,60 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             revoked BIGINT,
             holder TEXT NOT NULL
         )""",
+        # For queries. The whole decision, as it now stands, is in `decision_records`.
+        """CREATE TABLE decisions (
+            seq {id} PRIMARY KEY,
+            id TEXT NOT NULL UNIQUE,
+            request TEXT,
+            changed BIGINT NOT NULL,
+            at BIGINT NOT NULL,
+            agent TEXT NOT NULL,
+            category TEXT NOT NULL,
+            stakes TEXT NOT NULL,
+            confidence DOUBLE PRECISION NOT NULL,
+            status TEXT NOT NULL,
+            outcome TEXT,
+            reviewed BIGINT,
+            review_by TEXT,
+            project TEXT,
+            feature TEXT,
+            pr BIGINT,
+            pattern TEXT,
+            blocked INTEGER NOT NULL,
+            reasons TEXT NOT NULL,
+            workflow TEXT NOT NULL
+        )""",
+        "CREATE INDEX decisions_by_time ON decisions (at)",
+        "CREATE INDEX decisions_by_change ON decisions (changed)",
+        "CREATE INDEX decisions_by_request ON decisions (request) WHERE request IS NOT NULL",
+        "CREATE INDEX decisions_by_review ON decisions (reviewed) WHERE reviewed IS NOT NULL",
+        "CREATE TABLE decision_records (seq {id} PRIMARY KEY, record TEXT NOT NULL)",
+        "CREATE TABLE decision_tags (seq BIGINT, tag TEXT, PRIMARY KEY (seq, tag))",
+        """CREATE TABLE decision_links (
+            source TEXT,
+            target TEXT,
+            type TEXT,
+            weight DOUBLE PRECISION NOT NULL,
+            at BIGINT NOT NULL,
+            agent TEXT NOT NULL,
+            context TEXT,
+            PRIMARY KEY (source, target, type)
+        )""",
+        "CREATE INDEX decision_links_by_target ON decision_links (target)",
+        "{text_index decision_text}",
+        # A cache, filled by the semantic extra. `changed` is the decision's, when it was made.
+        """CREATE TABLE embeddings (
+            seq {id} PRIMARY KEY, changed BIGINT NOT NULL, model TEXT NOT NULL, vector {bytes} NOT NULL
+        )""",
     ),
 )
+
+
+def statements(version: int, types: Mapping[str, str], text_index: str) -> Iterator[str]:
+    """What brings a database of that version up to date."""
+    for migration in MIGRATIONS[version:]:
+        for statement in migration:
+            if statement.startswith("{text_index "):
+                yield text_index.format(name=statement[12:-1])
+            else:
+                yield statement.format(**types)

@@ -11,10 +11,13 @@ from pathlib import Path
 from thoughtgraph.errors import StorageError
 from thoughtgraph.home import make_private_folder
 from thoughtgraph.ledger.database import Database
-from thoughtgraph.ledger.migrations import MIGRATIONS
+from thoughtgraph.ledger.migrations import MIGRATIONS, statements
 
 _APPLICATION_ID = int.from_bytes(b"thgr")
 _TYPES = {"id": "INTEGER", "bytes": "BLOB"}
+# The words come cut and stemmed, so the tokenizer only splits at spaces.
+_TEXT_INDEX = """CREATE VIRTUAL TABLE {name}
+    USING fts5(title, labels, body, tokenize = "ascii tokenchars '#+'")"""
 _OPENING_PATIENCE = 60.0
 
 
@@ -119,9 +122,8 @@ class SqliteFile:
                 if time.monotonic() > deadline:
                     raise self.busy()
         # Asked again under the lock: another process may have got here first.
-        for migration in MIGRATIONS[self.version(db) :]:
-            for statement in migration:
-                db.execute(statement.format(**_TYPES))
+        for statement in statements(self.version(db), _TYPES, _TEXT_INDEX):
+            db.execute(statement)
         db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
         db.execute("COMMIT")

@@ -4,7 +4,9 @@ Scalars stay text: only the field that holds one knows whether `no` is a flag or
 is built from the parser's events, without recursion, so that its size and depth can be capped.
 """
 
+import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +23,18 @@ _TOO_DEEP = (f"values are nested more than {MAX_DEPTH} deep", "Flatten the struc
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = frozenset(["", "~", "null", "Null", "NULL"])
+_TYPED = re.compile(
+    r"(?P<flag>true|True|TRUE|false|False|FALSE)|(?P<whole>[-+]?[0-9]{1,300})"
+    r"|(?P<based>0x[0-9a-fA-F]{1,99}|0o[0-7]{1,99})"
+    r"|(?P<float>[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)"
+    r"|(?P<infinite>[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))"
+)
+_CONVERSIONS: dict[str, Callable[[str], object]] = {
+    "flag": lambda text: text[0] in "tT",
+    "whole": int,
+    "based": lambda text: int(text, 0),
+    "float": float,
+}
 _SURROGATE_PAIR = re.compile(r"\\\\|\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})", re.IGNORECASE)
 
 
@@ -35,13 +49,23 @@ class _Open:
     merged: list[Mapping] = field(default_factory=list)
 
 
-def read_tree(text: str, name: str) -> Node:
+def read_values(text: str, name: str, *, aliases: bool = True) -> Any:
+    """With numbers and booleans as YAML 1.2 reads them. Dates, `yes` and `no` stay text."""
+    return read_tree(text, name, _TypedBuilder(name, aliases))
+
+
+def read_tree(text: str, name: str, builder: "_Builder | None" = None) -> Node:
     text = text.removeprefix("\ufeff")
+    if builder is None and "\xa0" in text:
+        # Text copied from a web page has no-break spaces in its indentation and after its keys.
+        text = re.sub(
+            r"(?m)^[ \xa0-]*(?:\w+:\xa0)?", lambda start: start[0].replace("\xa0", " "), text
+        )
     if text[:100].lstrip().startswith("{"):
         # JSON writes an emoji as two escapes, which YAML refuses.
         text = _SURROGATE_PAIR.sub(_one_escape, text)
     try:
-        return _Builder(name).build(text)
+        return (builder or _Builder(name)).build(text)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 0
@@ -179,3 +203,28 @@ class _Builder:
 
     def _refusal(self, code: str, event: Any, message: str, remedy: str) -> ManifestError:
         return refusal(self._name, f"manifest.{code}", event.start_mark.line + 1, message, remedy)
+
+
+class _TypedBuilder(_Builder):
+    def __init__(self, name: str, aliases: bool) -> None:
+        super().__init__(name)
+        self._aliases = aliases
+
+    def _scalar(self, event: Any, is_key: bool) -> Any:
+        node: Any = super()._scalar(event, is_key)
+        if node is None or is_key or event.style or (event.tag or "").endswith("str"):
+            node = node and event.value
+        elif found := _TYPED.fullmatch(node):
+            if found.lastgroup == "infinite" or not math.isfinite(float(found["float"] or 0)):
+                raise self._refusal("syntax", event, f"{node} is not a finite number", "Quote it.")
+            node = _CONVERSIONS[found.lastgroup or ""](node)
+        if event.anchor:
+            self._anchors[event.anchor] = node, self._anchors[event.anchor][1]
+        return node
+
+    def _alias(self, event: Any) -> Node:
+        if not self._aliases:
+            raise self._refusal(
+                "syntax", event, "aliases are not allowed here", "Write the value out."
+            )
+        return super()._alias(event)

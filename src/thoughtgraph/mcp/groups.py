@@ -3,10 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from thoughtgraph.errors import InputError
-from thoughtgraph.mcp import context
+from thoughtgraph.mcp import context, decisions
 from thoughtgraph.mcp.tools import Tool
 
-GROUPS: dict[str, Sequence[Tool]] = {"context": context.CONTEXT, "kcp": context.KCP}
+GROUPS: dict[str, Sequence[Tool]] = {
+    "context": context.CONTEXT,
+    "decisions": decisions.DECISIONS,
+    "kcp": context.KCP,
+}
 
 
 def tools_in(groups: Iterable[str]) -> list[Tool]:

@@ -20,8 +20,12 @@ class Tool:
     # Recording that something was read does not count as a change.
     read_only: bool = True
     destructive: bool = False
+    # Its function is given the arguments as they came.
+    checks_itself: bool = False
 
     def call(self, services: Services, caller: Caller, given: dict[str, Any]) -> Any:
+        if self.checks_itself:
+            return self.run(services, caller, given)
         try:
             arguments = msgspec.convert(given, self.arguments, strict=False)
         except (msgspec.ValidationError, UnicodeError) as error:

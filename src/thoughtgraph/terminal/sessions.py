@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from thoughtgraph.explain.sessions import SessionSummary
 from thoughtgraph.explain.show import SessionView
+from thoughtgraph.terminal.decisions import decision_lines
 from thoughtgraph.terminal.text import (
     Line,
     counted,
@@ -81,13 +82,18 @@ def session_lines(view: SessionView, *, everything: bool = False) -> Iterator[Li
         line = entry_line(entry, session.project)
         yield [("  ", ""), *(line if everything else [(cut(t, 160), s) for t, s in line])]
     yield []
-    yield [("Decisions", "bold"), (f"  {counted(session.traces, 'trace')}", "dim")]
-    for trace in view.traces:
+    amounts = f"  {counted(session.traces, 'trace')}, {counted(session.decisions, 'decision')}"
+    yield [("Decisions", "bold"), (amounts, "dim")]
+    for each in view.outcomes:
         yield []
-        yield from trace_lines(trace, everything=everything)
+        yield from (
+            decision_lines(each)
+            if isinstance(each, dict)
+            else trace_lines(each, everything=everything)
+        )
     attempts = grouped_attempts(view.entries)
     for attempt, repeats in attempts:
         yield attempt_line(attempt, repeats)
-    if not view.traces and not attempts:
+    if not view.outcomes and not attempts:
         yield plain(f"  {NO_TRACES}", "dim")
         yield plain(f"  {plan_command(session.id)}", "dim")

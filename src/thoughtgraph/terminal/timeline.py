@@ -47,6 +47,16 @@ def _activity_line(entry: ActivityView, project: str | None) -> Line:
             dropped = facts.get("dropped_attributes")
             lost = f"({counted(dropped, 'attribute')} dropped) " if dropped else ""
             return [(returned, "magenta"), (lost, "yellow"), (entry.text, "")]
+        case "decision":
+            return [
+                ("● decision ", "blue"),
+                ("⛔ " if facts["blocked"] else "", "red"),
+                (entry.text, ""),
+            ]
+        case "input" if facts["type"] == "reasoning":
+            return [("○ thought (reported) ", "dim"), (entry.text, "")]
+        case "input":
+            return [("○ ", "blue"), (entry.text, "red" if entry.status == "failed" else "dim")]
         case "prohibited":
             return attempt_line(entry)
     return plain(f"{entry.kind} {entry.text}")

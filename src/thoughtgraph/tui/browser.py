@@ -146,6 +146,8 @@ class Browser(Horizontal):
         amount = counted(session.steps, "step")
         if session.traces and not session.steps:
             amount = counted(session.traces, "trace")
+        elif session.decisions and not session.steps:
+            amount = counted(session.decisions, "decision")
         return plain(f" {session.id[:8]} {amount} {local(session.started, '%b %d %H:%M')}", "dim")
 
 

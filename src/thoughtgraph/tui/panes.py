@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from thoughtgraph.decisions.records import Json
 from thoughtgraph.explain import timeline
+from thoughtgraph.explain.decisions import decision_view
 from thoughtgraph.explain.sessions import SessionSummary, find_session
 from thoughtgraph.explain.timeline import ActivityView, EntryView, matches
 from thoughtgraph.explain.traces import StoredTraces, TraceView
 from thoughtgraph.ledger import Database, Ledger
 from thoughtgraph.terminal import traces
+from thoughtgraph.terminal.decisions import decision_detail, decision_lines
 from thoughtgraph.terminal.sessions import NO_TRACES, plan_command
 from thoughtgraph.terminal.text import Line, counted, local, plain
 from thoughtgraph.terminal.timeline import attempt_line, entry_detail, entry_line, grouped_attempts
@@ -84,6 +87,9 @@ class Steps(Pane):
         if isinstance(entry, ActivityView) and entry.kind == "trace":
             with self._ledger.read() as db:
                 return list(traces.trace_lines(StoredTraces().view(db, self.ids[row])))
+        if isinstance(entry, ActivityView) and entry.kind == "decision":
+            with self._ledger.read() as db:
+                return decision_detail(decision_view(db, self.ids[row]))
         return entry_detail(entry) if entry else None
 
     def _next(self) -> list[str]:
@@ -107,10 +113,9 @@ class Decisions(Pane):
         self._rows: list[_Row] = []
 
     def _load(self, db: Database, session: int, width: int) -> int:
-        entries = timeline.entries_of(db, session, ("trace", "prohibited"))
-        ids = [
-            key for key, e in entries.items() if isinstance(e, ActivityView) and e.kind == "trace"
-        ]
+        entries = timeline.entries_of(db, session, ("trace", "decision", "prohibited"))
+        kinds = {key: e.kind for key, e in entries.items() if isinstance(e, ActivityView)}
+        ids = [key for key, kind in kinds.items() if kind != "prohibited"]
         self._rows = [
             _Row(attempt_line(attempt, repeats), partial(entry_detail, attempt))
             for attempt, repeats in grouped_attempts(list(entries.values()))
@@ -119,15 +124,25 @@ class Decisions(Pane):
         listed = 0
         while ids and listed < self._limit:
             entry_id = ids.pop()
-            view = self._views.get(entry_id) or self._stored.view(db, entry_id)
-            if rows := list(self._trace_rows(view, width)):
-                self._views[entry_id] = view
+            if kinds[entry_id] == "decision":
+                rows = self._decision_rows(decision_view(db, entry_id))
+            else:
+                view = self._views.get(entry_id) or self._stored.view(db, entry_id)
+                if rows := list(self._trace_rows(view, width)):
+                    self._views[entry_id] = view
+            if rows:
                 self._rows += [_Row([]), *rows] if self._rows else rows
                 listed += 1
         if ids:
-            older = plain(f"… {counted(len(ids), 'older trace')} (Enter lists more)", "dim")
+            older = plain(f"… {len(ids):,} older (Enter lists more)", "dim")
             self._rows += [_Row([]), _Row(older, self._list_older)]
         return len(self._rows)
+
+    def _decision_rows(self, made: Json) -> list[_Row]:
+        lines = list(decision_lines(made))
+        if not matches(self.wanted, *(text for line in lines for text, _ in line)):
+            return []
+        return [_Row(line, partial(decision_detail, made)) for line in lines]
 
     def _trace_rows(self, trace: TraceView, width: int) -> Iterator[_Row]:
         groups = traces.by_gate(trace)

@@ -1,0 +1,1 @@
+"""Decisions, the deliberation behind each, and the guardrails that they are checked against."""

@@ -1,0 +1,281 @@
+"""The decision log as one caller uses it. What it asks is tracked, and joins its next decision."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any, Literal
+
+import msgspec
+
+from thoughtgraph.access import Caller
+from thoughtgraph.decisions import drafts, guardrails, params, tables, tracker
+from thoughtgraph.decisions.guardrails import RuleFiles, Verdict, breakers
+from thoughtgraph.decisions.guardrails.rules import number
+from thoughtgraph.decisions.records import Amended, Decided, Decision, Input, Json, Linked
+from thoughtgraph.decisions.search import Hit, search
+from thoughtgraph.decisions.semantic import Embeddings
+from thoughtgraph.decisions.tracker import Labels
+from thoughtgraph.errors import NotFoundError
+from thoughtgraph.ledger import Body, Database, Event, Ledger, Transaction
+from thoughtgraph.times import SECOND
+
+# A waiting agent is told that the ledger is busy after this many seconds.
+_PATIENCE = 20.0
+_OWN_FACTS = ("description", "category", "stakes", "confidence")
+_UPDATABLE = ("decision", "confidence", "tags", "pattern", "context", "reasons", "bridge")
+
+
+@dataclass(frozen=True)
+class Recorded:
+    decision: Decision
+    tracked: int
+    bridge_derived: bool
+
+
+@dataclass(frozen=True)
+class DecisionLog:
+    caller: Caller
+    ledger: Ledger
+    rules: RuleFiles
+    embeddings: Embeddings
+    input_hours: float
+    # Takes in the spool, where a trace or the step that is calling may still be.
+    drain: Callable[[], object]
+
+    def now(self) -> int:
+        return self.ledger.rules.clock()
+
+    def search(self, query: params.Query) -> tuple[str, list[Hit]]:
+        wanted = query.query.strip() and query.retrieval_mode != "keyword"
+        embeddings = self.embeddings if wanted and self.embeddings.ready() else None
+        with self.ledger.read() as db:
+            return search(db, query, embeddings, self.now())
+
+    def query_input(self, query: params.Query, mode: str, hits: list[Hit]) -> Event:
+        asked = self._cut(query.query, 2000)
+        found = [
+            {
+                "id": hit.decision.id,
+                "title": hit.decision.decision[:50],
+                "distance": round(hit.distance, 4),
+            }
+            for hit in hits[:50]
+        ]
+        text = f"Queried '{asked[:50]}': {len(hits)} results ({mode})"
+        return self.input(
+            "query", "queryDecisions", text, query.labels, query=asked, mode=mode, found=found
+        )
+
+    def check(self, given: params.Check) -> tuple[Verdict, Event]:
+        facts, book = facts_of(given.action), self.rules.current()
+        verdict = guardrails.check(book, facts)
+        if book.breakers:
+            with self.ledger.read() as db:
+                breakers.add_open(
+                    verdict, db, book.breakers, facts | {"agent": self.caller.agent}, self.now()
+                )
+        outcome = (
+            "allowed" if verdict.allowed else f"blocked ({len(verdict.violations)} violations)"
+        )
+        # Redacted as the JSON that they were sent in, where a secret has its name beside it.
+        kept = {
+            name: fact if self._cut(line, 600) == line else "[redacted]"
+            for name, fact in list(facts.items())[:100]
+            if name != "description" and isinstance(fact, bool | int | float | str)
+            for line in [msgspec.json.encode({name: fact}).decode()]
+        }
+        description = self._cut(facts["description"], 2000)
+        return verdict, self.input(
+            "guardrail", "checkGuardrails", f"Checked '{description[:50]}': {outcome}",
+            given.labels,
+            allowed=verdict.allowed, description=description, facts=kept,
+            fired=verdict.violations + verdict.warnings,
+            not_evaluated=[each["guardrailId"] for each in verdict.not_evaluated],
+        )  # fmt: skip
+
+    def input(
+        self,
+        kind: Literal["query", "guardrail", "lookup", "stats", "reasoning"],
+        method: str,
+        text: str,
+        labels: Labels,
+        **result: object,
+    ) -> Event:
+        body = Input(
+            ref=os.urandom(8).hex(), type=kind, method=method, text=text, result=result,
+            agent_label=labels.agent, decision_label=labels.decision, **self.caller.marks(),
+        )  # fmt: skip
+        basis: Any = "reported" if kind == "reasoning" else "observed"
+        return self.caller.event(body, self.now(), self._key(kind, text) or "", basis)
+
+    def track(self, *inputs: Event) -> None:
+        self.ledger.append(inputs, _PATIENCE)
+
+    def record(self, draft: params.FullDraft, before: tuple[Event, ...] = ()) -> Recorded:
+        """`before` are inputs to store with it. A draft that is refused takes no input."""
+        made = drafts.decision_of(draft, self.caller.agent, self.now())
+        derived, book = made.bridge is None, self.rules.current()
+        made.bridge = made.bridge or drafts.derived_bridge(made)
+        request = self._key("decision", made.decision, draft.request_id)
+        labels = Labels(
+            *(label and self.ledger.rules.redactor.text(label) for label in draft.labels)
+        )
+        self.drain()
+
+        def store(tx: Transaction) -> Decision:
+            if request and (
+                earlier := tx.db.value("SELECT id FROM decisions WHERE request = ?", request)
+            ):
+                return tables.find(tx.db, earlier)
+            tx.append(before)
+            made.created, made.id = self.now(), _new_id(tx.db)
+            oldest = made.created - int(self.input_hours * 3600 * SECOND)
+            found = tracker.gather(tx.db, self.caller, labels, made.created, oldest)
+            sent = drafts.sent_deliberation(draft.deliberation)
+            made.deliberation = tracker.deliberation_of(found, sent, made.created)
+            made.related_to = tracker.related(found.inputs)
+            _judge(made, book, [each for each in found.inputs if each["type"] == "guardrail"])
+            body = Decided(
+                ref=f"decision:{made.id}",
+                decision=made,
+                taken=found.refs,
+                request=request,
+                **self.caller.marks(),
+            )
+            tx.append([self.caller.event(body, made.created, made.id, "reported")])
+            return made
+
+        stored = self.ledger.write(store, _PATIENCE)
+        inputs = stored.deliberation.inputs if stored.deliberation else []
+        return Recorded(stored, sum("link" in each for each in inputs), derived)
+
+    def find(self, name: str, *, exact: bool = False) -> Decision | None:
+        with self.ledger.read() as db:
+            seq = tables.seq_of(db, name, exact=exact)
+            return None if seq is None else tables.by_seq(db, [seq])[seq]
+
+    def get(self, name: str) -> Decision:
+        with self.ledger.read() as db:
+            return tables.find(db, name)
+
+    def amend(
+        self, name: str, change: Literal["thought", "update", "review"], fields: Json
+    ) -> Decision:
+        """Returns the decision as this change left it."""
+
+        def store(tx: Transaction) -> Decision:
+            body = Amended(decision=tables.find(tx.db, name).id, change=change, fields=fields)
+            tx.append([self._event(body, self._key(change, repr((body.decision, fields))))])
+            return tables.find(tx.db, body.decision)
+
+        return self.ledger.write(store, _PATIENCE)
+
+    def update(self, name: str, updates: Json) -> list[str]:
+        """Returns the fields that were changed. They are checked as a new decision's are."""
+        wanted = {key: value for key, value in updates.items() if key in _UPDATABLE}
+        if isinstance(wanted.get("decision"), str) and not wanted["decision"].strip():
+            del wanted["decision"]
+        checked = drafts.decision_of(
+            params.parse({"decision": "-"} | wanted, params.FullDraft), "", 0
+        )
+        if wanted:
+            self.amend(
+                name, "update", {key: msgspec.to_builtins(getattr(checked, key)) for key in wanted}
+            )
+        return list(wanted)
+
+    def link(self, given: params.Link) -> Linked:
+        ends = []
+        for field, name in (("sourceId", given.source_id), ("targetId", given.target_id)):
+            if (found := self.find(name)) is None:
+                raise NotFoundError("decision.not-found", f"{field}: Decision not found: {name}")
+            ends.append(found.id)
+        if ends[0] == ends[1]:
+            raise params.invalid("Validation failed: targetId: must differ from sourceId")
+        body = Linked(
+            source=ends[0],
+            target=ends[1],
+            type=given.edge_type,
+            weight=given.weight,
+            context=given.context,
+        )
+        self.ledger.append([self._event(body, None)], _PATIENCE)
+        return body
+
+    def _event(self, body: Body, key: str | None) -> Event:
+        return self.caller.event(body, self.now(), key or "", "reported")
+
+    def _key(self, kind: str, text: str, request_id: str | None = None) -> str | None:
+        """The same for a retry of one call, and None for a call that has no id."""
+        caller = self.caller
+        if not (request_id or caller.call_id):
+            return None
+        parts = (request_id,) if request_id else (caller.session, caller.call_id, text)
+        return sha256(repr((caller.agent, kind, *parts)).encode()).hexdigest()[:32]
+
+    def _cut(self, text: str, limit: int) -> str:
+        return self.ledger.rules.redactor.preview(text, limit)
+
+
+def facts_of(action: Json) -> Json:
+    """The action's own fields cannot be overridden from its context."""
+    description, context = action.get("description"), action.get("context", {})
+    if not isinstance(description, str) or not description.strip():
+        raise params.invalid("Missing required parameter: action.description")
+    if isinstance(context, str):
+        context = {"context": context}
+    if not isinstance(context, dict):
+        raise params.invalid("Validation failed: action.context: must be an object")
+    facts = {"stakes": "medium"} | context | {k: v for k, v in action.items() if k != "context"}
+    for name in ("stakes", "category"):
+        if isinstance(facts.get(name), str):
+            facts[name] = facts[name].strip().lower()
+    if (confidence := number(facts.get("confidence"))) is not None:
+        facts["confidence"] = confidence
+    return facts | {"phase": "check"}
+
+
+def _judge(made: Decision, book: guardrails.Rulebook, checks: list[Json]) -> None:
+    """Applies the rules of the record phase, and notes any block that the decision goes against."""
+    inputs = made.deliberation.inputs if made.deliberation else []
+    facts = {
+        name: getattr(made, name) for name in (*_OWN_FACTS[1:], "project", "tags", "pattern")
+    } | {
+        "description": made.decision,
+        "phase": "record",
+        "deliberation_inputs_count": len(inputs),
+        "has_reasoning": drafts.has_reasoning(made),
+        "has_deliberation": bool(inputs) or drafts.has_reasoning(made),
+        "quality_score": drafts.quality_of(made)["score"],
+        "reason_count": len(made.reasons),
+        "has_tags": bool(made.tags),
+        "has_pattern": bool(made.pattern),
+    }
+    alike = [
+        check["facts"]
+        for check in checks
+        if check["facts"].get("category") in (None, made.category)
+    ]
+    verdict = guardrails.check(
+        book, facts, {name: fact for each in alike for name, fact in each.items()}
+    )
+    made.warnings = verdict.warnings
+    made.blocks = [each | {"phase": "record", "basis": "observed"} for each in verdict.violations]
+    # The check that counts is the last of this very action, or failing that the last of all.
+    same = [
+        check for check in checks if check["description"].casefold() == made.decision.casefold()
+    ]
+    for check in (same or checks)[-1:]:
+        about = {
+            "phase": "check",
+            "input": check["id"],
+            "basis": "observed" if same else "inferred",
+        }
+        made.blocks += [each | about for each in check["fired"] if each["severity"] == "block"]
+
+
+def _new_id(db: Database) -> str:
+    while db.value("SELECT 1 FROM decisions WHERE id = ?", name := os.urandom(4).hex()):
+        pass
+    return name

@@ -1,0 +1,199 @@
+"""A decision, and the events that make and change it. Names follow CSTP's."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from thoughtgraph.capture.entries import Entry
+from thoughtgraph.capture.timeline import Request, Timeline
+from thoughtgraph.ledger import Body, Event
+from thoughtgraph.times import to_datetime
+
+Json = dict[str, Any]
+CATEGORIES = ("architecture", "process", "integration", "tooling", "security")
+STAKES = ("low", "medium", "high", "critical")
+REASON_TYPES = (
+    "analysis", "analogy", "authority", "constraint", "elimination", "empirical", "intuition",
+    "pattern",
+)  # fmt: skip
+# What each outcome is worth, in calibration.
+WORTH = {"success": 1.0, "partial": 0.5, "failure": 0.0, "abandoned": 0.0}
+LinkType = Literal["relates_to", "supersedes", "depends_on"]
+
+
+def stamp(at: int) -> str:
+    return to_datetime(at).isoformat(timespec="microseconds")
+
+
+def day_of(at: int) -> str:
+    return to_datetime(at).date().isoformat()
+
+
+class Reason(msgspec.Struct):
+    type: str = "analysis"
+    text: str = ""
+    strength: float = 0.8
+
+
+class Bridge(msgspec.Struct):
+    """What a decision looks like, and what it is for."""
+
+    structure: str = ""
+    function: str = ""
+    tolerance: list[str] | None = None
+    enforcement: list[str] | None = None
+    prevention: list[str] | None = None
+
+
+class Deliberation(msgspec.Struct):
+    # Plain mappings, since a client may send its own with any further keys.
+    inputs: list[Json] = []
+    steps: list[Json] = []
+    total_duration_ms: int | None = None
+    timing_ms: int | None = None
+    convergence: Json = msgspec.field(default_factory=lambda: {"converged": False, "on": []})
+    convergence_point: int | None = None
+    expired_inputs: int = 0
+
+
+class Decision(msgspec.Struct, omit_defaults=True, kw_only=True):
+    IDS = ("id", "recorded_by", "category", "stakes", "outcome")
+
+    id: str
+    decision: str
+    recorded_by: str
+    created: int
+    confidence: float = 0.5
+    category: str = "process"
+    stakes: str = "medium"
+    context: str | None = None
+    pattern: str | None = None
+    project: str | None = None
+    feature: str | None = None
+    pr: int | None = None
+    tags: list[str] = []
+    reasons: list[Reason] = []
+    bridge: Bridge | None = None
+    deliberation: Deliberation | None = None
+    related_to: list[Json] = []
+    # The blocking rules that it was recorded against, and the rules that only warned.
+    blocks: list[Json] = []
+    warnings: list[Json] = []
+    review_by: str | None = None
+    # CSTP's other fields, such as `file`, `commit` and `mental_state`, which are only kept.
+    details: Json = {}
+    updated: int | None = None
+    outcome: str | None = None
+    reviewed: int | None = None
+    reviewed_by: str | None = None
+    actual_result: str | None = None
+    lessons: str | None = None
+    review_notes: str | None = None
+    affected_kpis: dict[str, float] | None = None
+    # Each change since: when, by whom, and the values before and after.
+    history: list[Json] = []
+
+    @property
+    def status(self) -> str:
+        return "pending" if self.outcome is None else "reviewed"
+
+    def workflow(self) -> set[str]:
+        """Which of query, guardrail, context, reasoning and convergence came before it."""
+        found = self.deliberation or Deliberation()
+        kinds = {
+            each.get("type")
+            for each in found.inputs
+            if each.get("type") != "trace" or each.get("found")
+        }
+        done = {str(kind) for kind in kinds & {"query", "guardrail", "reasoning"}}
+        done |= {"context"} if kinds & {"trace", "read"} else set()
+        return done | ({"convergence"} if found.convergence.get("converged") else set())
+
+    def as_json(self, *, deliberation: bool = True) -> Json:
+        same = (
+            "id", "decision", "confidence", "category", "stakes", "status", "context",
+            "recorded_by",
+            "project", "feature", "pr", "pattern", "outcome", "actual_result", "lessons",
+            "review_notes",
+        )  # fmt: skip
+        shown = self.details | {name: getattr(self, name) for name in same}
+        shown |= {
+            "reviewed_at": self.reviewed and stamp(self.reviewed),
+            "created_at": stamp(self.created),
+            "updated_at": stamp(self.updated or self.created),
+            "date": day_of(self.created),
+            "tags": sorted(self.tags),
+            "reasons": [
+                msgspec.structs.asdict(each) | {"basis": "reported"} for each in self.reasons
+            ],
+            "blocked": bool(self.blocks),
+        }
+        optional = ["bridge", "blocks", "warnings", "review_by", "reviewed_by", "affected_kpis"]
+        optional += ["deliberation", "related_to", "history"] if deliberation else []
+        return shown | {
+            n: msgspec.to_builtins(value) for n in optional if (value := getattr(self, n))
+        }
+
+
+class Input(Request, kw_only=True):
+    """A query, check, lookup or thought, which waits for its caller's next decision."""
+
+    KIND = "input"
+    IDS = (*Request.IDS, "type", "method")
+
+    type: Literal["query", "guardrail", "lookup", "stats", "reasoning"]
+    method: str
+    text: str
+    agent_label: str | None = None
+    decision_label: str | None = None
+    # What a query found, or which rules a check fired.
+    result: Json = {}
+
+    def entry(self, event: Event) -> Entry:
+        labels = {"agent_label": self.agent_label, "decision_label": self.decision_label}
+        entry = self.entry_for(event, "input", self.text[:2000], type=self.type, **labels)
+        entry.pending = event.agent
+        entry.status = "failed" if self.result.get("allowed") is False else None
+        return entry
+
+
+class Decided(Request, kw_only=True):
+    KIND = "decision"
+    IDS = (*Request.IDS, "request")
+
+    decision: Decision
+    # The inputs that it took, the expired ones too, and what tells a retry from a new decision.
+    taken: list[str] = []
+    request: str | None = None
+
+    def record(self, event: Event, timeline: Timeline) -> None:
+        super().record(event, timeline)
+        timeline.take_inputs(self.taken)
+
+    def entry(self, event: Event) -> Entry:
+        made = self.decision
+        return self.entry_for(
+            event, "decision", made.decision[:2000], decision=made.id, blocked=bool(made.blocks)
+        )
+
+
+class Amended(Body, kw_only=True):
+    """A later thought, an update or a review. The event that it amends stays as it was."""
+
+    KIND = "decision_amended"
+    IDS = ("decision", "change")
+
+    decision: str
+    change: Literal["thought", "update", "review"]
+    fields: Json
+
+
+class Linked(Body, kw_only=True):
+    KIND = "decision_linked"
+    IDS = ("source", "target", "type")
+
+    source: str
+    target: str
+    type: LinkType
+    weight: float = 1.0
+    context: str | None = None

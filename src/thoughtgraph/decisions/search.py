@@ -1,0 +1,197 @@
+"""Finds decisions by filter, by word and, with the semantic extra, by meaning."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from thoughtgraph.decisions import params, tables
+from thoughtgraph.decisions.records import Decision, Json, day_of
+from thoughtgraph.decisions.semantic import Embeddings
+from thoughtgraph.gates.words import query_words
+from thoughtgraph.ledger import Database
+from thoughtgraph.redact import storable
+from thoughtgraph.times import DAY, parse_time
+
+_MOST_WORDS = 64
+# In a store this large, ranking by a word that most decisions have costs much and tells nothing.
+_LARGE = 1000
+
+
+class Where(NamedTuple):
+    """A condition on the table `decisions`."""
+
+    sql: str
+    values: tuple[object, ...] = ()
+
+    def also(self, sql: str, *values: object) -> "Where":
+        return Where(f"{self.sql} AND {sql}", (*self.values, *values))
+
+
+EVERY = Where("1 = 1")
+
+
+def where_of(filters: params.Filters) -> Where:
+    where = EVERY
+    for column in ("agent", "category", "stakes", "status", "project", "feature", "tags"):
+        if names := [storable(name) for name in params.listed(getattr(filters, column))]:
+            among = f"IN ({','.join('?' * len(names))})"
+            if column in ("category", "stakes", "status"):
+                names = [name.lower() for name in names]
+            tagged = (
+                "EXISTS (SELECT 1 FROM decision_tags t WHERE t.seq = decisions.seq AND tag"
+                f" {among})"
+            )
+            where = where.also(tagged if column == "tags" else f"{column} {among}", *names)
+    for sql, value in (
+        ("pr = ?", filters.pr),
+        ("confidence >= ?", filters.min_confidence or None),
+        ("confidence <= ?", filters.max_confidence),
+        ("blocked = ?", None if filters.blocked is None else int(filters.blocked)),
+        ("status = ?", {None: None, True: "reviewed", False: "pending"}[filters.has_outcome]),
+        ("at >= ?", _bound("since / dateFrom / dateAfter", filters.since, 0)),
+        ("at <= ?", _bound("until / dateTo / dateBefore", filters.until, DAY - 1)),
+    ):
+        where = where if value is None else where.also(sql, value)
+    return where
+
+
+@dataclass
+class Hit:
+    decision: Decision
+    distance: float = 0.0
+    semantic: float = 0.0
+    keyword: float = 0.0
+    combined: float = 0.0
+
+    def as_json(self, query: params.Query, mode: str, now: int) -> Json:
+        made = self.decision
+        optional = {
+            "outcome": made.outcome,
+            "reasons": query.include_reasons
+            and [{"type": r.type, "text": r.text, "strength": r.strength} for r in made.reasons],
+            "tags": sorted(made.tags),
+            "pattern": made.pattern,
+            "compactionLevel": query.compacted and compaction_level(made, now),
+            "lessons": made.lessons,
+            "actualResult": query.include_detail and made.actual_result,
+            "bridge": made.bridge
+            and {"structure": made.bridge.structure, "function": made.bridge.function},
+            "blocked": bool(made.blocks),
+        }
+        return {
+            "id": made.id,
+            # CSTP cuts them short only where it was asked for keywords or for a list.
+            "title": made.decision[
+                : 50 if "keyword" in query.retrieval_mode or mode == "list" else 500
+            ],
+            "category": made.category,
+            "confidence": made.confidence,
+            "stakes": made.stakes,
+            "status": made.status,
+            "date": day_of(made.created),
+            "distance": round(self.distance, 4),
+        } | {name: value for name, value in optional.items() if value}
+
+
+def compaction_level(made: Decision, now: int) -> str:
+    age = (now - made.created) // DAY if made.outcome else 0
+    return "wisdom" if age >= 90 else "digest" if age >= 30 else "summary" if age >= 7 else "full"
+
+
+def search(
+    db: Database, query: params.Query, embeddings: Embeddings | None, now: int
+) -> tuple[str, list[Hit]]:
+    """The mode that was really used, and the hits, nearest first."""
+    where = where_of(query.filters)
+    if query.compacted:
+        where = where.also("(outcome IS NULL OR at > ?)", now - 90 * DAY)
+    if not query.query.strip():
+        newest = f"SELECT seq FROM decisions WHERE {where.sql} ORDER BY at DESC, seq DESC LIMIT ?"
+        rows = db.rows(newest, *where.values, params.clamped(query.limit, 1, 500))
+        return "list", [Hit(made) for made in tables.by_seq(db, [row[0] for row in rows]).values()]
+    limit = params.clamped(query.limit, 1, 50)
+    mode = (
+        "keyword"
+        if embeddings is None
+        else "hybrid"
+        if query.retrieval_mode == "hybrid"
+        else "semantic"
+    )
+    depth = 4 * limit if mode == "hybrid" else limit
+    keyword = {} if mode == "semantic" else _by_word(db, query.query, where, depth)
+    semantic: dict[int, float] = {}
+    if embeddings is not None:
+        allowed = (
+            None
+            if where is EVERY
+            else db.rows(f"SELECT seq FROM decisions WHERE {where.sql}", *where.values)
+        )
+        semantic = embeddings.nearest(
+            query.query, depth, None if allowed is None else [row[0] for row in allowed]
+        )
+    combined = keyword or semantic
+    if mode == "hybrid":
+        share, semantic, keyword = (
+            min(max(query.hybrid_weight, 0), 1),
+            _scaled(semantic),
+            _scaled(keyword),
+        )
+        combined = {
+            n: share * semantic.get(n, 0) + (1 - share) * keyword.get(n, 0)
+            for n in semantic | keyword
+        }
+    best = sorted(combined, key=lambda number: (-combined[number], -number))[:limit]
+    return mode, [
+        Hit(
+            made,
+            1 / (1 + combined[n]) if mode == "keyword" else 1 - combined[n],
+            semantic.get(n, 0),
+            keyword.get(n, 0),
+            combined[n],
+        )
+        for n, made in tables.by_seq(db, best).items()
+    ]
+
+
+def containing_all(db: Database, where: Where, text: str) -> Where:
+    words = query_words(text)[:_MOST_WORDS]
+    if not words:
+        return where.also("1 = 0") if text.strip() else where
+    sql, values = db.matching(tables.TEXT, words, "all", ranked=False)
+    return where.also(f"seq IN (SELECT id FROM ({sql}) found)", *values)
+
+
+def _by_word(db: Database, text: str, where: Where, limit: int) -> dict[int, float]:
+    words = list(dict.fromkeys(query_words(text)))[:_MOST_WORDS]
+    half = max(db.value("SELECT count(*) FROM decisions") // 2, _LARGE)
+    common = [word for word in words if db.count_matching(tables.TEXT, [word], "any", half) == half]
+    found: dict[int, float] = {}
+    for group in ([word for word in words if word not in common], common):
+        if group and len(found) < limit:
+            sql, values = db.matching(tables.TEXT, group, "any")
+            if where is not EVERY:
+                sql = (
+                    f"SELECT found.id, score FROM ({sql}) found CROSS JOIN decisions WHERE seq ="
+                    f" found.id AND {where.sql}"
+                )
+            # BM25 is next to nothing for a word that most have, also in a store of two.
+            rows = db.rows(f"{sql} ORDER BY 2 DESC, 1 DESC LIMIT ?", *values, *where.values, limit)
+            found = {
+                number: score + 0.01 * (group is not common) + 0.001 for number, score in rows
+            } | found
+    return found
+
+
+def _scaled(scores: dict[int, float]) -> dict[int, float]:
+    low, high = min(scores.values(), default=0), max(scores.values(), default=0)
+    return {
+        number: (score - low) / (high - low) if high > low else 1
+        for number, score in scores.items()
+    }
+
+
+def _bound(field: str, written: str | None, rest_of_day: int) -> int | None:
+    if not written:
+        return None
+    if (at := parse_time(written.strip())) is None:
+        raise params.invalid(f"Validation failed: {field}: write a date as YYYY-MM-DD")
+    return at + (rest_of_day if len(written.strip()) <= 10 else 0)

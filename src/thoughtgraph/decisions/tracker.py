@@ -1,0 +1,203 @@
+"""The inputs that wait for a decision, and the deliberation that is made of them.
+
+There is no store here: an input is an entry of the timeline that no decision has taken yet.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import msgspec
+
+from thoughtgraph.access import Caller
+from thoughtgraph.capture.entries import ANYONE, SELECT_ENTRIES, Entry, from_host
+from thoughtgraph.context.traces import PlannedTrace
+from thoughtgraph.decisions.records import Deliberation, Input, Json, stamp
+from thoughtgraph.ledger import Database
+from thoughtgraph.redact import identifier
+from thoughtgraph.times import parse_time
+
+# For each type of input: the letter of its id, the type of its step, and the step's action.
+_TYPES = {
+    "query": ("q", "analysis", "query_executed"),
+    "guardrail": ("g", "constraint", "guardrail_checked"),
+    "lookup": ("l", "analysis", "decision_retrieved"),
+    "stats": ("s", "empirical", "stats_reviewed"),
+    "reasoning": ("r", "reasoning", "thought_recorded"),
+    "trace": ("t", "analysis", "context_loaded"),
+    "read": ("v", "analysis", "records_read"),
+}
+
+
+class Labels(NamedTuple):
+    """Free names with which one caller keeps its lines of thought apart."""
+
+    agent: str | None = None
+    decision: str | None = None
+
+    def key(self, caller: str) -> str:
+        parts = [f"{name}:{label}" for name, label in self._asdict().items() if label]
+        return ":".join(parts) or f"rpc:{caller}"
+
+
+def labels_of(entry: Entry) -> Labels:
+    return Labels(entry.facts.get("agent_label"), entry.facts.get("decision_label"))
+
+
+@dataclass
+class Gathered:
+    inputs: list[Json]
+    expired: int
+    # Of all those entries.
+    refs: list[str]
+
+
+def pending_of(db: Database, agent: str) -> list[Entry]:
+    sql = f"{SELECT_ENTRIES} WHERE pending = ? ORDER BY at DESC, id DESC LIMIT 5000"
+    return [Entry.from_row(row) for row in reversed(db.rows(sql, agent))]
+
+
+def gather(db: Database, caller: Caller, labels: Labels, now: int, oldest: int) -> Gathered:
+    """Call it in the transaction that stores the decision, so that no two share an input."""
+    sessions, subagent = _whereabouts(db, caller, now)
+    rows = db.rows_in(
+        f"{SELECT_ENTRIES} WHERE pending IN (?, ?) AND session IN (...)",
+        *(identifier(caller.agent), ANYONE),
+        among=sessions,
+    )
+    found = Gathered([], 0, [])
+    for entry in sorted(map(Entry.from_row, rows), key=lambda entry: (entry.at, entry.id)):
+        own = labels_of(entry)
+        fits = all(label in (None, wanted) for label, wanted in zip(own, labels, strict=True))
+        # The main thread hears what its sub-agents found, but they do not take from it.
+        if not fits or subagent not in (None, entry.subagent):
+            continue
+        found.refs.append(entry.ref or "")
+        if entry.at < oldest:
+            found.expired += 1
+            continue
+        guessed = (any(labels) and not any(own)) or entry.subagent != subagent
+        found.inputs.append(describe(db, entry, guessed or "inferred_call" in entry.facts))
+    return found
+
+
+def describe(db: Database, entry: Entry, guessed: bool = False) -> Json:
+    """The input as a deliberation holds it. `link` is how surely it belongs to that decision."""
+    kind, body = db.rows("SELECT kind, body FROM events WHERE seq = ?", entry.id)[0]
+    if kind == Input.KIND:
+        given = msgspec.json.decode(body, type=Input)
+        shown = {
+            "type": given.type,
+            "text": given.text,
+            "source": f"cstp:{given.method}",
+            **given.result,
+        }
+    elif entry.kind == "trace":
+        units = [{"id": name} for name in entry.facts["units"]]
+        if kind == PlannedTrace.KIND:
+            units = [
+                {"id": each.id, "path": each.path, "sha256": each.sha256, "revision": each.revision}
+                for each in msgspec.json.decode(body, type=PlannedTrace).selected
+                if not each.gate
+            ]
+        verb = "Loaded" if entry.facts.get("loaded") else "Planned"
+        counts = f"{entry.facts['selected']} selected, {entry.facts['skipped']} skipped"
+        shown = {
+            "type": "trace", "text": f"{verb} '{entry.text[:50]}': {counts}",
+            "source": entry.sources,
+            "trace": entry.ref, "query": entry.text, "manifest": entry.facts.get("manifest"),
+            "found": units,
+        }  # fmt: skip
+    else:
+        shown = {"type": "read", "text": entry.text, "source": f"vault:{entry.facts['operation']}"}
+        shown |= {"query": entry.facts.get("query"), "found": entry.facts["records"]}
+    link = "inferred" if guessed else "observed"
+    return {
+        "id": f"{_TYPES[shown['type']][0]}-{(entry.ref or '')[:8]}",
+        **shown,
+        "timestamp": stamp(entry.at),
+        "basis": "reported" if shown["type"] == "reasoning" else link,
+        "link": link,
+    }
+
+
+def deliberation_of(found: Gathered, sent: Deliberation | None, at: int) -> Deliberation | None:
+    """What the client sent comes first, and is only its word."""
+    sent = sent or Deliberation()
+    if not (found.inputs or found.expired or sent.inputs or sent.steps):
+        return None
+    known = {each["id"] for each in sent.inputs}
+    tracked = [each for each in found.inputs if each["id"] not in known]
+    steps: list[Json] = [step | {"basis": "reported"} for step in sent.steps]
+    last = max((step["step"] for step in steps), default=0)
+    for number, each in enumerate(tracked, start=last + 1):
+        _, kind, action = _TYPES[each["type"]]
+        steps.append({
+            "step": number, "thought": each["text"], "inputs_used": [each["id"]], "type": kind,
+            "action": action, "source": each["source"], "timestamp": each["timestamp"],
+            "basis": each["basis"],
+        })  # fmt: skip
+    steps.append({
+        "step": last + len(tracked) + 1, "thought": "Decision recorded", "type": "decision",
+        "action": "decision_recorded", "timestamp": stamp(at), "basis": "observed",
+    })  # fmt: skip
+    inputs = [each | {"basis": "reported"} for each in sent.inputs] + tracked
+    times = [
+        time for each in inputs + steps if (time := parse_time(each.get("timestamp"))) is not None
+    ]
+    timing = max(at - min(times), 0) // 1000 if len(times) > 1 else sent.total_duration_ms or 0
+    total = timing if sent.total_duration_ms is None else sent.total_duration_ms
+    return Deliberation(
+        inputs, steps, total, timing, _convergence(tracked), sent.convergence_point, found.expired
+    )
+
+
+def related(inputs: list[Json]) -> list[Json]:
+    """The first five hits of each query, nearest first."""
+    hits = [hit for each in inputs if each["type"] == "query" for hit in each["found"][:5]]
+    nearest = {hit["id"]: hit for hit in sorted(hits, key=lambda hit: -hit["distance"])}
+    return [
+        {"id": hit["id"], "summary": hit["title"], "distance": hit["distance"]}
+        for hit in sorted(nearest.values(), key=lambda hit: hit["distance"])
+    ]
+
+
+def _convergence(inputs: list[Json]) -> Json:
+    """Asking the same thing twice is one search."""
+    searches: dict[tuple[object, str], dict[object, list[str]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
+    for each in inputs:
+        if query := " ".join((each.get("query") or "").casefold().split()):
+            for hit in each["found"]:
+                is_record = each["type"] == "read" or hit.get("revision")
+                among = "record" if is_record else each.get("manifest", "decision")
+                searches[among, hit["id"]][each["type"], each.get("mode"), query].append(each["id"])
+    on = [
+        {"id": name, "inputs": [number for numbers in by.values() for number in numbers]}
+        for (_, name), by in searches.items()
+        if len(by) > 1
+    ]
+    return {"converged": bool(on), "on": sorted(on, key=lambda each: -len(each["inputs"]))}
+
+
+def _whereabouts(db: Database, caller: Caller, now: int) -> tuple[list[int], str | None]:
+    """The sessions to gather from, and the sub-agent that is deciding."""
+    name = identifier(caller.session_at(now))
+    steps = db.rows(
+        "SELECT s.id, s.name, s.owner, e.subagent, e.sources FROM entries e"
+        " JOIN sessions s ON s.id = e.session WHERE e.ref = ? AND e.kind = 'step' ORDER BY e.id",
+        identifier(caller.call_id or ""),
+    )
+    for session, called, owner, subagent, sources in sorted(steps, key=lambda row: row[1] != name):
+        if (called == name or from_host(sources)) and (
+            not caller.has_token or owner in (None, caller.agent)
+        ):
+            return [session], subagent
+    if caller.session:
+        rows = db.rows("SELECT id FROM sessions WHERE name = ?", name)
+    else:
+        # Its sessions of earlier days too, since a deliberation can pass midnight.
+        days = "SELECT id FROM sessions WHERE name BETWEEN ? AND ? AND length(name) = ?"
+        rows = db.rows(days, f"{name[:-10]}0", f"{name[:-10]}:", len(name))
+    return [session for (session,) in rows], None

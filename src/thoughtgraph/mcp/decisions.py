@@ -1,0 +1,164 @@
+"""The decision tools, under the names that CSTP's own MCP server uses."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import msgspec
+
+from thoughtgraph.decisions import methods, params
+from thoughtgraph.decisions.records import CATEGORIES, REASON_TYPES, Json
+from thoughtgraph.mcp.tools import Tool
+
+
+class _Action(params.Labelled, kw_only=True):
+    description: params.Text
+    category: params.Name | None = None
+    stakes: params.Name | None = None
+    confidence: float | None = None
+    context: Annotated[Json, msgspec.Meta(description="Facts that rules ask for")] = {}
+
+
+class _Update(msgspec.Struct, kw_only=True):
+    id: params.Name
+    decision: params.Text | None = None
+    confidence: float | None = None
+    context: params.Text | None = None
+    pattern: params.Text | None = None
+    tags: list[params.Name] | None = None
+    reasons: list[params.GivenReason] | None = None
+
+
+class _Stats(msgspec.Struct, kw_only=True):
+    category: params.Name | None = None
+    project: params.Name | None = None
+    window: params.Name | None = None
+
+
+class _Query(params.Labelled, kw_only=True):
+    query: params.Text = ""
+    limit: params.Whole = 10
+    retrieval_mode: params.Name = "semantic"
+    include_reasons: bool = False
+    filters: Annotated[
+        Json, msgspec.Meta(description="category, stakes, status, project, tags, since, until")
+    ] = {}
+
+
+class _Reasons(msgspec.Struct, kw_only=True):
+    filters: Json = {}
+    min_reviewed: params.Whole = 3
+
+
+class _Context(params.SessionContext, kw_only=True):
+    format: Any = "markdown"
+
+
+def _tool(
+    name: str,
+    method: str,
+    arguments: type[msgspec.Struct],
+    description: str,
+    *,
+    writes: bool = False,
+    arrange: Callable[[Json], Json] = lambda given: given,
+) -> Tool:
+    """`arguments` is what the model is shown. The method itself checks, and takes more."""
+    return Tool(
+        name,
+        description,
+        arguments,
+        lambda services, caller, given: methods.call(
+            services.decisions(caller), method, arrange(given)
+        ),
+        read_only=not writes,
+        checks_itself=True,
+    )
+
+
+def _as_action(given: Json) -> Json:
+    labels = {name: given[name] for name in ("agent_id", "decision_id") if name in given}
+    action = given.get("action") or {
+        name: fact for name, fact in given.items() if name not in labels
+    }
+    return labels | {"action": action}
+
+
+DECISIONS = (
+    _tool(
+        "query_decisions",
+        "queryDecisions",
+        _Query,
+        "Find earlier decisions like the one before you, and how they went.",
+    ),
+    _tool(
+        "check_action",
+        "checkGuardrails",
+        _Action,
+        "Check an action against the guardrails before you take it.",
+        arrange=_as_action,
+    ),
+    _tool(
+        "record_thought",
+        "recordThought",
+        params.Thought,
+        "Note your reasoning for the next decision, or add to a stored one by its `decision_id`.",
+        writes=True,
+    ),
+    _tool(
+        "log_decision",
+        "recordDecision",
+        params.Draft,
+        "Record a decision. Your queries, checks, loads, reads and thoughts since the last one"
+        " are attached."
+        f" confidence: 0 to 1. category: {', '.join(CATEGORIES)}. stakes: low, medium, high,"
+        " critical."
+        f" Reason types: {', '.join(REASON_TYPES)}.",
+        writes=True,
+    ),
+    _tool(
+        "pre_action",
+        "preAction",
+        params.PreAction,
+        "Query, check and, if allowed, record, in one call. `action` has description, category,"
+        " stakes and confidence.",
+        writes=True,
+    ),
+    _tool("get_decision", "getDecision", params.Named, "One decision, with its deliberation."),
+    _tool(
+        "update_decision",
+        "updateDecision",
+        _Update,
+        "Change a decision's wording. Its history is kept.",
+        writes=True,
+        arrange=lambda given: {"id": given.get("id"), "updates": given},
+    ),
+    _tool(
+        "review_outcome",
+        "reviewDecision",
+        params.Review,
+        "Record how a decision turned out.",
+        writes=True,
+    ),
+    _tool(
+        "get_session_context",
+        "getSessionContext",
+        _Context,
+        "Decisions, guardrails and calibration to start a task with.",
+        arrange=lambda given: {"format": "markdown"} | given,
+    ),
+    _tool(
+        "get_stats",
+        "getCalibration",
+        _Stats,
+        "How well confidence has matched outcomes.",
+        arrange=lambda given: {"filters": given, "window": given.get("window")},
+    ),
+    _tool(
+        "get_reason_stats",
+        "getReasonStats",
+        _Reasons,
+        "Which types of reason have gone with success.",
+    ),
+    _tool("link_decisions", "linkDecisions", params.Link, "Link two decisions.", writes=True),
+    _tool("get_graph", "getGraph", params.Graph, "The decisions that are linked to one."),
+)
