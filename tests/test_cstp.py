@@ -311,7 +311,8 @@ def test_the_semantic_extra_finds_by_meaning(serve, monkeypatch):
     other = alice.decide("Hold the team meeting on Tuesdays")["id"]
     for mode in ("semantic", "hybrid"):
         result = alice("queryDecisions", query="cope with a flaky connection", retrievalMode=mode)
-        assert (result["retrievalMode"], result["decisions"][0]["id"]) == (mode, wanted)
+        assert result["retrievalMode"] == mode, alice.server.log
+        assert result["decisions"][0]["id"] == wanted
     filtered = alice("queryDecisions", query="flaky connection", filters={"category": "process"})
     assert [hit["id"] for hit in filtered["decisions"]] == [other]
 
@@ -360,8 +361,9 @@ def test_drift_and_overdue_reviews_come_from_the_data(server):
 
 
 KEYS = st.sampled_from(
-    "id text query action description decision updates filters reasons tags limit deliberation steps"  # noqa: SIM905
-    " inputs context confidence outcome nodeId dateFrom bridge search projectContext timestamp".split()
+    """id text query action description decision updates filters reasons tags limit deliberation
+    steps inputs context confidence outcome nodeId dateFrom bridge search projectContext timestamp
+    """.split()  # noqa: SIM905
 )
 VALUES = st.recursive(
     st.none()

@@ -24,6 +24,9 @@ class Redact(_Section, frozen=True):
 
 class Server(_Section, frozen=True):
     allowed_hosts: tuple[str, ...] = ()
+    public_url: (
+        Annotated[str, msgspec.Meta(pattern=r"^https?://[\w.:\[\]-]+(/[\w./~-]*)?$")] | None
+    ) = None
 
 
 class Capture(_Section, frozen=True):
@@ -76,6 +79,35 @@ class Decisions(_Section, frozen=True):
     workflow: tuple[Requirement, ...] = ()
 
 
+class SharedStore(_Section, frozen=True):
+    label: Annotated[str, msgspec.Meta(min_length=1, max_length=80)]
+    agents: tuple[str, ...] = ()
+
+
+class Maintenance(_Section, frozen=True):
+    enabled: bool = True
+    schedule: str = "30 3 * * *"
+    timezone: str | None = None
+
+
+class Vault(_Section, frozen=True):
+    writes_enabled: bool = True
+    hub_percentile: Annotated[float, msgspec.Meta(ge=0, le=100)] = 90
+    stores: dict[Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9-]{0,47}$")], SharedStore] = {}
+    maintenance: Maintenance = Maintenance()
+
+
+class Inspector(_Section, frozen=True):
+    operator_read: bool = True
+    shared_host: bool = False
+    default_agent: str | None = None
+    chat_url: Annotated[str, msgspec.Meta(pattern=r"^https?://")] | None = None
+    # Each role's agents.
+    roles: dict[str, tuple[str, ...]] = {}
+    # The origins that may show the activity panel in a frame.
+    frame_ancestors: tuple[Annotated[str, msgspec.Meta(pattern=r"^https?://[\w.:-]+$")], ...] = ()
+
+
 class Guides(_Section, frozen=True):
     filter: bool = False
 
@@ -85,6 +117,8 @@ class Config(_Section, frozen=True):
     context: Context = Context()
     decisions: Decisions = Decisions()
     guides: Guides = Guides()
+    inspector: Inspector = Inspector()
+    vault: Vault = Vault()
     mcp: Mcp = Mcp()
     redact: Redact = Redact()
     server: Server = Server()

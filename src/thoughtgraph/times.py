@@ -19,7 +19,7 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
-def parse_time(text: object) -> int | None:
+def parse_time(text: object, *, bounded: bool = True) -> int | None:
     """Read ISO 8601, as UTC if it names no zone. Anything else gives None."""
     if not isinstance(text, str):
         return None
@@ -30,7 +30,7 @@ def parse_time(text: object) -> int | None:
     if moment.tzinfo is None:
         moment = moment.replace(tzinfo=UTC)
     at = (moment - _EPOCH) // _MICROSECOND
-    return at if 0 <= at < LATEST else None
+    return at if 0 <= at < LATEST or not bounded else None
 
 
 def to_datetime(at: int) -> datetime:

@@ -1,11 +1,14 @@
 """`plan`: run the gates, and record the trace if a session is named."""
 
 import os
+from datetime import date
 from typing import NamedTuple
 
 from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
+from thoughtgraph.context.loader import VAULT
 from thoughtgraph.context.traces import PROFILES, Planned, make_plan
+from thoughtgraph.errors import InputError
 from thoughtgraph.explain.sessions import session_to_write
 from thoughtgraph.explain.traces import StoredTraces, TraceView, planned_view
 from thoughtgraph.gates import Ask
@@ -18,6 +21,18 @@ class Outcome(NamedTuple):
     trace: TraceView
     session: str | None = None
     new_session: bool = False
+
+
+def source_of(services: Services, manifest: str, agent: str | None, day: date) -> ManifestFile:
+    """A manifest, or else an agent's vault."""
+    if not (manifest == "." and agent) and (manifest != VAULT or os.path.exists(manifest)):
+        return services.manifests.load(manifest)
+    agent = services.vaults.default_agent(agent)
+    if found := services.vault_manifest(Caller(agent, "cli"), day):
+        return found
+    raise InputError(
+        "vault.empty", f"the vault of {agent} has no records", "Run: thoughtgraph vault import"
+    )
 
 
 def plan_task(

@@ -3,7 +3,8 @@
 import contextlib
 import os
 import threading
-from functools import cached_property
+from datetime import date
+from functools import cached_property, partial
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
@@ -23,21 +24,34 @@ from thoughtgraph.decisions.records import Decided, Input
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger import Event, Ledger
 from thoughtgraph.ledger.drain import drain, spooled, waiting
-from thoughtgraph.manifest import ManifestFiles
+from thoughtgraph.manifest import ManifestFile, ManifestFiles
 from thoughtgraph.redact import Redactor
-from thoughtgraph.settings import Limits, Settings
+from thoughtgraph.settings import Config, Limits, Settings, load_settings
 from thoughtgraph.times import Clock, now
+from thoughtgraph.vault import history, registry
 
 if TYPE_CHECKING:
     from thoughtgraph.decisions.guardrails import RuleFiles
     from thoughtgraph.decisions.log import DecisionLog
     from thoughtgraph.decisions.semantic import Embeddings
+    from thoughtgraph.vault.access import Vaults
 
+ADDRESS_FILE = "server-address.txt"
 LEDGER_FILE = "ledger.db"
 PROJECTIONS = (
     timeline.projection(
-        *AGENT_MOMENTS, Probe, Span, PlannedTrace, ReceivedTrace, ProhibitedAttempt, Input, Decided
+        *AGENT_MOMENTS,
+        Probe,
+        Span,
+        PlannedTrace,
+        ReceivedTrace,
+        ProhibitedAttempt,
+        Input,
+        Decided,
+        history.Activity,
     ),
+    history.PROJECTION,
+    registry.PROJECTION,
     tables.PROJECTION,
     usage.PROJECTION,
     tokens.PROJECTION,
@@ -58,6 +72,9 @@ class Services:
         self.guides = guides_of(settings.home)
         # What the command line says that agents may load.
         self.flags: Limits | None = None
+        # Set by a process that stays up, which makes watching the vault worth its cost.
+        self.running = False
+        self._config: tuple[bytes | None, Config] = None, settings.config
         self._ledger: Ledger | None = None
         self._opening = threading.Lock()
 
@@ -101,6 +118,51 @@ class Services:
         hours = self.settings.config.decisions.input_hours
         return DecisionLog(caller, self.ledger, self.guardrails, self.embeddings, hours, self.drain)
 
+    @cached_property
+    def vaults(self) -> "Vaults":
+        from thoughtgraph.vault.access import Vaults
+
+        return Vaults(
+            self.settings.home,
+            self.ledger,
+            self.config,
+            self.record,
+            self.address,
+            running=self.running,
+        )
+
+    def config(self) -> Config:
+        """As the file now is, for the settings that need no restart. A broken one raises."""
+        try:
+            with open(f"{self.settings.home}/config.toml", "rb") as file:
+                written = file.read()
+        except OSError:
+            written = b""
+        if written != self._config[0]:
+            self._config = written, load_settings(self.settings.home).config
+        return self._config[1]
+
+    def address(self) -> str | None:
+        """Where the inspector is: as set, or where a server of this data folder last listened."""
+        if public := self.settings.config.server.public_url:
+            return public.rstrip("/")
+        try:
+            with open(f"{self.settings.home}/{ADDRESS_FILE}", encoding="utf-8") as file:
+                return file.read().strip() or None
+        except OSError:
+            return None
+
+    def vault_manifest(self, caller: Caller, day: date) -> ManifestFile | None:
+        """Loading creates no store, and without a store it needs no ledger."""
+        if (
+            not (self.settings.home / "knowledge").is_dir()
+            or self.vaults.entry_of(caller.agent) is None
+        ):
+            return None
+        from thoughtgraph.vault.as_manifest import manifest_of
+
+        return self.vaults.visit(caller, lambda visit: manifest_of(visit, day))
+
     def admit(self, caller: Caller) -> Caller:
         """Raises if the caller's token may not write into the session that it names."""
         if caller.has_token and caller.session:
@@ -110,7 +172,15 @@ class Services:
 
     def loader(self, caller: Caller) -> Loader:
         policy = Policy.of(self.settings, caller.agent, self.flags)
-        return Loader(caller, policy, self.manifests, self.redactor, self.clock, self.record)
+        return Loader(
+            caller,
+            policy,
+            self.manifests,
+            self.redactor,
+            self.clock,
+            self.record,
+            partial(self.vault_manifest, caller),
+        )
 
     def record(self, event: Event) -> bool:
         """For an agent that is waiting: stores the event if that is quick, and else spools it."""
@@ -126,6 +196,8 @@ class Services:
         return drain(self.ledger, home, patience) if waiting(home) else 0
 
     def close(self) -> None:
+        if "vaults" in self.__dict__:
+            self.vaults.close()
         if self._ledger is not None:
             self._ledger.close()
 

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from thoughtgraph.app.services import Services
@@ -14,18 +14,25 @@ from thoughtgraph.errors import ThoughtgraphError
 _log = logging.getLogger("thoughtgraph")
 
 _SPOOL_PAUSE = 0.2
+_MAINTENANCE_PAUSE = 5.0
 _FOLLOW_PAUSE = 0.5
 
 
 @contextmanager
 def watching(
-    services: Services, *, follow: bool = False, report: Callable[[str], None] = _log.warning
+    services: Services,
+    *,
+    follow: bool = False,
+    maintain: bool = False,
+    report: Callable[[str], None] = _log.warning,
 ) -> Iterator[None]:
     """`report` is told of each failure once. The watch goes on, since most of them pass."""
     stop = threading.Event()
     jobs: list[Callable[[], float]] = [lambda: _drain(services)]
     if follow or services.settings.config.capture.follow:
         jobs.append(_Follower(services, stop).look)
+    if maintain:
+        jobs.append(_Maintainer(services).look)
     threads = [
         threading.Thread(target=_repeat, args=(job, stop, report), daemon=True) for job in jobs
     ]
@@ -56,6 +63,25 @@ def _drain(services: Services) -> float:
     services.ledger.length()  # Opens it, and shows whether it can be read.
     services.drain(patience=1.0)
     return _SPOOL_PAUSE
+
+
+class _Maintainer:
+    def __init__(self, services: Services) -> None:
+        self._services, self._started, self._opened = services, services.clock(), False
+
+    def look(self) -> float:
+        if (self._services.settings.home / "knowledge").is_dir():
+            from thoughtgraph.vault.maintenance import run_if_due
+
+            vaults = self._services.vaults
+            if not self._opened:
+                # Finishes any publication that a crash cut off, and warms the catalogs.
+                self._opened = True
+                for entry in filter(vaults.is_here, vaults.registry().stores.values()):
+                    with suppress(ThoughtgraphError):
+                        vaults.store(entry).use("private", lambda partition: None)
+            run_if_due(vaults, self._started)
+        return _MAINTENANCE_PAUSE
 
 
 class _Follower:

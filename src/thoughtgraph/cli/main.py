@@ -16,6 +16,7 @@ from thoughtgraph.cli import (
     serving,
     tokens,
     upkeep,
+    vault,
     viewing,
 )
 from thoughtgraph.cli.options import follow_option
@@ -54,6 +55,7 @@ for _module in (
     serving,
     tokens,
     upkeep,
+    vault,
     viewing,
 ):
     for _command in _module.COMMANDS:

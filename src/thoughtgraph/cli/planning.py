@@ -15,6 +15,13 @@ from thoughtgraph.errors import InputError
 @click.option(
     "--manifest", default=".", metavar="PATH", help="A manifest or its folder. Default: here."
 )
+@click.option(
+    "--vault",
+    "--agent",
+    "vault_agent",
+    metavar="AGENT",
+    help="Plan over this agent's vault instead.",
+)
 @click.option("--session", metavar="ID", help="Record the trace in this session.")
 @click.option(
     "--profile",
@@ -39,6 +46,7 @@ def plan(
     words: tuple[str, ...],
     task: str | None,
     manifest: str,
+    vault_agent: str | None,
     session: str | None,
     profile: str,
     shape: str | None,
@@ -52,7 +60,7 @@ def plan(
     **options: Any,
 ) -> None:
     """Show which documents the gates give for a task, and why not the others."""
-    from thoughtgraph.app.planning import plan_task
+    from thoughtgraph.app.planning import plan_task, source_of
     from thoughtgraph.gates import Ask
     from thoughtgraph.manifest.files import not_followed
     from thoughtgraph.terminal.traces import trace_lines
@@ -68,7 +76,7 @@ def plan(
     given.setdefault("as_of", to_datetime(services.clock()).date())
     outcome = plan_task(
         services,
-        services.manifests.load(manifest),
+        source_of(services, manifest, vault_agent, given["as_of"]),
         Ask(task or " ".join(words), **given),
         "kcp" if shape else profile,
         session,

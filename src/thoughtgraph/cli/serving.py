@@ -48,6 +48,7 @@ def _prepare(
     from thoughtgraph.times import to_datetime
 
     services = open_services()
+    services.running = True
     services.flags = Limits(manifests=manifests or None, **limits)
     # A mistake should stop the server now, and not fail each call later.
     policy = Policy.of(services.settings, "", services.flags)
@@ -86,17 +87,25 @@ def serve(
     """Serve the inspector, MCP, CSTP and the recording routes over HTTP."""
     import ipaddress
 
+    from thoughtgraph.app.services import ADDRESS_FILE
     from thoughtgraph.app.watching import watching
+    from thoughtgraph.files import write_whole
     from thoughtgraph.http.server import create_app, listen, run
 
     services, groups = _prepare(tools, manifests, limits)
     ledger, app, listener = services.ledger, create_app(services, host, groups), listen(host, port)
     address, port = listener.getsockname()[:2]
-    note(f"Listening on http://{f'[{address}]' if ':' in address else address}:{port}")
+    url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
+    reachable = url.replace("0.0.0.0", "127.0.0.1").replace("[::]", "[::1]")
+    write_whole(services.settings.home / ADDRESS_FILE, reachable.encode(), sync=False)
+    note(f"Listening on {url}")
     note(f"Recording in {ledger.path}")
     if not ipaddress.ip_address(address).is_loopback:
         note("warning: anyone who can reach this address can add to the record.")
-    with watching(services, follow=follow, report=note), contextlib.suppress(KeyboardInterrupt):
+    with (
+        watching(services, follow=follow, maintain=True, report=note),
+        contextlib.suppress(KeyboardInterrupt),
+    ):
         run(app, listener)
 
 

@@ -141,6 +141,28 @@ class Session:
         """Record a decision, with all that this session has asked and thought since its last."""
         return dict(self.tool("log_decision", decision=decision, **fields))
 
+    def remember(
+        self, text: str, *, attribution: str, excerpt: str | None = None, **item: Any
+    ) -> dict[str, Any]:
+        """Save one claim in the vault.
+
+        `excerpt` is its evidence, if that is not the text itself.
+        """
+        items = [{"text": text, **item}]
+        return dict(
+            self.tool(
+                "vault_remember", attribution=attribution, excerpt=excerpt or text, items=items
+            )["items"][0]
+        )
+
+    def find(self, query: str, **filters: Any) -> list[dict[str, Any]]:
+        """Search the vault."""
+        return list(self.tool("vault_find", query=query, **filters)["hits"])
+
+    def read(self, record: str, **options: Any) -> dict[str, Any] | None:
+        found: dict[str, Any] | None = self.tool("vault_read", id=record, **options)["record"]
+        return found
+
     def tool(self, name: str, /, **arguments: Any) -> Any:
         """Call any of the MCP tools as a step of this session. Raises ThoughtgraphError."""
         call_id = str(uuid.uuid4())

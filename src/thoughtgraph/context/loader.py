@@ -10,7 +10,7 @@ from thoughtgraph.context import delivery
 from thoughtgraph.context.delivery import Loaded, Measure
 from thoughtgraph.context.policy import Policy, Wishes
 from thoughtgraph.context.traces import Planned, make_plan
-from thoughtgraph.errors import InputError
+from thoughtgraph.errors import InputError, ThoughtgraphError
 from thoughtgraph.gates import ENFORCE, Ask, Profile
 from thoughtgraph.ledger import Event
 from thoughtgraph.manifest import ManifestFile, ManifestFiles
@@ -33,7 +33,7 @@ class Loader:
     # Says whether the event was stored or spooled. It neither raises nor keeps the agent waiting.
     record: Callable[[Event], bool]
     # The caller's vault as a manifest, if it has one.
-    vault: Callable[[], ManifestFile | None] = lambda: None
+    vault: Callable[[date], ManifestFile | None] = lambda day: None
     once: bool = False
 
     @property
@@ -59,7 +59,7 @@ class Loader:
         """A plan for each manifest with its documents read, notes, and the room that is left."""
         ask, notes = self.policy.narrowed(wishes, self.today)
         plans = []
-        for file in self._sources(wishes.manifest):
+        for file in self._sources(wishes.manifest, ask.as_of, notes):
             plans.append(planned := self.plan(file, ask))
             room = delivery.deliver(planned, room, measure)
             ask = delivery.what_is_left(planned)
@@ -85,13 +85,16 @@ class Loader:
             return path
         raise _nothing_to_load()
 
-    def _sources(self, wanted: str | None) -> list[ManifestFile]:
+    def _sources(self, wanted: str | None, day: date, notes: list[str]) -> list[ManifestFile]:
         paths = [] if wanted == VAULT else self.policy.manifests(wanted)
         sources = [self.files.load(path) for path in paths]
         if wanted in (None, "", VAULT) and self.policy.limits.vault is not False:
-            sources += filter(None, [self.vault()])
+            try:
+                sources += filter(None, [self.vault(day)])
+            except ThoughtgraphError as error:
+                notes.append(f"the vault was left out: {error.message[:200]}")
         if not sources:
-            raise _nothing_to_load()
+            notes.append(str(_nothing_to_load()).replace("\n ", "."))
         return sources
 
 

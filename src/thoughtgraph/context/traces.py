@@ -75,6 +75,7 @@ class PlannedTrace(Request, kw_only=True):
     rules: str | None = None
     # In their place for a vault: the last event that had changed it.
     position: int | None = None
+    barred: dict[str, str] = {}
     signature: str | None = None
     ask: Ask
     profile: str
@@ -107,7 +108,7 @@ class PlannedTrace(Request, kw_only=True):
             tokens_withheld=self.tokens_withheld,
         )
         # A person's plan, or a hook's, is the session's. What an agent asked for is its own.
-        asked = event.source in ("mcp", "client") or self.position is not None
+        asked = event.source in ("mcp", "client")
         entry.pending = event.agent if asked else ANYONE
         return entry
 
@@ -133,7 +134,7 @@ class Planned:
     def inputs_id(self) -> str:
         """For a trace that is not recorded: the same for the same manifest and ask."""
         run = self.trace.run
-        inputs = (self.file.sha256, run.profile.name, ENGINE_VERSION, run.ask)
+        inputs = (self.file.sha256 or self.file.position, run.profile.name, ENGINE_VERSION, run.ask)
         return sha256(msgspec.json.encode(inputs)).hexdigest()[:16]
 
     def choices(self) -> list[Choice]:
@@ -144,6 +145,8 @@ class Planned:
             )
             if document := self.given.get(unit.id):
                 choice.sha256, choice.revision = document.sha256, document.revision
+            elif self.file.position is not None:
+                choice.sha256, choice.revision = self.file.fetch(unit)[1:]
             choice.gate, choice.reason = self.withheld.get(unit.id, (None, None))
         return found
 
@@ -160,6 +163,7 @@ class Planned:
             ref=self.id,
             manifest=file.label,
             position=file.position,
+            barred=file.barred,
             signature=self.signature_note(),
             ask=run.ask,
             profile=run.profile.name,

@@ -31,6 +31,16 @@ class _Tally:
     def success(self) -> float:
         return round((self.worths[1] + self.worths[0.5] / 2) / max(self.reviewed, 1), 3)
 
+    @property
+    def typical_confidence(self) -> float:
+        """Of the reviewed, if there are any."""
+        mean = (
+            self.reviewed_confidence / self.reviewed
+            if self.reviewed
+            else self.confidence / self.decisions
+        )
+        return round(mean, 3)
+
     def add(
         self, strengths: list[float], worth: float | None, count: int, total: float, squares: float
     ) -> None:
@@ -89,7 +99,7 @@ def reason_stats(db: Database, given: params.ReasonStats, now: int) -> Json:
             "distinctReasonTypes": number, "totalDecisions": t.decisions,
             "reviewedDecisions": t.reviewed,
             "successRate": t.success if t.reviewed else None,
-            "avgConfidence": round(t.reviewed_confidence / t.reviewed if t.reviewed else t.confidence / t.decisions, 3),
+            "avgConfidence": t.typical_confidence,
             **t.brier(least),
         }
         for number, t in sorted(by_variety.items())

@@ -110,7 +110,13 @@ def describe(db: Database, entry: Entry, guessed: bool = False) -> Json:
         }  # fmt: skip
     else:
         shown = {"type": "read", "text": entry.text, "source": f"vault:{entry.facts['operation']}"}
-        shown |= {"query": entry.facts.get("query"), "found": entry.facts["records"]}
+        shown |= {
+            "query": entry.facts.get("query"),
+            "found": [
+                {key: each[key] for key in ("id", "revision", "hash")}
+                for each in entry.facts["records"]
+            ],
+        }
     link = "inferred" if guessed else "observed"
     return {
         "id": f"{_TYPES[shown['type']][0]}-{(entry.ref or '')[:8]}",

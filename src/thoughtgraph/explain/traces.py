@@ -130,7 +130,7 @@ class StoredTraces:
 
     def manifest(self, db: Database, stored: PlannedTrace) -> Manifest:
         known = self._manifests.pop(key := _key(stored), None)
-        manifest = self._manifests[key] = known or from_rules(read_blob(db, stored.rules or ""))
+        manifest = self._manifests[key] = known or _manifest_of(db, stored)
         if len(self._manifests) > _MANIFESTS_KEPT:
             del self._manifests[next(iter(self._manifests))]
         return manifest
@@ -172,7 +172,20 @@ def reproduces(again: Trace, stored: PlannedTrace) -> bool:
 
 
 def _key(stored: PlannedTrace) -> object:
-    return stored.rules or (stored.manifest, stored.position)
+    return stored.rules or (
+        stored.manifest,
+        stored.position,
+        stored.ask.as_of,
+        *stored.barred.items(),
+    )
+
+
+def _manifest_of(db: Database, stored: PlannedTrace) -> Manifest:
+    if stored.position is None:
+        return from_rules(read_blob(db, stored.rules or ""))
+    from thoughtgraph.vault.as_manifest import manifest_at
+
+    return manifest_at(db, stored.manifest, stored.position, stored.barred, stored.ask.as_of)
 
 
 def _funnel(gates: Sequence[str], units: list[UnitView]) -> list[GateView]:

@@ -48,6 +48,8 @@ def supersession(unit: Unit, run: Run) -> Skip | None:
     """A unit gives way only to a successor that this agent could be given for this task."""
     if unit.temporal is None:
         return None
+    if unit.temporal.final:
+        return skips.Superseded(by=unit.temporal.superseded_by or "")
     replacement = _replacement(unit, run)
     return None if replacement is None else skips.Superseded(by=replacement.id)
 

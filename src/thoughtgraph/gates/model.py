@@ -23,6 +23,8 @@ class Temporal:
     # What followed each date, such as "T12:00:00Z". Only the KCP profile compares it.
     from_time: str = ""
     until_time: str = ""
+    # For a vault's record: once replaced it is never given, whatever becomes of its successor.
+    final: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,8 @@ class Unit:
     line: int = 0
     authority_level: str | None = None
     action_scope: ActionScope | None = None
+    # For a vault's record: why it counts as deprecated, such as "withdrawn".
+    deprecated_as: str | None = None
 
     @property
     def tokens(self) -> float | None:

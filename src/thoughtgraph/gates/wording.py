@@ -70,7 +70,9 @@ def _reason(skip: skips.Skip, unit: Unit, run: Run) -> str:
             successor = f"; superseded by {unit.superseded_by}" if unit.superseded_by else ""
             return f"expired after {ended}, and the date is {ask.as_of}{successor}"
         case skips.Deprecated():
-            return "marked deprecated"
+            return (
+                f"{unit.deprecated_as} in the vault" if unit.deprecated_as else "marked deprecated"
+            )
         case skips.Superseded(by):
             through = "" if by == unit.superseded_by else f", through {unit.superseded_by}"
             return f"superseded by {by}{through}"

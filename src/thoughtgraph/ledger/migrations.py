@@ -148,8 +148,43 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "{text_index decision_text}",
         # A cache, filled by the semantic extra. `changed` is the decision's, when it was made.
         """CREATE TABLE embeddings (
-            seq {id} PRIMARY KEY, changed BIGINT NOT NULL, model TEXT NOT NULL, vector {bytes} NOT NULL
+            seq {id} PRIMARY KEY,
+            changed BIGINT NOT NULL,
+            model TEXT NOT NULL,
+            vector {bytes} NOT NULL
         )""",
+        """CREATE TABLE revisions (
+            seq {id} PRIMARY KEY,
+            partition TEXT NOT NULL,
+            record TEXT NOT NULL,
+            revision BIGINT NOT NULL,
+            at BIGINT NOT NULL
+        )""",
+        "CREATE INDEX revisions_by_partition ON revisions (partition, seq)",
+        "CREATE INDEX revisions_by_record ON revisions (record, partition, seq)",
+        # The latest of each record. Its `id` is also its row in the text index.
+        """CREATE TABLE records (
+            id {id} PRIMARY KEY,
+            partition TEXT NOT NULL,
+            record TEXT NOT NULL,
+            seq BIGINT NOT NULL,
+            revision BIGINT NOT NULL,
+            hash TEXT,
+            path TEXT NOT NULL,
+            tombstone TEXT,
+            successor TEXT,
+            writer TEXT,
+            UNIQUE (record, partition)
+        )""",
+        "{text_index record_text}",
+        """CREATE TABLE publications (
+            seq {id} PRIMARY KEY, partition TEXT NOT NULL, request TEXT NOT NULL, source TEXT
+        )""",
+        "CREATE INDEX publications_by_request ON publications (request, partition)",
+        "CREATE INDEX publications_by_source ON publications (source) WHERE source IS NOT NULL",
+        # Only which events these are. There are few, and they are read whole.
+        "CREATE TABLE vault_registry (seq {id} PRIMARY KEY)",
+        "CREATE TABLE vault_runs (seq {id} PRIMARY KEY)",
     ),
 )
 

@@ -29,6 +29,8 @@ class Ledger:
     ) -> None:
         self.rules = Rules(tuple(projections), redactor, clock)
         self.path = path
+        # Whether other hosts may write to it too.
+        self.is_shared = False
         self._file = SqliteFile(path)
         self._file.prepare()
         self._lock = threading.Lock()

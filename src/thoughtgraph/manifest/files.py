@@ -3,7 +3,7 @@
 import contextlib
 import os
 import re
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -36,6 +36,8 @@ class ManifestFile:
     manifest: Manifest
     # Set for a vault, which has no file: the last event that changed it.
     position: int | None = None
+    # And its records that are held back for a reason which the ledger does not have.
+    barred: dict[str, str] = field(default_factory=dict)
 
     @property
     def label(self) -> str:
@@ -65,7 +67,7 @@ def from_rules(rules: bytes) -> Manifest:
 def _rules_of(manifest: Manifest) -> bytes:
     if "rules" not in manifest.derived:
         # Most fields of most units are at their defaults, and are left out.
-        defaults = [(field.name, field.default) for field in fields(Unit)]
+        defaults = [(each.name, each.default) for each in fields(Unit)]
         units = [
             {name: value for name, default in defaults if (value := getattr(unit, name)) != default}
             for unit in manifest.units

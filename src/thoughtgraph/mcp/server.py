@@ -24,7 +24,7 @@ from thoughtgraph.redact import identifier, storable
 _INSTRUCTIONS = {
     "context": "Before you start on a task, call load_context with it.",
     "vault": "Look in the vault with vault_find before asking, and keep what you learn with"
-    " vault_remember. Cite a record by the `citation` that comes with it.",
+    " vault_remember. Cite a record by the `link` that comes with it.",
     "decisions": "Before a significant choice call query_decisions and check_action, then"
     " log_decision. What you looked at is attached to the decision for you.",
 }

@@ -47,6 +47,15 @@ def _activity_line(entry: ActivityView, project: str | None) -> Line:
             dropped = facts.get("dropped_attributes")
             lost = f"({counted(dropped, 'attribute')} dropped) " if dropped else ""
             return [(returned, "magenta"), (lost, "yellow"), (entry.text, "")]
+        case "read" | "write":
+            titles = ", ".join(
+                f"{each['title']} @{each['revision']}" for each in facts["records"][:5]
+            )
+            asked = f" for '{facts['query']}'" if "query" in facts else ""
+            return [
+                (f"{'▷' if entry.kind == 'read' else '▶'} {facts['label']}{asked}: ", "green"),
+                (titles or "nothing", ""),
+            ]
         case "decision":
             return [
                 ("● decision ", "blue"),

@@ -31,6 +31,7 @@ HELP = [
     plain("  ✓ ok, or selected    ✗ failed, or skipped    ? no result seen"),
     plain("  » prompt    ↳ in a sub-agent    + file given without a gate"),
     plain("  ◆ trace: a verdict for every unit    ◇ documents a search returned"),
+    plain("  ▷ read from the vault    ▶ written to it"),
     plain("  ● decision    ○ query, check or thought    ⛔ against a block"),
 ]
 

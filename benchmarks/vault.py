@@ -1,0 +1,119 @@
+"""The vault: 1,000 notes beside basic-memory, and 50,000 alone, over MCP"""
+
+import os
+import random
+import shutil
+import time
+from pathlib import Path
+
+from benchmarks.measuring import command_cost, median_ms
+from benchmarks.stdio import McpServer
+from benchmarks.words import VOCABULARY, zipf_words
+
+QUERIES = [
+    *VOCABULARY[:20],
+    *VOCABULARY[100:500:10],
+    *(f"{VOCABULARY[20 + n]} {VOCABULARY[100 + n]}" for n in range(40)),
+]
+
+
+def notes(count):
+    chance = random.Random(42)
+    words = zipf_words(chance)
+    titles = [f"{words(2)} {number:05}" for number in range(count)]
+    for title in titles:
+        lines = [
+            *(words(50) + "\n" for _ in range(3)),
+            *(f"- [fact] {words(10)}" for _ in range(2)),
+        ]
+        yield (
+            title,
+            "\n".join(lines + [f"- relates_to [[{chance.choice(titles)}]]" for _ in range(3)])
+            + "\n",
+        )
+
+
+def write_notes(folder, count):
+    for number, (title, body) in enumerate(notes(count)):
+        path = Path(folder, f"folder-{number % 5}", f"{title}.md")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"---\ntitle: {title}\nembed: false\n---\n{body}")
+    return Path(folder).absolute()
+
+
+def timed(search, create):
+    """The median milliseconds on the clock of a search, of one for a common word, and of a
+    write.
+    """
+    search(QUERIES[0])
+    queries, common, new = (
+        iter(QUERIES),
+        iter(QUERIES),
+        ((f"New {title}", body) for title, body in notes(31)),
+    )
+    create("Warm up", next(new)[1])
+    return [
+        median_ms(lambda: search(next(queries)), 100, time.perf_counter),
+        median_ms(lambda: search(next(common)), 20, time.perf_counter),
+        median_ms(lambda: create(*next(new)), 30, time.perf_counter),
+    ]
+
+
+def ours(bench, agent, count):
+    indexing = command_cost(
+        "thoughtgraph", "vault", "import", write_notes(agent, count), "--agent", agent
+    )[0]
+    with McpServer(["thoughtgraph", "mcp", "--agent", agent]) as server:
+        assert server.call("vault_status")["records"] == count
+
+        def create(title, body):
+            server.call(
+                "vault_write",
+                items=[{"kind": "page", "input": {"title": title, "body": body, "type": "note"}}],
+            )
+
+        search, common, write = timed(
+            lambda query: server.call("vault_find", query=query, limit=10), create
+        )
+    bench.figure(f"import and index {count:,} notes", indexing, "s CPU")
+    for name, value in (
+        ("search", search),
+        ("search for a word that most have", common),
+        ("durable write", write),
+    ):
+        bench.figure(f"  {name}", value, "ms wall", under=50)
+    return indexing, search, write
+
+
+def basic_memory(folder):
+    os.environ |= {
+        "BASIC_MEMORY_NO_PROMOS": "1", "BASIC_MEMORY_AUTO_UPDATE": "false",
+        "FASTMCP_CHECK_FOR_UPDATES": "off",
+        "HF_HUB_OFFLINE": "1", "BASIC_MEMORY_HOME": str(write_notes("theirs", 1000)),
+    }  # fmt: skip
+    program = folder / "basic-memory"
+    command_cost(program, "project", "list")
+    indexing = command_cost(program, "reindex", "--search")[0]
+    with McpServer([program, "mcp"]) as server:
+        search, _, write = timed(
+            lambda query: server.call(
+                "search_notes", query=query, search_type="text", page_size=10
+            ),
+            lambda title, body: server.call(
+                "write_note", title=title, content=body, directory="new", metadata={"embed": False}
+            ),
+        )
+    return indexing, search, write
+
+
+def run(bench):
+    own = ours(bench, "small", 1000)
+    if bench.peers and (python := shutil.which("python3.12") or shutil.which("python3.13")):
+        theirs = basic_memory(bench.peer("basic-memory", "basic-memory==0.24.1", python=python))
+        for name, target, their, our in zip(
+            ("indexing", "search", "write"), (50, 10, 10), theirs, own, strict=True
+        ):
+            bench.figure(f"  basic-memory's {name} against ours", their / our, "times", over=target)
+    elif bench.peers:
+        print("  basic-memory needs python3.12 on the path")
+    ours(bench, "large", 50_000 if bench.scale == 1 else 99_000)

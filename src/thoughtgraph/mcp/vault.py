@@ -1,0 +1,148 @@
+"""The vault's 14 tools. The first eight only read, so a host can approve them apart."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from thoughtgraph.mcp.tools import Tool
+from thoughtgraph.vault import (
+    attaching,
+    editing,
+    finding,
+    lifecycle,
+    maintenance,
+    reading,
+    status,
+    writing,
+)
+from thoughtgraph.vault.access import Visit
+
+
+def _tool(
+    name: str,
+    arguments: type[msgspec.Struct],
+    run: Callable[[Visit, Any], object],
+    description: str,
+    *,
+    writes: bool = False,
+) -> Tool:
+    return Tool(
+        name,
+        description,
+        arguments,
+        lambda services, caller, given: services.vaults.visit(
+            caller, lambda visit: run(visit, given)
+        ),
+        read_only=not writes,
+        destructive=name == "vault_lifecycle",
+    )
+
+
+VAULT = (
+    _tool(
+        "vault_status",
+        status.Status,
+        status.status,
+        "The vault's id, counts and ontologyFingerprint, which writes ask for. Also its"
+        " findings, or a check of given records.",
+    ),
+    _tool(
+        "vault_vocabulary",
+        status.VocabularyView,
+        status.vocabulary,
+        "The page types and relationship labels.",
+    ),
+    _tool(
+        "vault_find",
+        finding.Query,
+        finding.find,
+        "Search records by keyword, look one up by exact id, title or alias, or list them. Cite"
+        " a record by its `link`.",
+    ),
+    _tool(
+        "vault_read",
+        reading.Reading,
+        reading.read,
+        "One record, with its evidence, revision and hash.",
+    ),
+    _tool(
+        "vault_connections",
+        reading.Connections,
+        reading.connections,
+        "A record's relationships, claims, dependents, links or backlinks.",
+    ),
+    _tool(
+        "vault_timeline",
+        reading.Timeline,
+        reading.timeline,
+        "Dated records in a range, on one day or week, or an entity's last.",
+    ),
+    _tool(
+        "vault_evidence",
+        reading.Passage,
+        reading.passage,
+        "A verified passage, or the bytes, of an original that a record cites.",
+    ),
+    _tool(
+        "vault_history",
+        reading.Past,
+        reading.past,
+        "Revisions, the text of one, a request's receipt, or whether a source has changed.",
+    ),
+    _tool(
+        "vault_remember",
+        writing.Remembering,
+        writing.remember,
+        "Save claims with the words that they came from. The easy way to write.",
+        writes=True,
+    ),
+    _tool(
+        "vault_write",
+        writing.Batch,
+        writing.write,
+        "Save records, all or none. Every `input` has title and body. page: type, fields,"
+        " aliases, tags, source {text, attribution};"
+        " to change one, id, expectedRevision and expectedHash. claim: claim_kind,"
+        " assertion_origin, attribution, evidence, entities."
+        " relationship: from, to, label, attribution, evidence. Evidence is {path, sha256,"
+        " start_line, end_line, quote}."
+        " `@key` stands for another item's id, and bodies link with [[title]]. All but a single"
+        " page need"
+        " expectedOntologyFingerprint, and several items expectedVaultId.",
+        writes=True,
+    ),
+    _tool(
+        "vault_edit",
+        editing.Edit,
+        editing.edit,
+        "Change part of a record. body: start, end, text, reason. extract: heading, summary,"
+        " destination. annotate: annotations,"
+        " entities, evidence, reason. evidence: form or evidence. recall: recall.",
+        writes=True,
+    ),
+    _tool(
+        "vault_attach",
+        attaching.Attachment,
+        attaching.attach,
+        "Retain a workspace file, or bytes in chunks under one requestId, to cite as evidence.",
+        writes=True,
+    ),
+    _tool(
+        "vault_lifecycle",
+        lifecycle.Transition,
+        lifecycle.transition,
+        "correct a claim or relationship (`replacement` as in vault_write; needs"
+        " expectedOntologyFingerprint), withdraw a record,"
+        " supersede claims `by` another, merge a page `into` another, unmerge, or restore a"
+        " `revision`. dryRun lists what would be hidden.",
+        writes=True,
+    ),
+    _tool(
+        "vault_maintain",
+        maintenance.Upkeep,
+        maintenance.maintain,
+        "Link loose claims to their pages, or retry a publication's checkpoint.",
+        writes=True,
+    ),
+)

@@ -1,0 +1,229 @@
+"""Which partition a caller gets. The host or the token says who is calling, and no argument can."""
+
+import os
+import platform
+import threading
+import uuid
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import quote, urlencode
+
+from thoughtgraph.access import Caller
+from thoughtgraph.access.tokens import check_agent_name
+from thoughtgraph.errors import ForbiddenError, InputError, StorageError
+from thoughtgraph.ledger import Event, Ledger, Transaction
+from thoughtgraph.settings import Config
+from thoughtgraph.vault.catalog import Catalog
+from thoughtgraph.vault.frontmatter import Json
+from thoughtgraph.vault.history import Activity, Seen
+from thoughtgraph.vault.partition import Partition
+from thoughtgraph.vault.records import Record
+from thoughtgraph.vault.registry import Registry, RegistryChanged, StoreEntry, read_registry
+from thoughtgraph.vault.store import PRIVATE, Store, create_store
+
+T = TypeVar("T")
+_CONVERSATIONS = uuid.UUID("5d0c6f0e-6f55-4b0b-9c53-1b8f0f6a7c11")
+
+
+@dataclass
+class Visit:
+    """One caller's turn in one partition."""
+
+    vaults: "Vaults"
+    caller: Caller
+    store: Store
+    partition: Partition
+    writable: bool
+    # "agent", or who else is writing: "person", "import" or "maintenance". Only agents' reads
+    # count.
+    provenance: str
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.partition.catalog
+
+    @property
+    def is_private(self) -> bool:
+        return self.partition.scope.visibility != "conversation"
+
+    @property
+    def snapshot(self) -> str:
+        catalog = self.catalog
+        faults = len(catalog.faults) + len(catalog.unreadable)
+        return f"{self.partition.position}-{len(catalog.hidden())}-{faults}"
+
+    def summary(self, record: Record) -> Json:
+        front, state = record.front, self.catalog.hidden().get(record.id, "current")
+        return {
+            "id": record.id,
+            "title": front.title,
+            "kind": front.kind,
+            "type": record.type,
+            "path": record.path,
+            "lifecycle": record.lifecycle,
+            "state": state,
+            "revision": record.revision,
+            "hash": record.hash,
+            "valid": self.catalog.is_valid(record),
+            "link": self.link(record.id, front.title),
+        }
+
+    def link(self, name: str, title: str) -> str:
+        """Ready to cite. Without a known address it is the title and the id."""
+        address = self.vaults.address()
+        if address is None or not self.is_private:
+            return f"{title} ({name})"
+        place = urlencode(
+            {"p.agent": self.caller.agent, "p.vault": self.store.id, "p.record": name},
+            quote_via=quote,
+        )
+        text = "".join(f"\\{c}" if c in "\\[]<>`*" else c for c in " ".join(title.split()))
+        return f"[{text}]({address}/plugin?plugin=knowledge&id=overview&{place})"
+
+    def note(self, operation: str, records: Iterable[Record], query: str | None = None) -> None:
+        """Records what an agent was returned. A failure to do so fails no read."""
+        seen = [
+            Seen(each.id, each.revision, each.hash, each.front.title)
+            for each in dict.fromkeys(records)
+        ]
+        if self.provenance == "agent" and self.is_private and (seen or query):
+            ref, caller = os.urandom(8).hex(), self.caller
+            body = Activity(
+                ref=ref,
+                action="read",
+                operation=operation,
+                vault=self.store.id,
+                records=seen,
+                query=query,
+                **caller.marks(),
+            )
+            key = (
+                f"{caller.call_id} {operation} {[(s.id, s.revision) for s in seen]}"
+                if caller.call_id
+                else ref
+            )
+            self.vaults.record(caller.event(body, self.partition.checked, key))
+
+    def require_writable(self) -> None:
+        if not self.writable:
+            raise ForbiddenError(
+                "vault.read-only", "this caller may read the vault, but not write to it"
+            )
+
+
+class Vaults:
+    def __init__(
+        self,
+        home: Path,
+        ledger: Ledger,
+        config: Callable[[], Config],
+        record: Callable[[Event], object],
+        address: Callable[[], str | None],
+        *,
+        running: bool,
+    ) -> None:
+        """`config` is asked each time, so that a change of membership needs no restart."""
+        self.ledger, self.config, self.record, self.address = ledger, config, record, address
+        self._folder, self._running = home / "knowledge/stores", running
+        self._stores: dict[str, Store] = {}
+        self._registry: Registry | None = None
+        self._lock = threading.Lock()
+
+    def registry(self) -> Registry:
+        with self.ledger.read() as db:
+            self._registry = read_registry(db, self._registry)
+        return self._registry
+
+    def entry_of(self, agent: str) -> StoreEntry | None:
+        """Looking never creates a store."""
+        return self.registry().store_of(agent, self.config().vault.stores)
+
+    def visit(self, caller: Caller, work: Callable[[Visit], T], provenance: str = "agent") -> T:
+        """Creates the agent's store, if this is its first use."""
+        entry, settings = (
+            self.entry_of(caller.agent) or self._create(caller.agent),
+            self.config().vault,
+        )
+        folder, writable = PRIVATE, settings.writes_enabled or provenance != "agent"
+        if caller.conversation is not None:
+            granted = self.registry().grant_for(caller.agent, caller.conversation)
+            folder = PRIVATE if granted else str(uuid.uuid5(_CONVERSATIONS, caller.conversation))
+            writable = writable and granted != "read"
+        return self.enter(entry, folder, caller, work, provenance, writable=writable)
+
+    def enter(
+        self,
+        entry: StoreEntry,
+        folder: str,
+        caller: Caller,
+        work: Callable[[Visit], T],
+        provenance: str,
+        *,
+        writable: bool = False,
+    ) -> T:
+        store = self.store(entry)
+
+        def run(partition: Partition) -> T:
+            if self.config().vault.writes_enabled:
+                store.checkpoint(partition)
+            return work(Visit(self, caller, store, partition, writable, provenance))
+
+        return store.use(folder, run, thorough=provenance == "maintenance")
+
+    def store(self, entry: StoreEntry) -> Store:
+        with self._lock:
+            if entry.id not in self._stores:
+                self._stores[entry.id] = Store(
+                    entry.id, self._folder / entry.id, self.ledger, running=self._running
+                )
+        if not self.is_here(entry):
+            raise StorageError(
+                "vault.elsewhere", f"the vault is served by {entry.host}", "Ask there."
+            )
+        return self._stores[entry.id]
+
+    def is_here(self, entry: StoreEntry) -> bool:
+        return not self.ledger.is_shared or (self._folder / entry.id).exists()
+
+    def agents(self) -> list[str]:
+        """Those that have a store, or are listed for one."""
+        registry, configured = self.registry(), self.config().vault.stores.values()
+        owners = {each.owner for each in registry.stores.values() if each.owner}
+        return sorted(owners.union(registry.members, *(store.agents for store in configured)))
+
+    def default_agent(self, named: str | None) -> str:
+        agents = [check_agent_name(named)] if named else self.agents() or ["default"]
+        if len(agents) > 1:
+            raise InputError(
+                "vault.which-agent",
+                f"there are several vaults: {', '.join(agents)}",
+                "Name one with --agent.",
+            )
+        return agents[0]
+
+    def close(self) -> None:
+        for store in self._stores.values():
+            store.close()
+
+    def _create(self, agent: str) -> StoreEntry:
+        configured = self.config().vault.stores
+
+        def create(transaction: Transaction) -> StoreEntry:
+            registry = read_registry(transaction.db)
+            if found := registry.store_of(agent, configured):
+                return found
+            for other in registry.stores.values():
+                self.store(other)  # One host has all the files.
+            name, key = str(uuid.uuid4()), registry.key_of(agent, configured)
+            label = configured[key].label if key in configured else None
+            create_store(self._folder / name, name)
+            host = self.address() or platform.node()
+            body = RegistryChanged(
+                change="create", agent=agent, store=name, key=key, label=label, host=host
+            )
+            transaction.append([Event(body, self.ledger.rules.clock(), "vault", name, agent)])
+            return StoreEntry(name, None if key else agent, key, label, host)
+
+        return self.ledger.write(create)

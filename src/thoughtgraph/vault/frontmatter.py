@@ -1,0 +1,119 @@
+"""A record's text as its YAML and its body, and back. An edit changes only what it must."""
+
+import json
+import re
+from typing import Any
+
+from thoughtgraph.manifest import ManifestError
+
+Json = dict[str, Any]
+MAX_DEPTH = 20
+_FRONT = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+# Text that no YAML reader takes for anything else.
+_PLAIN = re.compile(
+    r"(?!(?i:true|false|null|yes|no|on|off|y|n)\Z)[A-Za-z](?:[\w ./-]*[\w./-])?", re.ASCII
+)
+_COMMENT = re.compile(r"""(?:[^#'"]|(?<=\S)[#'"]|'[^']*'|"(?:[^"\\]|\\.)*")*?(?:^|\s)(#.*)""")
+
+
+class RecordError(ValueError):
+    def __init__(self, message: str, line: int = 1) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+def has_frontmatter(text: str) -> bool:
+    return _FRONT.match(text) is not None
+
+
+def split(text: str) -> tuple[Any, str]:
+    """The mapping, which knows the line of each key within the YAML, and the body."""
+    from thoughtgraph.manifest.tree import read_values
+
+    found = _FRONT.match(text)
+    if found is None:
+        raise RecordError("it does not start with frontmatter between two --- lines")
+    try:
+        front = read_values(found[1], "", aliases=False)
+    except ManifestError as error:
+        raise RecordError(error.problems[0].message, error.problems[0].line + 1) from None
+    if not isinstance(front, dict):
+        raise RecordError("its frontmatter is not a mapping", 2)
+    if _depth(front) > MAX_DEPTH:
+        raise RecordError(f"its frontmatter is nested more than {MAX_DEPTH} deep", 2)
+    return front, text[found.end() :]
+
+
+def body_of(text: str) -> str:
+    found = _FRONT.match(text)
+    return text[found.end() :] if found else text
+
+
+def compose(front: Json, body: str) -> str:
+    return "---\n" + "".join(f"{line}\n" for line in _lines(front)) + "---\n" + body
+
+
+def edited(text: str, front: Json, body: str) -> str:
+    """The text with this frontmatter and body, keeping its comments, order and line ends."""
+    old, old_body = split(text)
+    head = text[: len(text) - len(old_body)]
+    newline = "\r\n" if "\r\n" in head else "\n"
+    opening, *lines, closing = head.removesuffix(newline).split(newline)
+    if body != old_body and newline != "\n":
+        body = re.sub(r"\r?\n", newline, body)
+    starts = [*(old.lines[key] - 1 for key in old), len(lines)]
+    kept = lines[: starts[0]]
+    for key, start, end in zip(old, starts, starts[1:], strict=False):
+        same = key in front and front[key] == old[key]
+        kept += lines[start:end] if same else _rewritten(lines[start:end], key, front)
+    kept += _lines({key: value for key, value in front.items() if key not in old})
+    result = newline.join([opening, *kept, closing, body])
+    try:
+        if split(result)[0] == front:
+            return result
+    except RecordError:
+        pass
+    # Not laid out as one key to a line, as JSON is.
+    return compose(front, "").replace("\n", newline) + body
+
+
+def _rewritten(lines: list[str], key: str, front: Json) -> list[str]:
+    end = len(lines)
+    while end > 1 and (not lines[end - 1].strip() or lines[end - 1].startswith("#")):
+        end -= 1
+    literal = re.search(r":\s*[|>][-+\d]*\s*(#.*)?$", lines[0])
+    comments = [
+        found[1] for line in lines[: 1 if literal else end] if (found := _COMMENT.match(line))
+    ]
+    new = _lines({key: front[key]}) if key in front else []
+    if len(new) == end == 1 and comments:
+        return [f"{new[0]}  {comments[0]}", *lines[end:]]
+    return comments + new + lines[end:]
+
+
+def _lines(value: Json | list[Any]) -> list[str]:
+    lines = []
+    for key, item in value.items() if isinstance(value, dict) else ((None, each) for each in value):
+        lead = "-" if key is None else f"{_scalar(key)}:"
+        if not item or not isinstance(item, dict | list):
+            lines.append(f"{lead} {_scalar(item)}")
+        elif key is None:
+            first, *rest = _lines(item)
+            lines += [f"- {first}", *(f"  {line}" for line in rest)]
+        else:
+            lines += [lead, *(f"  {line}" for line in _lines(item))]
+    return lines
+
+
+def _scalar(value: object) -> str:
+    if isinstance(value, str) and _PLAIN.fullmatch(value):
+        return value
+    written = json.dumps(value, ensure_ascii=False)
+    return re.sub(
+        "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda c: f"\\u{ord(c[0]):04x}", written
+    )
+
+
+def _depth(value: Any) -> int:
+    items = value.values() if isinstance(value, dict) else value
+    return 1 + max((_depth(item) for item in items if isinstance(item, dict | list)), default=0)

@@ -1,0 +1,208 @@
+"""Local Git checkpoints. The queue is the ledger, so a missing or failing Git loses nothing."""
+
+import mimetypes
+import os
+import shutil
+import subprocess
+from bisect import bisect_left
+from hashlib import sha1, sha256
+from itertools import groupby
+from pathlib import Path
+
+from thoughtgraph.ledger import Database, Ledger
+from thoughtgraph.vault import history, paths
+from thoughtgraph.vault.frontmatter import Json
+from thoughtgraph.vault.history import Revision
+
+_BUSY = (
+    "index.lock",
+    "MERGE_HEAD",
+    "rebase-merge",
+    "rebase-apply",
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+)
+_LARGEST = 100 * 1024 * 1024
+# No hook, filter, signing or setting of the user's takes part.
+_OPTIONS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "gc.auto=0")
+
+
+class GitError(Exception):
+    pass
+
+
+class Checkpoints:
+    """Call `commit` from one process at a time."""
+
+    def __init__(self, vault: str, root: Path, ledger: Ledger) -> None:
+        self._vault, self._root, self._ledger = vault, root, ledger
+        self._git = root / ".git"
+        # A line for each commit: the last revision in it, and its id.
+        self._log = self._git / "knowledge-checkpoints"
+        self._failure = ""
+
+    def state(self) -> Json:
+        done = self._done()
+        with self._ledger.read() as db:
+            waiting = db.value(
+                f"SELECT count(*) FROM revisions WHERE {_WAITING}", *self._after(done)
+            )
+        if not shutil.which("git"):
+            return {
+                "state": "unavailable",
+                "waiting": waiting,
+                "message": "Git is not installed. Every save is kept.",
+            }
+        if waiting:
+            return {
+                "state": "pending",
+                "waiting": waiting,
+                "message": self._failure or "Saved, and waiting for a checkpoint.",
+            }
+        shown = {"state": "committed", "commit": done[-1][1]} if done else {"state": "idle"}
+        return shown | {"waiting": 0, "message": "Nothing is waiting."}
+
+    def commits_of(self, sequences: list[int]) -> dict[int, str]:
+        done = self._done()
+        places = {sequence: bisect_left(done, (sequence, "")) for sequence in sequences}
+        return {sequence: done[at][1] for sequence, at in places.items() if at < len(done)}
+
+    def commit(self) -> None:
+        """One commit for each publication, and one for each run of changes from outside."""
+        try:
+            with self._ledger.read() as db:
+                waiting = history.revisions(db, _WAITING, *self._after(self._done()), order="ASC")
+                for _, group in groupby(
+                    waiting, key=lambda each: (each.body.partition, each.body.request)
+                ):
+                    self._commit(db, list(group))
+            self._failure = ""
+        except (GitError, OSError, subprocess.TimeoutExpired) as error:
+            self._failure = str(error)
+
+    def _commit(self, db: Database, group: list[Revision]) -> None:
+        branch, last = self._branch(), group[-1]
+        token = sha256(f"{self._vault} {last.sequence}".encode()).hexdigest()
+        mark, files = f"refs/knowledge/checkpoints/{token}", self._files(db, group)
+        if not (self._git / mark).exists():
+            what = last.body.title if len(group) == 1 else f"{len(group)} records"
+            message = (
+                f"{last.body.change.capitalize()}:"
+                f" {' '.join(what.split())}\n\nKnowledge-Checkpoint: {token}\n"
+            )
+            started = (self._git / branch).exists() or self._run("for-each-ref", branch)
+            stream = [
+                f"commit {branch}\nmark :1\n".encode(),
+                b"committer thoughtgraph <thoughtgraph@localhost> %d +0000\n" % (last.at // 10**6),
+                _data(message.encode()),
+                f"from {branch}^0\n".encode() if started else b"",
+            ]
+            for path, content in files.items():
+                quoted = '"' + path.replace('"', '\\"') + '"'
+                stream += (
+                    [f"D {quoted}\n".encode()]
+                    if content is None
+                    else [f"M 100644 inline {quoted}\n".encode(), _data(content)]
+                )
+            self._run(
+                "fast-import",
+                "--quiet",
+                given=b"".join([*stream, f"\nreset {mark}\nfrom :1\n\n".encode()]),
+            )
+        # Only these paths are brought up to date in the index, so what the user has staged stays.
+        entries = [
+            f"0 {'0' * 40}\t{p}\0" if c is None else f"100644 {_blob_id(c)}\t{p}\0"
+            for p, c in files.items()
+        ]
+        self._run("update-index", "-z", "--index-info", given="".join(entries).encode())
+        with self._log.open("a") as log:
+            log.write(f"\n{last.sequence} {(self._git / mark).read_text().strip()}")
+
+    def _files(self, db: Database, group: list[Revision]) -> dict[str, bytes | None]:
+        name = group[0].body.partition.partition("/")[2]
+        folder = name if name == "private" else f"conversations/{name}"
+        files: dict[str, bytes | None] = {}
+        for each in group:
+            if each.body.provenance == "external-edit":
+                earlier = (
+                    "partition = ? AND record = ? AND seq < ?",
+                    each.body.partition,
+                    each.body.record,
+                    each.sequence,
+                )
+                files |= {
+                    r.body.path: None
+                    for r in history.revisions(db, *earlier, limit=1)
+                    if r.body.path not in files
+                }
+            text = each.text(db)
+            if text is not None or each.body.path not in files:
+                files[each.body.path] = None if text is None else text.encode()
+        for path in {"ontology.yaml", *(path for each in group for path in each.body.originals)}:
+            if not (mimetypes.guess_type(path)[0] or "").startswith(("image/", "audio/", "video/")):
+                found = paths.signature_of(self._root / folder, path)
+                if found and found[1] < _LARGEST:
+                    try:
+                        files[path] = paths.read_inside(self._root / folder, path, _LARGEST)
+                    except OSError:
+                        continue
+        return {
+            f"{folder}/{path}": content for path, content in files.items() if paths.is_sound(path)
+        }
+
+    def _branch(self) -> str:
+        if not self._git.exists():
+            self._run("init", "--quiet", "--initial-branch=main", "--template=")
+            (self._git / "info").mkdir(exist_ok=True)
+            (self._git / "info/exclude").write_text(f"/vault.json\n{paths.HISTORY}/\n")
+        if busy := next((name for name in _BUSY if (self._git / name).exists()), None):
+            raise GitError(f"Git is busy: .git/{busy} is there.")
+        head = (self._git / "HEAD").read_text().strip()
+        if not head.startswith("ref: refs/heads/"):
+            raise GitError("HEAD is detached.")
+        return head.removeprefix("ref: ")
+
+    def _run(self, *arguments: str, given: bytes = b"") -> bytes:
+        environment = {
+            name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ
+        }
+        environment |= {
+            "GIT_DIR": str(self._git),
+            "GIT_WORK_TREE": ".",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_GLOBAL": os.devnull,
+        }
+        done = subprocess.run(
+            ["git", *_OPTIONS, *arguments],
+            input=given,
+            capture_output=True,
+            cwd=self._root,
+            env=environment,
+            timeout=300,
+        )
+        if done.returncode:
+            raise GitError(
+                f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()[:300]}"
+            )
+        return done.stdout
+
+    def _done(self) -> list[tuple[int, str]]:
+        try:
+            lines = [line.split() for line in self._log.read_text().split("\n")]
+        except OSError:
+            return []
+        return [(int(line[0]), line[1]) for line in lines if len(line) == 2 and len(line[1]) == 40]
+
+    def _after(self, done: list[tuple[int, str]]) -> tuple[int, str]:
+        return done[-1][0] if done else 0, self._vault
+
+
+_WAITING = "seq > ? AND substr(partition, 1, 36) = ?"
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%b\n" % (len(content), content)
+
+
+def _blob_id(content: bytes) -> str:
+    return sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()

@@ -1,0 +1,208 @@
+"""Puts a publication's files in place, all or none, whenever the process may die.
+
+The plan is written first. Every step after that can be repeated, so whoever finds a plan
+finishes it. No step overwrites a file that it has not seen.
+"""
+
+import contextlib
+import os
+import shutil
+import uuid
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from thoughtgraph.access import Caller
+from thoughtgraph.files import sync_folder, write_whole
+from thoughtgraph.ledger import Event
+from thoughtgraph.vault import paths
+from thoughtgraph.vault.frontmatter import Json
+from thoughtgraph.vault.history import Activity, Published, Revised, Seen
+from thoughtgraph.vault.partition import Partition
+
+
+class PlannedFile(msgspec.Struct):
+    path: str
+    # None for a file that must not be there yet.
+    old: bytes | None
+    new: bytes
+    # None for an original or a descriptor.
+    revision: Revised | None = None
+
+
+class Plan(msgspec.Struct):
+    folder: str
+    operation: str
+    at: int
+    caller: Caller
+    published: Published
+    files: list[PlannedFile]
+    # The paths that someone else changed meanwhile.
+    conflicts: list[str] = []
+
+    @property
+    def request(self) -> str:
+        return self.published.request
+
+    @property
+    def records(self) -> set[str]:
+        return {file.revision.record for file in self.files if file.revision}
+
+    def receipt(self) -> Json:
+        if not self.conflicts:
+            return self.published.receipt | {
+                "state": "accepted",
+                "message": "Not finished yet. Repeat the request.",
+            }
+        message = (
+            f"{', '.join(self.conflicts)} changed meanwhile. A person settles it with:"
+            f" thoughtgraph vault resolve {self.request}"
+        )
+        return self.published.receipt | {"state": "conflict", "message": message}
+
+
+class Journal:
+    def __init__(self, store: Path) -> None:
+        self._folder, self._manifest = store / "journal", store / "vault/vault.json"
+
+    def plans(self) -> list[Plan]:
+        names = sorted(name for name in os.listdir(self._folder) if name.endswith(".json"))
+        return [
+            msgspec.json.decode((self._folder / name).read_bytes(), type=Plan) for name in names
+        ]
+
+    def accept(self, plan: Plan) -> None:
+        write_whole(self._path(plan), msgspec.json.encode(plan))
+
+    def finish(self, plan: Plan, partition: Partition) -> bool:
+        """False if there is a conflict, which is then kept with the plan."""
+        steps = [_Step(partition.root, plan, number) for number in range(len(plan.files))]
+        conflicts = [step.path for step in steps if not step.can_go_ahead()]
+        for step in steps:
+            if not conflicts and not step.install():
+                conflicts.append(step.path)
+        if conflicts:
+            plan.conflicts = conflicts
+            self.accept(plan)
+            return False
+        for folder in {step.target.parent for step in steps}:
+            sync_folder(folder)
+        self._count(plan)
+        partition.ledger.append(_events(plan, partition))
+        self.discard(plan, partition)
+        return True
+
+    def settle(
+        self, plan: Plan, partition: Partition, *, keep_ours: bool
+    ) -> list[tuple[str, bytes]]:
+        """Ends a conflict. With `keep_ours`, returns what others wrote, for the history."""
+        steps = [_Step(partition.root, plan, number) for number in range(len(plan.files))]
+        theirs = []
+        for step in steps:
+            found = step.found()
+            if keep_ours and not step.can_go_ahead():
+                theirs += [(step.path, found)] if found is not None else []
+                step.file.old = found
+            elif not keep_ours and step.file.revision:
+                step.undo()
+        return theirs
+
+    def discard(self, plan: Plan, partition: Partition) -> None:
+        self._path(plan).unlink(missing_ok=True)
+        shutil.rmtree(partition.root / paths.HISTORY / plan.request, ignore_errors=True)
+
+    def _count(self, plan: Plan) -> None:
+        """Other tools tell from vault.json that something was published."""
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+            manifest = msgspec.json.decode(self._manifest.read_bytes())
+            name = str(uuid.uuid5(uuid.UUID(manifest["vaultId"]), plan.folder + plan.request))
+            if manifest["publicationId"] != name:
+                manifest |= {"generation": manifest["generation"] + 1, "publicationId": name}
+                write_whole(self._manifest, msgspec.json.encode(manifest) + b"\n")
+
+    def _path(self, plan: Plan) -> Path:
+        return self._folder / f"{plan.at}-{plan.request}.json"
+
+
+class _Step:
+    def __init__(self, root: Path, plan: Plan, number: int) -> None:
+        self._root, self.file = root, plan.files[number]
+        self.path, self.target = self.file.path, root / self.file.path
+        self._own = f"{paths.HISTORY}/{plan.request}/{number}"
+        self.before, self._stage = root / f"{self._own}.before", root / f"{self._own}.stage"
+
+    def found(self) -> bytes | None:
+        """What is there, or what a crash left moved aside."""
+        for path in (self.target, self.before):
+            if os.path.lexists(path):
+                return path.read_bytes() if path.is_file() and not path.is_symlink() else b"\0"
+        return None
+
+    def can_go_ahead(self) -> bool:
+        with contextlib.suppress(paths.UnsafePathError):
+            paths.inside(self._root, self.path)
+            return self.found() == self.file.old or self._is_installed()
+        return False
+
+    def install(self) -> bool:
+        if not self._is_installed():
+            paths.make_folders(self._root, self._own)
+            paths.make_folders(self._root, self.path)
+            write_whole(self._stage, self.file.new)
+            if self.file.old is not None:
+                with contextlib.suppress(FileNotFoundError):
+                    os.rename(self.target, self.before)
+                if not self.before.exists() or self.before.read_bytes() != self.file.old:
+                    if self.before.exists():
+                        self._place(self.before)
+                    return False
+            return self._place(self._stage)
+        self._stage.unlink(missing_ok=True)
+        return True
+
+    def undo(self) -> None:
+        self._stage.unlink(missing_ok=True)
+        if self._is_installed() and self.file.old is None:
+            self.target.unlink()
+        elif self._is_installed():
+            write_whole(self.target, self.file.old or b"")
+        elif self.before.exists():
+            self._place(self.before)
+
+    def _is_installed(self) -> bool:
+        return self.target.is_file() and self.target.read_bytes() == self.file.new
+
+    def _place(self, source: Path) -> bool:
+        """A hard link fails where a rename would overwrite."""
+        try:
+            os.link(source, self.target)
+        except FileExistsError:
+            return False
+        except PermissionError:  # A file system without hard links.
+            if os.path.lexists(self.target):
+                return False
+            os.rename(source, self.target)
+        source.unlink(missing_ok=True)
+        return True
+
+
+def _events(plan: Plan, partition: Partition) -> list[Event]:
+    caller, name = plan.caller, f"{partition.id} {plan.request}"
+    events = [Event(plan.published, plan.at, "vault", name, caller.agent)]
+    for file in plan.files:
+        if (revised := file.revision) and revised.hash:
+            key = f"{name} {revised.record}"
+            events.append(
+                Event(revised, plan.at, "vault", key, caller.agent, blobs={revised.hash: file.new})
+            )
+            # A conversation's records appear in no session, and so in no operator's view.
+            if revised.provenance == "agent" and partition.scope.visibility != "conversation":
+                seen = Seen(revised.record, revised.revision, revised.hash, revised.title)
+                activity = Activity(
+                    ref=sha256(key.encode()).hexdigest()[:16], action="write",
+                    operation=plan.operation,
+                    vault=partition.vault, records=[seen], **caller.marks(),
+                )  # fmt: skip
+                events.append(caller.event(activity, plan.at, key))
+    return events

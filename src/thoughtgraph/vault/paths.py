@@ -1,0 +1,120 @@
+"""Files inside a partition. No path leaves it, and no link or special file is ever read."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from io import BufferedReader
+from pathlib import Path
+
+from thoughtgraph.errors import StorageError
+
+ARTIFACTS, HISTORY = "artifacts", ".knowledge-history"
+MOST_ENTRIES, MOST_DEPTH = 100_000, 8
+_NOT_RECORDS = ("README.md", "RESOLVER.md")
+_FLAGS = os.O_RDONLY | sum(
+    getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
+)
+# Changes whenever the file does. The time of the last change cannot be set back, as mtime can.
+Signature = tuple[int, int, int, int]
+
+
+class UnsafePathError(OSError):
+    pass
+
+
+def is_sound(path: str) -> bool:
+    bad = re.search("[\\\\\0-\x1f\x7f\ud800-\udfff]", path)
+    return not bad and all(part not in ("", ".", "..") for part in path.split("/"))
+
+
+def inside(root: Path, path: str) -> Path:
+    """Raises UnsafePathError if the path, or a link on the way, would lead elsewhere."""
+    if not is_sound(path):
+        raise UnsafePathError(f"{path!r} is not a plain relative path")
+    folder = os.fspath(root)
+    for part in path.split("/")[:-1]:
+        if os.path.islink(folder := f"{folder}/{part}"):
+            raise UnsafePathError(f"{path} is behind a symbolic link")
+    return Path(f"{root}/{path}")
+
+
+def open_inside(root: Path, path: str) -> BufferedReader:
+    target = inside(root, path)
+    if not _is_plain(os.lstat(target)):
+        raise UnsafePathError("it is a link or a special file")
+    return open(os.open(target, _FLAGS), "rb")
+
+
+def read_inside(root: Path, path: str, limit: int) -> bytes:
+    """One byte more than the limit shows that the file is past it."""
+    with open_inside(root, path) as file:
+        return file.read(min(os.fstat(file.fileno()).st_size, limit) + 1)
+
+
+def make_folders(root: Path, path: str) -> Path:
+    """Those above the path, which is returned."""
+    target = inside(root, path)
+    for folder in reversed(target.relative_to(root).parents):
+        (root / folder).mkdir(mode=0o700, exist_ok=True)
+    return target
+
+
+def signature_of(root: Path, path: str) -> Signature | None:
+    try:
+        return _signature(os.lstat(f"{root}/{path}"))
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+
+
+def is_candidate(path: str) -> bool:
+    """Folders such as .obsidian and .trash are an editor's own."""
+    *folders, name = path.split("/")
+    hidden = any(part.startswith(".") for part in (*folders, name))
+    return (
+        name.endswith(".md")
+        and name not in _NOT_RECORDS
+        and not hidden
+        and folders[:1] != [ARTIFACTS]
+    )
+
+
+def walk(root: Path) -> dict[str, Signature]:
+    """The files that may be records, and each link, which is a finding."""
+    try:
+        found = dict(_walk(os.fspath(root), ""))
+    except OSError as error:
+        message = f"cannot read {error.filename}: {error.strerror}"
+        raise StorageError(
+            "vault.unavailable", message, "Restore it, or check its permissions."
+        ) from None
+    if len(found) > MOST_ENTRIES:
+        message = f"{root} has more than the limit of {MOST_ENTRIES:,} records"
+        raise StorageError("vault.too-large", message, "Move some to another store.")
+    return found
+
+
+def _walk(folder: str, prefix: str) -> Iterator[tuple[str, Signature]]:
+    with os.scandir(folder) as listing:
+        entries = list(listing)
+    for entry in entries:
+        name, path = entry.name, prefix + entry.name
+        try:
+            if name[0] == "." or path == ARTIFACTS:
+                continue
+            if entry.is_dir(follow_symlinks=False) and path.count("/") < MOST_DEPTH:
+                yield from _walk(entry.path, path + "/")
+            elif (name.endswith(".md") and name not in _NOT_RECORDS) or not entry.is_file(
+                follow_symlinks=False
+            ):
+                yield path, _signature(entry.stat(follow_symlinks=False))
+        except FileNotFoundError:
+            continue  # Removed just now.
+
+
+def _signature(status: os.stat_result) -> Signature:
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _is_plain(status: os.stat_result) -> bool:
+    return stat.S_ISREG(status.st_mode) and status.st_nlink == 1

@@ -1,0 +1,162 @@
+"""One record file, read."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import NamedTuple
+
+import msgspec
+
+from thoughtgraph.times import parse_time
+from thoughtgraph.vault.frontmatter import Json, RecordError, split
+from thoughtgraph.vault.links import Link, links_in
+from thoughtgraph.vault.schema import ANNOTATIONS, Citation, Front
+
+MAX_BYTES = 5_000_000
+_INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z", re.ASCII)
+_SOURCE_DATE = re.compile(
+    r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d{1,3})?(?:Z|[+-]\d\d:\d\d))?", re.ASCII
+)
+_KEPT = (*ANNOTATIONS, "recall", "remembered")
+
+
+class Finding(NamedTuple):
+    path: str
+    code: str
+    message: str
+    line: int = 1
+
+
+@dataclass(slots=True, eq=False)
+class Record:
+    """What is kept in memory. A page's body is read from its file when it is wanted."""
+
+    path: str
+    hash: str
+    front: Front
+    # A claim's or a relationship's body.
+    text: str
+    links: tuple[Link, ...]
+    annotations: Json
+    # Page type, claim kind or label.
+    type: str | None
+    citations: list[Citation] = field(default_factory=list)
+    # These follow from its history, which can overrule the file.
+    revision: int = 0
+    lifecycle: str = "active"
+    successor: str | None = None
+    row: int = 0
+    writer: str | None = None
+
+    @property
+    def id(self) -> str:
+        return self.front.id
+
+    @property
+    def pages(self) -> list[str]:
+        """The references that must be to pages."""
+        front = self.front
+        return [*front.entities, *filter(None, [front.owner, front.origin, front.target])]
+
+    @property
+    def references(self) -> list[str]:
+        return [*self.front.dependencies, *self.pages]
+
+    @property
+    def window(self) -> tuple[int | None, int | None]:
+        """When it starts to hold, and the first moment at which it no longer does."""
+        front = self.front
+        ends = [
+            end for end in map(instant, (front.valid_until, front.expires_at)) if end is not None
+        ]
+        return instant(front.valid_from), min(ends, default=None)
+
+    def date(self, name: str) -> str | None:
+        if name == "occurred_at" and self.front.kind == "page":
+            stated = self.front.fields.get(name)
+            return stated if isinstance(stated, str) else None
+        written: str | None = getattr(self.front, name)
+        return written
+
+
+def text_of(raw: bytes) -> str:
+    if len(raw) > MAX_BYTES:
+        raise RecordError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise RecordError("it is not UTF-8", raw.count(b"\n", 0, error.start) + 1) from None
+
+
+def hash_of(text: str) -> str:
+    return sha256(text.encode()).hexdigest()
+
+
+def parse_record(path: str, text: str) -> Record:
+    """Raises RecordError."""
+    written, body = split(text)
+    try:
+        # An editor's empty property is as good as none.
+        front = msgspec.convert({key: v for key, v in written.items() if v is not None}, Front)
+    except msgspec.ValidationError as error:
+        key = re.search(r"at `\$\.(\w+)", str(error))
+        raise RecordError(str(error), written.lines.get(key[1], 1) + 1 if key else 2) from None
+    kind = (
+        front.type
+        if front.kind == "page"
+        else front.claim_kind
+        if front.kind == "claim"
+        else front.label
+    )
+    first_line = text.count("\n", 0, len(text) - len(body)) + 1
+    return Record(
+        path,
+        hash_of(text),
+        front,
+        "" if front.kind == "page" else body.strip(),
+        links_in(body, first_line),
+        {key: written[key] for key in _KEPT if written.get(key) is not None},
+        kind,
+        revision=front.revision,
+        lifecycle=front.lifecycle,
+        successor=front.superseded_by,
+    )
+
+
+def instant(written: str | None) -> int | None:
+    return moment(written) if written and _INSTANT.fullmatch(written) else None
+
+
+def source_date(written: object) -> int | None:
+    return moment(written) if isinstance(written, str) and _SOURCE_DATE.fullmatch(written) else None
+
+
+def moment(written: str) -> int | None:
+    """A record's dates can be from before 1970, or far ahead."""
+    return parse_time(written, bounded=False)
+
+
+def normal(name: str) -> str:
+    """As titles and aliases are compared."""
+    return " ".join(unicodedata.normalize("NFKC", name).lower().split())
+
+
+def file_stem(title: str) -> str:
+    slug = re.sub(r"[\W_]+", "-", unicodedata.normalize("NFKC", title).lower()).strip("-")
+    slug = sliced(slug, 0, 100).rstrip("-")
+    return slug.encode()[:180].decode(errors="ignore") or "untitled"
+
+
+def length(text: str) -> int:
+    """Offsets and budgets count UTF-16 units."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
+
+
+def sliced(text: str, start: int, end: int | None = None) -> str:
+    """By UTF-16 units. Half a character at either end is left out."""
+    if text.isascii():
+        return text[start:end]
+    return text.encode("utf-16-le")[2 * start : None if end is None else 2 * end].decode(
+        "utf-16-le", "ignore"
+    )

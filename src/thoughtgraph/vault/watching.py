@@ -1,0 +1,48 @@
+"""Says which files may have changed, so that a large partition need not be scanned for each
+query.
+"""
+
+import os
+import time
+from pathlib import Path
+
+_MOST_CHANGES = 2000
+_PATIENCE = 1.0
+
+
+class Watcher:
+    """Notices come late, so each look drops a marker file and waits for the notice of that.
+
+    They arrive in order, so by then every earlier change has been reported too.
+    """
+
+    def __init__(self, root: Path, markers: Path) -> None:
+        from watchfiles._rust_notify import RustNotify
+
+        markers.mkdir(mode=0o700, exist_ok=True)
+        self._root, self._markers = f"{os.path.realpath(root)}{os.sep}", os.path.realpath(markers)
+        self._notices = RustNotify([self._root[:-1], self._markers], False, False, 0, True, False)
+
+    def changes(self) -> set[str] | None:
+        """Paths within the partition, or None if there is no telling."""
+        marker = os.path.join(self._markers, os.urandom(8).hex())
+        paths: set[str] = set()
+        try:
+            os.close(os.open(marker, os.O_CREAT | os.O_WRONLY, 0o600))
+            os.unlink(marker)
+            deadline = time.monotonic() + _PATIENCE
+            while marker not in paths and time.monotonic() < deadline:
+                if isinstance(found := self._notices.watch(1, 0, 1, None), set):
+                    paths.update(path for _, path in found)
+        except (OSError, RuntimeError):
+            return None
+        if marker not in paths or len(paths) > _MOST_CHANGES or self._root[:-1] in paths:
+            return None
+        return {
+            path[len(self._root) :].replace(os.sep, "/")
+            for path in paths
+            if path.startswith(self._root)
+        }
+
+    def close(self) -> None:
+        self._notices.close()
