@@ -3,15 +3,16 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LOCK := uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate \
 	--python-version 3.11 --extra cel --extra postgres --group build pyproject.toml
+PYODIDE := pyodide@314.0.8
 
-.PHONY: run install test lint format bench bench-peers lock
+.PHONY: run install test lint format bench bench-peers lock site
 
 run: install
 	@$(BIN)/thoughtgraph start
 
 install: .venv/.installed
 
-test: lint .venv/semantic/.installed
+test: lint .venv/semantic/.installed $(if $(shell command -v npm),.site/.installed)
 	$(BIN)/pytest
 
 lint: .venv/.installed-dev
@@ -23,6 +24,9 @@ lint: .venv/.installed-dev
 format: .venv/.installed-dev
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
+
+site: install .site/.installed
+	$(BIN)/thoughtgraph demo --export site
 
 bench: install
 	$(BIN)/python -m benchmarks $(ONLY)
@@ -55,4 +59,12 @@ lock:
 	@echo "Installing the semantic extra for its test ..." >&2
 	@rm -rf $(@D)
 	@$(PIP) --require-hashes --no-compile --target $(@D) -r requirements-semantic.lock
+	@touch $@
+
+# Python for the browser, which the demo's site runs the gates in. Its version is in this file.
+.site/.installed: Makefile
+	@command -v npm >/dev/null || { echo "The site takes Pyodide from npm. Install npm first." >&2; exit 1; }
+	@echo "Installing Pyodide into .site ..." >&2
+	@mkdir -p $(@D)
+	@npm install --prefix $(@D) --loglevel error --no-save --no-audit --no-fund --ignore-scripts $(PYODIDE)
 	@touch $@

@@ -1,0 +1,50 @@
+# Little Wobbling Hospital is fictional. Its documents are abridged: size_tokens is for a full one.
+kcp_version: "0.25"
+project: clinical-assistant-starter
+version: 1.0.0
+
+units:
+  - id: discharge-checklist
+    path: docs/discharge-checklist.md
+    intent: What a discharge summary must contain
+    triggers: [discharge, summary]
+    audience: [agent, human]
+    size_tokens: 800
+
+  - id: medication-review
+    path: docs/medication-review.md
+    intent: How to list medication changes at discharge
+    triggers: [medication, dose]
+    audience: [agent, human]
+    size_tokens: 1000
+
+  - id: plain-language
+    path: docs/plain-language.md
+    intent: Writing a summary that a patient can follow
+    triggers: [patient, wording]
+    audience: [agent, human]
+    size_tokens: 450
+
+  - id: children-doses
+    path: docs/children-doses.md
+    intent: Medication doses for children
+    triggers: [dose, child]
+    audience: [agent, human]
+    size_tokens: 1200
+    not_for: [adult patients]
+
+  - id: patient-chart
+    path: docs/patient-chart.md
+    intent: The chart and medication of the patient in bed 12
+    triggers: [chart, patient]
+    audience: [agent, human]
+    size_tokens: 2600
+    access: restricted
+    auth_scope: [care-team]
+
+  - id: canteen-menu
+    path: docs/canteen-menu.md
+    intent: What the canteen serves this week
+    triggers: [canteen, lunch]
+    audience: [agent, human]
+    size_tokens: 150

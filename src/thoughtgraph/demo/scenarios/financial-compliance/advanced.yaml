@@ -1,0 +1,110 @@
+# Bank of Upper Nowhere is fictional. Its documents are abridged: size_tokens is for a full one.
+kcp_version: "0.25"
+project: financial-compliance-advanced
+version: 1.0.0
+
+# A restricted unit goes only to an agent that this provider vouches for.
+trust:
+  agent_requirements:
+    require_attestation: true
+    trusted_providers: [nowhere-audit]
+
+units:
+  - id: transfer-review
+    path: docs/transfer-review.md
+    intent: How to review a large transfer
+    triggers: [transfer, review]
+    audience: [agent, human]
+    size_tokens: 1300
+
+  - id: sanctions-checks
+    path: docs/sanctions-checks.md
+    intent: How to check a payee against sanctions lists
+    triggers: [sanctions, payee]
+    audience: [agent, human]
+    size_tokens: 900
+
+  - id: thresholds-2025
+    path: docs/thresholds-2025.md
+    intent: Last year's limits for reporting a transfer
+    triggers: [transfer, threshold]
+    audience: [agent, human]
+    size_tokens: 300
+    temporal: {valid_until: 2025-12-31, superseded_by: thresholds}
+
+  - id: thresholds
+    path: docs/thresholds.md
+    intent: Limits for reporting a transfer
+    triggers: [transfer, threshold]
+    audience: [agent, human]
+    size_tokens: 300
+    temporal: {valid_from: 2026-01-01}
+
+  - id: customer-files
+    path: docs/customer-files.md
+    intent: Identity papers of the sender of a transfer
+    triggers: [identity, transfer]
+    audience: [agent, human]
+    size_tokens: 2400
+    access: restricted
+    auth_scope: [compliance]
+
+  - id: branch-hours
+    path: docs/branch-hours.md
+    intent: When each branch is open
+    triggers: [branch, hours]
+    audience: [agent, human]
+    size_tokens: 150
+
+  - id: sanctions-feed
+    path: docs/sanctions-feed.md
+    intent: Today's sanctions list, paid by the request
+    triggers: [sanctions, screening]
+    audience: [agent, human]
+    size_tokens: 700
+    payment:
+      methods:
+        - {type: x402, currency: USDC, price_per_request: "0.50"}
+
+  - id: interview-notes
+    path: docs/interview-notes.md
+    intent: How officers interview the sender of a transfer
+    triggers: [interview, transfer]
+    audience: [human]
+    size_tokens: 500
+
+  - id: small-payments
+    path: docs/small-payments.md
+    intent: Fast approval of everyday payments
+    triggers: [payment, approval]
+    audience: [agent, human]
+    size_tokens: 350
+    not_for: [large amounts]
+
+  - id: ownership-register
+    path: docs/ownership-register.md
+    intent: Who owns a payee overseas, paid by the request
+    triggers: [overseas, owner]
+    audience: [agent, human]
+    size_tokens: 1000
+    payment:
+      methods:
+        - {type: x402, currency: USDC, price_per_request: "2.00"}
+
+  - id: suspicion-reports
+    path: docs/suspicion-reports.md
+    intent: Earlier reports of a suspicious transfer
+    triggers: [suspicious, transfer]
+    audience: [agent, human]
+    size_tokens: 1800
+    access: restricted
+    auth_scope: [investigations]
+
+  - id: freeze-account
+    path: docs/freeze-account.md
+    intent: Freeze an account after a sanctions match
+    triggers: [freeze, sanctions]
+    audience: [agent, human]
+    size_tokens: 300
+    kind: skill
+    action_scope: {tools: [freeze_account]}

@@ -1,0 +1,48 @@
+// Each document's verdict, in plain words.
+import { el } from "./dom.js";
+
+const PAGE = 40;
+
+export function verdictTag(verdict) {
+  return verdict.gate
+    ? el("span", { class: "tag bad" }, `✗ skipped at ${verdict.gate}`)
+    : el("span", { class: "tag good", title: "How well it matches the task, from 0 to 1" }, `✓ selected · ${verdict.score.toFixed(2)}`);
+}
+
+export function reason(verdict, model) {
+  if (verdict.gate) return [`It ${model.gates[verdict.gate]}. `, el("span", { class: "muted" }, sentence(verdict.detail))];
+  const words = verdict.matched.map((word) => `“${word}”`).join(", ");
+  const caveats = verdict.caveats.map((caveat) => el("span", { class: "warn" }, ` Caveat: ${caveat}.`));
+  return [`It passed every gate, and shares ${words} with the task.`, ...caveats];
+}
+
+const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+
+/** `onPick(id)` is called to open a document's rules. */
+export function createVerdicts(model, onPick) {
+  const intents = new Map(model.units.map((unit) => [unit.id, unit.intent]));
+  const original = new Map(model.result.units.map((unit) => [unit.id, unit.gate]));
+  const list = el("ul", { class: "pg-verdicts" });
+  const more = el("button", { type: "button", onclick: () => show(latest, room + PAGE) }, "Show more");
+  let latest;
+  let room = PAGE;
+
+  function row(verdict) {
+    const { id, gate } = verdict;
+    return el("li", { "data-unit": id, "data-gate": gate ?? "" },
+      el("div", { class: "row" },
+        el("strong", {}, id), verdictTag(verdict),
+        original.get(id) !== gate && el("span", { class: "tag accent" }, "changed"),
+        el("button", { type: "button", class: "pg-link", "aria-label": `Rules of ${id}`, onclick: () => onPick(id) }, "Rules")),
+      el("div", { class: "muted small" }, intents.get(id)),
+      el("div", { class: "pg-reason small" }, reason(verdict, model)));
+  }
+
+  function show(result, rows = room) {
+    [latest, room] = [result, rows];
+    list.replaceChildren(...result.units.slice(0, room).map(row));
+    more.hidden = result.units.length <= room;
+  }
+
+  return { element: el("div", {}, list, more), show };
+}
