@@ -30,7 +30,7 @@
         confidence: 0.8
         thought: The policy allows 60 days, and I was given nothing about the sale.
         outcome: failure
-        result: Sale orders had 100 days. The page that says so had expired with the sale.
+        result: Sale orders had 100 days. The page that says so, winter-offer, had expired.
     advanced:
       ask:
         task: Refund a customer order for a kettle that leaks
@@ -95,7 +95,7 @@
         confidence: 0.8
         thought: The runbook says to roll back first, and nothing I read shows that failing.
         outcome: failure
-        result: The old code could not read the new table, as in an incident too long to load.
+        result: The rollback failed. The page that warned of this, past-incidents, was too long to load.
 
 - name: coding-agent
   title: Coding agent

@@ -25,7 +25,8 @@ export function createFunnel(model, onPick) {
   const selected = el("div", { class: "pg-chips" });
   const rows = new Map(Object.keys(model.gates).map((gate) => [gate, gateRow(gate, model.gates[gate])]));
   const element = el("div", { class: "pg-funnel" },
-    el("div", { class: "pg-tray" }, el("strong", {}, `${counted(ids.length, "document")} in`), waiting),
+    el("div", { class: "pg-tray" }, el("strong", {}, counted(ids.length, "document")),
+      el("span", { class: "pg-legend muted small" }, "Each stops at the first check that it fails."), waiting),
     el("ol", {}, [...rows.values()].map((row) => row.element)),
     el("div", { class: "pg-tray pg-through" }, el("strong", {}, "Given to the agent"), selected));
   let chips = new Map();

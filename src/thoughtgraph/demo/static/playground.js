@@ -152,7 +152,11 @@ export function mountPlayground(element, { model, evaluate }) {
     schedule(0);
   }
 
-  const readAddress = () => start(new Map(new URLSearchParams(location.hash.slice(1))));
+  function readAddress() {
+    // A fragment such as #main is the host page's link to one of its parts.
+    const isAnchor = location.hash && !location.hash.includes("=");
+    start(isAnchor ? changes : new Map(new URLSearchParams(location.hash.slice(1))));
+  }
 
   element.replaceChildren(root);
   draw();

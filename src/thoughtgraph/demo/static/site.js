@@ -8,7 +8,7 @@ import { createPython } from "./python.js";
 const VIEWS = ["steps", "decisions"];
 const TIERS = {
   starter: "A few documents and the simplest rules.",
-  standard: "More documents, with dates, readers and prices.",
+  standard: "More documents, and more reasons to withhold one.",
   advanced: "Strict mode, and tighter limits on what is loaded.",
 };
 const byId = (id) => document.getElementById(id);

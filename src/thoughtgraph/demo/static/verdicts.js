@@ -10,6 +10,8 @@ export function verdictTag(verdict) {
 }
 
 export function reason(verdict, model) {
+  // This gate's detail would only repeat its meaning.
+  if (verdict.gate === "deprecated") return ["It is marked deprecated: its owners say not to use it."];
   if (verdict.gate) return [`It ${model.gates[verdict.gate]}. `, el("span", { class: "muted" }, sentence(verdict.detail))];
   const words = verdict.matched.map((word) => `“${word}”`).join(", ");
   const caveats = verdict.caveats.map((caveat) => el("span", { class: "warn" }, ` Caveat: ${caveat}.`));
