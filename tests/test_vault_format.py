@@ -143,8 +143,8 @@ def test_an_edit_keeps_unknown_keys_comments_and_line_ends(sample):
 def test_links_resolve_by_path_id_or_name_and_are_never_guessed():
     vault = Vault()
     one = vault.page("Café Plan", aliases=["CP"])
-    vault.page("Twin")
-    vault.page("Twin")
+    vault.page("Left", aliases=["Twin"])
+    vault.page("Right", aliases=["twin"])
     for body in ("[[notes/café-plan]]", f"[[{one}|x]]", "[[cp#part]]", "[x](caf%C3%A9-plan.md)"):
         vault.page("Linker", body)
     vault.page(

@@ -93,8 +93,8 @@ def _one_escape(match: re.Match[str]) -> str:
 
 
 class _Builder:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, name: str, aliases: bool = True) -> None:
+        self._name, self._aliases = name, aliases
         self._anchors: dict[str, tuple[Node, int]] = {}
         self._weight = 0
         self._expansion = 0
@@ -160,6 +160,8 @@ class _Builder:
         return done.node
 
     def _alias(self, event: Any) -> Node:
+        if not self._aliases:
+            raise self._refusal("syntax", event, "aliases are not allowed", "Write the value out.")
         if event.anchor not in self._anchors:
             message = f"*{event.anchor} refers to no finished anchor"
             raise self._refusal("syntax", event, message, f"Define &{event.anchor} above it.")
@@ -184,7 +186,7 @@ class _Builder:
                 raise self._refusal("duplicate-key", event, message, remedy)
             parent.key = node
             mapping.lines[node] = event.start_mark.line + 1
-        elif parent.key == "<<":
+        elif parent.key == "<<" and self._aliases:
             for source in node if isinstance(node, list) else [node]:
                 if not isinstance(source, Mapping):
                     remedy = "Merge a mapping or a list of them, as in <<: *defaults."
@@ -206,10 +208,6 @@ class _Builder:
 
 
 class _TypedBuilder(_Builder):
-    def __init__(self, name: str, aliases: bool) -> None:
-        super().__init__(name)
-        self._aliases = aliases
-
     def _scalar(self, event: Any, is_key: bool) -> Any:
         node: Any = super()._scalar(event, is_key)
         if node is None or is_key or event.style or (event.tag or "").endswith("str"):
@@ -221,10 +219,3 @@ class _TypedBuilder(_Builder):
         if event.anchor:
             self._anchors[event.anchor] = node, self._anchors[event.anchor][1]
         return node
-
-    def _alias(self, event: Any) -> Node:
-        if not self._aliases:
-            raise self._refusal(
-                "syntax", event, "aliases are not allowed here", "Write the value out."
-            )
-        return super()._alias(event)

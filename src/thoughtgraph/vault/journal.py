@@ -140,6 +140,8 @@ class _Step:
         return None
 
     def can_go_ahead(self) -> bool:
+        # A crash may have left it linked to the target, which no scan would then read.
+        self._stage.unlink(missing_ok=True)
         with contextlib.suppress(paths.UnsafePathError):
             paths.inside(self._root, self.path)
             return self.found() == self.file.old or self._is_installed()
@@ -158,7 +160,6 @@ class _Step:
                         self._place(self.before)
                     return False
             return self._place(self._stage)
-        self._stage.unlink(missing_ok=True)
         return True
 
     def undo(self) -> None:
