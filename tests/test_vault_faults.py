@@ -11,15 +11,17 @@ from tests.product import ask, refusal, write
 from tests.vaults import Vault
 from thoughtgraph.errors import InputError
 
-# Calls vault_write, and kills itself just before its Nth change to a file or to the ledger.
+# Calls vault_write, and kills itself just before its Nth change to a file, or moving one aside.
 WRITER = """
 import json, os, sys
 from thoughtgraph.client import Session
-session, countdown = Session("bot", "s"), int(sys.argv[2])
+session, countdown = Session("bot", "s"), json.loads(sys.argv[2])
 session.tool("vault_status")
 def die(event, arguments):
     global countdown
-    if event in ("os.rename", "os.link", "os.remove", "subprocess.Popen"):
+    if isinstance(countdown, str):
+        event == "os.rename" and str(arguments[0]).endswith(countdown) and os.kill(os.getpid(), 9)
+    elif event in ("os.rename", "os.link", "os.remove", "subprocess.Popen"):
         countdown -= 1
         countdown or os.kill(os.getpid(), 9)
 sys.addaudithook(die)
@@ -29,7 +31,7 @@ session.tool("vault_write", **json.loads(sys.argv[1]))
 
 
 def writer(arguments, dies_at=0):
-    command = [sys.executable, "-c", WRITER, json.dumps(arguments), str(dies_at)]
+    command = [sys.executable, "-c", WRITER, json.dumps(arguments), json.dumps(dies_at)]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
@@ -84,7 +86,7 @@ def test_a_conflict_blocks_only_its_records_until_it_is_resolved(keep, bodies):
     *names, free = (vault.page(title, "old") for title in ("One", "Two", "Free"))
     one, two = (vault.root / f"notes/{name}.md" for name in ("one", "two"))
     stale = rewrite(vault, names[:1], "x")
-    writer(rewrite(vault, names, "new"), dies_at=7).communicate(b"\n")
+    writer(rewrite(vault, names, "new"), dies_at="two.md").communicate(b"\n")
     assert (one.read_text().endswith("new"), two.read_text().endswith("old")) == (True, True)
     write(two, two.read_text().replace("old", "by hand"))
 

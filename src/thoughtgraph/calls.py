@@ -117,6 +117,15 @@ def absolute(path: str, cwd: str | None) -> str:
     return os.path.normpath(f"{cwd.rstrip('/')}/{path}").replace(os.sep, "/")
 
 
+def beside(manifest: str | None, path: str | None, cwd: str | None = None) -> str | None:
+    """The whole path of a document that a manifest names."""
+    if not path or not manifest or manifest.startswith("vault:") or "://" in manifest:
+        return None
+    manifest = absolute(manifest, cwd)
+    is_file = manifest.lower().endswith((".yaml", ".yml", ".json"))
+    return absolute(path, re.sub(r"[/\\]?[^/\\]*$", "", manifest) if is_file else manifest)
+
+
 def _named_paths(arguments: dict[str, object]) -> list[str]:
     for key in _PATH_KEYS:
         if found := arguments.get(key):

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from thoughtgraph.decisions.guardrails import RuleFiles
     from thoughtgraph.decisions.log import DecisionLog
     from thoughtgraph.decisions.semantic import Embeddings
+    from thoughtgraph.explain.traces import StoredTraces
     from thoughtgraph.vault.access import Vaults
 
 ADDRESS_FILE = "server-address.txt"
@@ -130,6 +131,12 @@ class Services:
             self.address,
             running=self.running,
         )
+
+    @cached_property
+    def traces(self) -> "StoredTraces":
+        from thoughtgraph.explain.traces import StoredTraces
+
+        return StoredTraces()
 
     def config(self) -> Config:
         """As the file now is, for the settings that need no restart. A broken one raises."""

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from thoughtgraph.calls import beside
 from thoughtgraph.capture import linking, payloads
 from thoughtgraph.capture.entries import ANYONE, Entry
 from thoughtgraph.capture.timeline import Moment, Timeline
@@ -75,7 +76,7 @@ class ReceivedTrace(Moment, kw_only=True):
 
     def entry(self, event: Event) -> Entry:
         gates = [held.gate if (held := self.held_by(unit)) else unit.gate for unit in self.units]
-        chosen = [unit.id for unit, gate in zip(self.units, gates, strict=True) if gate is None]
+        chosen = [unit for unit, gate in zip(self.units, gates, strict=True) if gate is None]
         entry = self.entry_for(
             event,
             "trace",
@@ -83,7 +84,9 @@ class ReceivedTrace(Moment, kw_only=True):
             selected=len(chosen),
             skipped=len(gates) - len(chosen),
             manifest=self.manifest,
-            units=chosen,
+            units=[unit.id for unit in chosen],
+            paths=[beside(self.manifest, unit.path, self.cwd) for unit in chosen],
+            versions=[None] * len(chosen),
             stopped=Counter(filter(None, gates)),
             sent_from=self.cwd and [self.cwd, event.session],
         )

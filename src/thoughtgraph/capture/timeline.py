@@ -17,6 +17,7 @@ from thoughtgraph.capture.entries import (
     from_host,
     joined,
 )
+from thoughtgraph.capture.touches import Touch, touches_of
 from thoughtgraph.ledger import Body, Database, Event, Projection
 
 UNATTRIBUTED = "unattributed"
@@ -74,7 +75,7 @@ class Request(Moment, kw_only=True):
 
 
 def projection(*bodies: type[Moment]) -> Projection:
-    return Projection(bodies, ("sessions", "entries", "spans"), _apply)
+    return Projection(bodies, ("sessions", "entries", "spans", "touches"), _apply)
 
 
 def _apply(db: Database, events: Sequence[Event]) -> None:
@@ -99,6 +100,7 @@ class Timeline:
         self._strays: dict[str, list[int]] = defaultdict(list)
         # Requests that came before their step, by call id.
         self._early: dict[str, list[int]] = defaultdict(list)
+        self._touches: list[Touch] = []
         self._prefetched: dict[str, set[str]] = defaultdict(set)
         self.host_refs: set[str] = set()
         self._prefetch(events)
@@ -139,6 +141,8 @@ class Timeline:
         session.started = min(session.started, entry.at)
         session.latest = max(session.latest, entry.at)
         self._entries[known.id] = self._unsaved[known.id] = known
+        if entry.facts:
+            self._touches += touches_of(entry, known.id)
         if known.asked_by and known.facts.get("joined_by") != "call_id":
             self._early[known.asked_by].append(known.id)
         if known.ref is None:
@@ -228,6 +232,8 @@ class Timeline:
 
     def save(self) -> None:
         self._save_entries()
+        self.db.insert_new("touches", Touch._fields, self._touches)
+        self._touches.clear()
         rows = [msgspec.structs.astuple(session) for session in self._sessions.values()]
         self.db.insert("sessions", SESSION_COLUMNS, rows, replace=True)
 

@@ -34,7 +34,11 @@ def open_services() -> "Services":
     from thoughtgraph.app.services import Services
     from thoughtgraph.settings import load_settings
 
-    return click.get_current_context().with_resource(Services(load_settings()))
+    context = click.get_current_context()
+    if "services" not in context.meta:
+        context.meta["services"] = context.with_resource(Services(load_settings()))
+    services: Services = context.meta["services"]
+    return services
 
 
 def print_json(result: object) -> None:

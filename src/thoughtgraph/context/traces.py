@@ -14,6 +14,7 @@ from typing import NamedTuple
 import msgspec
 
 from thoughtgraph.access import Caller
+from thoughtgraph.calls import beside
 from thoughtgraph.capture.entries import ANYONE, Entry
 from thoughtgraph.capture.timeline import Request
 from thoughtgraph.gates import ENFORCE, ENGINE_VERSION, Ask, Profile, Trace, Unit, plan, scan
@@ -94,7 +95,7 @@ class PlannedTrace(Request, kw_only=True):
         outcomes = zlib.decompress(self.outcomes)
         stopped = Counter({g: outcomes.count(n) for n, g in enumerate(self.gates.split(","), 1)})
         stopped.update(choice.gate for choice in self.selected if choice.gate)
-        kept = [choice.id for choice in self.selected if not choice.gate]
+        kept = [choice for choice in self.selected if not choice.gate]
         entry = self.entry_for(
             event,
             "trace",
@@ -102,7 +103,9 @@ class PlannedTrace(Request, kw_only=True):
             selected=len(kept),
             skipped=len(outcomes) - len(kept),
             manifest=self.manifest,
-            units=kept,
+            units=[choice.id for choice in kept],
+            paths=[beside(self.manifest, choice.path) for choice in kept],
+            versions=[choice.revision or choice.sha256 for choice in kept],
             stopped=+stopped,
             loaded=self.loaded,
             tokens_withheld=self.tokens_withheld,

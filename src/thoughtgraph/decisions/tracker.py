@@ -111,6 +111,7 @@ def describe(db: Database, entry: Entry, guessed: bool = False) -> Json:
     else:
         shown = {"type": "read", "text": entry.text, "source": f"vault:{entry.facts['operation']}"}
         shown |= {
+            "manifest": f"vault:{entry.facts['vault']}",
             "query": entry.facts.get("query"),
             "found": [
                 {key: each[key] for key in ("id", "revision", "hash")}

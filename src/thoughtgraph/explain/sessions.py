@@ -5,7 +5,7 @@ import re
 import msgspec
 
 from thoughtgraph.capture.entries import SELECT_SESSIONS, Session
-from thoughtgraph.errors import InputError
+from thoughtgraph.errors import InputError, NotFoundError
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
 from thoughtgraph.redact import identifier
@@ -58,16 +58,16 @@ def summary_of(session: Session) -> SessionSummary:
     )
 
 
-def find_session(db: Database, name: str | None) -> Session:
+def find_session(db: Database, name: str | None, viewer: Viewer = EVERYONE) -> Session:
     """By its id, or by a start that only one id has. With no name, the newest."""
     if name is None:
         for row in db.rows(f"{SELECT_SESSIONS} {_NEWEST_FIRST} LIMIT 1"):
             return Session(*row)
         raise InputError("session.none", "nothing is recorded yet", "Run: thoughtgraph import")
-    if session := _match(db, name):
+    if session := _match(db, name, viewer):
         return session
     message = f"no session has the id {identifier(name)!r}"
-    raise InputError("session.not-found", message, "List them with: thoughtgraph sessions")
+    raise NotFoundError("session.not-found", message, "List them with: thoughtgraph sessions")
 
 
 def session_to_write(db: Database, name: str) -> tuple[str, bool]:
@@ -82,12 +82,13 @@ def session_to_write(db: Database, name: str) -> tuple[str, bool]:
     return name, bool(db.value("SELECT 1 FROM sessions WHERE name = ?", identifier(name)))
 
 
-def _match(db: Database, name: str) -> Session | None:
+def _match(db: Database, name: str, viewer: Viewer = EVERYONE) -> Session | None:
     name = identifier(name)
     rows = db.rows(f"{SELECT_SESSIONS} WHERE name = ?", name)
     if name and not rows:
         starting = "WHERE substr(name, 1, ?) = ? ORDER BY name LIMIT 4"
         rows = db.rows(f"{SELECT_SESSIONS} {starting}", len(name), name)
+    rows = [row for row in rows if viewer.sees_session(db, Session(*row))]
     if len(rows) > 1:
         names = ", ".join(Session(*row).name for row in rows)
         message = f"several sessions have an id that starts with {name!r}, such as {names}"

@@ -142,7 +142,7 @@ def _files(entry: Entry) -> list[FileView]:
 
 
 def _activity(entry: Entry, origin: str | None) -> EntryView:
-    for private in ("stray", "owner", "sent_from", "stopped"):
+    for private in ("stray", "owner", "sent_from", "stopped", "paths", "versions"):
         entry.facts.pop(private, None)
     return ActivityView(
         kind=entry.kind,
@@ -151,7 +151,7 @@ def _activity(entry: Entry, origin: str | None) -> EntryView:
         id=entry.ref,
         status=entry.status,
         subagent=entry.subagent,
-        basis=_basis(entry),
+        basis=basis_of(entry),
         call_id=entry.facts.pop("inferred_call", entry.asked_by),
         sources=entry.sources.split(","),
         facts=entry.facts,
@@ -159,7 +159,8 @@ def _activity(entry: Entry, origin: str | None) -> EntryView:
     )
 
 
-def _basis(entry: Entry) -> Basis:
-    if entry.kind == "decision" or entry.facts.get("type") == "reasoning":
-        return "reported"
-    return "inferred" if "inferred_call" in entry.facts else "observed"
+def basis_of(entry: Entry) -> Basis:
+    """For a step, that of the files which it is said to have touched."""
+    guessed = "inferred_call" in entry.facts or entry.facts.get("files", {}).get("inferred")
+    reported = entry.kind == "decision" or entry.facts.get("type") == "reasoning"
+    return "reported" if reported else "inferred" if guessed else "observed"

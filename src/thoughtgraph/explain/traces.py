@@ -1,11 +1,13 @@
 """One view of a trace, whether it was just planned, stored, or sent by another planner."""
 
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
 
+from thoughtgraph.calls import beside
 from thoughtgraph.capture.entries import SELECT_ENTRIES, Entry
 from thoughtgraph.capture.harness import ReceivedTrace, ReceivedUnit
 from thoughtgraph.context.traces import (
@@ -24,7 +26,7 @@ from thoughtgraph.ledger import Basis, Database, read_blob
 from thoughtgraph.manifest import from_rules
 from thoughtgraph.times import format_time
 
-_MANIFESTS_KEPT = 4
+_MANIFESTS_KEPT = 16
 
 
 class GateView(msgspec.Struct):
@@ -101,6 +103,7 @@ class StoredTraces:
 
     def __init__(self) -> None:
         self._manifests: dict[object, Manifest] = {}
+        self._lock = threading.Lock()
 
     def body(self, db: Database, entry_id: int) -> PlannedTrace | ReceivedTrace:
         ((kind, body),) = db.rows("SELECT kind, body FROM events WHERE seq = ?", entry_id)
@@ -128,12 +131,26 @@ class StoredTraces:
             return [unit.id for unit in body.units]
         return list(self.manifest(db, body).by_id)
 
+    def unit_paths(self, db: Database, entry: Entry) -> dict[str, str | None]:
+        """Each unit's file."""
+        body = self.body(db, entry.id)
+        if isinstance(body, ReceivedTrace):
+            return {unit.id: beside(body.manifest, unit.path, body.cwd) for unit in body.units}
+        manifest = self.manifest(db, body)
+        if (key := f"paths beside {body.manifest}") not in manifest.derived:
+            manifest.derived[key] = {
+                unit.id: beside(body.manifest, unit.path) for unit in manifest.units
+            }
+        paths: dict[str, str | None] = manifest.derived[key]
+        return paths
+
     def manifest(self, db: Database, stored: PlannedTrace) -> Manifest:
-        known = self._manifests.pop(key := _key(stored), None)
-        manifest = self._manifests[key] = known or _manifest_of(db, stored)
-        if len(self._manifests) > _MANIFESTS_KEPT:
-            del self._manifests[next(iter(self._manifests))]
-        return manifest
+        with self._lock:
+            known = self._manifests.pop(key := _key(stored), None)
+            manifest = self._manifests[key] = known or _manifest_of(db, stored)
+            if len(self._manifests) > _MANIFESTS_KEPT:
+                del self._manifests[next(iter(self._manifests))]
+            return manifest
 
     def run_again(self, db: Database, stored: PlannedTrace) -> Trace:
         planner = plan if _key(stored) in self._manifests else scan

@@ -60,6 +60,13 @@ class Database:
                 self.connection.execute(_insert(table, columns, count, replace), values)
                 start += count
 
+    def insert_new(self, table: str, columns: tuple[str, ...], rows: Sequence[Row]) -> None:
+        """A row whose key is there already is passed over."""
+        for start in range(0, len(rows), 100):
+            part = rows[start : start + 100]
+            sql = _insert(table, columns, len(part), False) + " ON CONFLICT DO NOTHING"
+            self.execute(sql, *chain.from_iterable(part))
+
     def index_text(self, table: str, texts: Mapping[int, Words | None]) -> None:
         """Each row's words replace those that it had. None takes it out of the index."""
         self.rows_in(f"DELETE FROM {table} WHERE rowid IN (...)", among=texts)

@@ -78,6 +78,15 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX entries_pending ON entries (pending, session) WHERE pending IS NOT NULL",
         "CREATE INDEX entries_guided ON entries (at) WHERE guide IS NOT NULL",
         "CREATE INDEX entries_by_asker ON entries (asked_by) WHERE asked_by IS NOT NULL",
+        """CREATE TABLE touches (
+            name TEXT,
+            kind TEXT,
+            entry BIGINT,
+            place TEXT,
+            action TEXT,
+            version TEXT NOT NULL,
+            PRIMARY KEY (name, kind, entry, place, action)
+        )""",
         # Spans are named by trace id and span id together. `session` is their own or an ancestor's.
         """CREATE TABLE spans (
             span {bytes} PRIMARY KEY,

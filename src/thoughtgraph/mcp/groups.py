@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 from thoughtgraph.errors import InputError
-from thoughtgraph.mcp import context, decisions, vault
+from thoughtgraph.mcp import context, decisions, questions, vault
 from thoughtgraph.mcp.tools import Tool
 
 GROUPS: dict[str, Sequence[Tool]] = {
     "context": context.CONTEXT,
     "vault": vault.VAULT,
     "decisions": decisions.DECISIONS,
+    "explain": questions.QUESTIONS,
     "kcp": context.KCP,
 }
 

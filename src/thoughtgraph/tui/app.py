@@ -2,13 +2,19 @@
 
 from typing import ClassVar
 
+from textual import work
 from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.timer import Timer
 from textual.widgets import Input, Static
 
+from thoughtgraph.app.questions import Question, inquire
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import ThoughtgraphError
+from thoughtgraph.explain.audit import audit
+from thoughtgraph.explain.insights import insights
+from thoughtgraph.explain.replay import replay
+from thoughtgraph.terminal.answers import answer_lines
 from thoughtgraph.terminal.text import Line, counted
 from thoughtgraph.tui.browser import Browser
 from thoughtgraph.tui.dashboard import Dashboard
@@ -17,13 +23,14 @@ from thoughtgraph.tui.rows import Rows, rich_text
 
 _POLL = 0.25
 _TYPING_PAUSE = 0.15
-_OVERVIEW_KEYS = ("s sessions", "d window", "t list", "f focus", "r refresh", "? help", "q quit")
+_OVERVIEW_KEYS = ("s sessions", "d window", "t list", "f focus", "a audit", "? help", "q quit")
 _FOCUS_KEYS = ("←/→ panel", "f leave focus", "q quit")
 _NOT_IN_FOCUS = ("window", "reload", "toggle_list", "sessions", "filter", "open")
 _BROWSER_KEYS = (
     "j/k session",
-    "g switch pane",
+    "g pane",
     "⏎ detail",
+    "w why",
     "/ filter",
     "esc back",
     "? help",
@@ -49,6 +56,10 @@ class ThoughtgraphApp(App[None]):
         Binding("f,F", "focus_mode"),
         Binding("space,right", "panel(1)"),
         Binding("left", "panel(-1)"),
+        Binding("w,W", "why"),
+        Binding("a,A", "audit"),
+        Binding("i,I", "insights"),
+        Binding("p,P", "replay"),
         Binding("j", "select(1)"),
         Binding("k", "select(-1)"),
         Binding("g,G", "switch"),
@@ -159,6 +170,32 @@ class ThoughtgraphApp(App[None]):
 
     def action_help(self) -> None:
         self.push_screen(Dialog("Help", HELP))
+
+    def action_why(self) -> None:
+        if self._browser.display and (question := self._browser.question()):
+            self._answer(question)
+
+    def action_audit(self) -> None:
+        self._answer(
+            lambda inquiry: audit(
+                inquiry, self._services.settings.config.decisions.workflow, most=50
+            )
+        )
+
+    def action_insights(self) -> None:
+        self._answer(insights)
+
+    def action_replay(self) -> None:
+        self._answer(replay)
+
+    @work(thread=True, exclusive=True)
+    def _answer(self, question: Question) -> None:
+        try:
+            with inquire(self._services) as inquiry:
+                lines = list(answer_lines(question(inquiry)))
+        except ThoughtgraphError as error:
+            lines = [[(error.message, "red")]]
+        self.call_from_thread(self.push_screen, Dialog("Answer", lines))
 
     def _rows(self) -> Rows:
         return self._browser.rows if self._browser.display else self._overview.rows

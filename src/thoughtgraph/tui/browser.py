@@ -6,6 +6,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Static
 
+from thoughtgraph.app.questions import Question
 from thoughtgraph.app.services import Services
 from thoughtgraph.explain.sessions import SessionSummary, list_sessions
 from thoughtgraph.explain.timeline import matches, sessions_containing
@@ -80,6 +81,9 @@ class Browser(Horizontal):
         if detail is None:
             self._open(self._pane.session)
         return detail
+
+    def question(self) -> Question | None:
+        return self._pane.question(self.rows.cursor) if self._pane and self._sessions else None
 
     def on_rows_clicked(self, message: Rows.Clicked) -> None:
         if message.rows is self._list:

@@ -20,6 +20,8 @@ HELP = [
         ("  g", "switch between Steps and Decisions"),
         ("  ↑ ↓ PgUp PgDn Home End", "move; at the end, the list follows new steps"),
         ("  Enter", "detail of the row"),
+        ("  w", "why this step or decision; why not this unit; or its impact"),
+        ("  a i p", "audit, insights, replay"),
         ("  /", "filter sessions, steps and units"),
         ("  Esc", "clear the filter, or go back"),
         ("  d r t", "overview: window, refresh, the other Context Health list"),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from thoughtgraph.app.questions import Question, about_entry
 from thoughtgraph.decisions.records import Json
 from thoughtgraph.explain import timeline
 from thoughtgraph.explain.decisions import decision_view
@@ -51,6 +52,10 @@ class Pane:
         """The row's detail. None if it has none, or if it made the pane list more."""
         raise NotImplementedError
 
+    def question(self, row: int) -> Question | None:
+        """The one that suits the row: why, why not, or its impact."""
+        raise NotImplementedError
+
     def _load(self, db: Database, session: int, width: int) -> int:
         raise NotImplementedError
 
@@ -92,6 +97,9 @@ class Steps(Pane):
                 return decision_detail(decision_view(db, self.ids[row]))
         return entry_detail(entry) if entry else None
 
+    def question(self, row: int) -> Question | None:
+        return partial(about_entry, self.ids[row], None) if self.found else None
+
     def _next(self) -> list[str]:
         return ["No steps in this session yet. They appear here as the agent works."]
 
@@ -99,6 +107,9 @@ class Steps(Pane):
 class _Row(NamedTuple):
     line: Line
     open: Callable[[], list[Line] | None] = lambda: None
+    # The entry that it is part of, and the unit that it shows.
+    entry: int = 0
+    unit: str | None = None
 
 
 class Decisions(Pane):
@@ -130,6 +141,7 @@ class Decisions(Pane):
                 view = self._views.get(entry_id) or self._stored.view(db, entry_id)
                 if rows := list(self._trace_rows(view, width)):
                     self._views[entry_id] = view
+            rows = [each._replace(entry=entry_id) for each in rows]
             if rows:
                 self._rows += [_Row([]), *rows] if self._rows else rows
                 listed += 1
@@ -170,7 +182,8 @@ class Decisions(Pane):
             for unit in listed:
                 opener = partial(traces.unit_detail, trace, unit)
                 yield from (
-                    _Row(line, opener) for line in [traces.verdict(unit), *traces.notes(unit)]
+                    _Row(line, opener, unit=unit.id)
+                    for line in [traces.verdict(unit), *traces.notes(unit)]
                 )
             if more := len(group) - len(listed):
                 line = plain(f"  … {counted(more, 'more unit')} (Enter lists them)", "dim")
@@ -184,6 +197,10 @@ class Decisions(Pane):
 
     def open(self, row: int) -> list[Line] | None:
         return self._rows[row].open() if self.found else None
+
+    def question(self, row: int) -> Question | None:
+        found = self._rows[row] if self.found else None
+        return partial(about_entry, found.entry, found.unit) if found and found.entry else None
 
     def _next(self) -> list[str]:
         return [NO_TRACES, "", plan_command(self.session.id)]

@@ -162,6 +162,12 @@ class Catalog:
             for r in self.having("id", other)
         }
 
+    def resting_on(self, name: str) -> list[Record]:
+        """Whether or not they are current."""
+        return [
+            record for other in sorted(self._reach([name])) for record in self.having("id", other)
+        ]
+
     def resolve(self, link: Link, origin: str) -> list[Record]:
         """The current records that a link from that path could mean. One is an answer."""
         target = link.target

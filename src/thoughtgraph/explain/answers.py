@@ -1,0 +1,51 @@
+"""The one shape of every answer, which the terminal, the pages, the reports and MCP all render."""
+
+from typing import Any
+
+import msgspec
+
+from thoughtgraph.ledger import Basis
+
+
+class Fact(msgspec.Struct, omit_defaults=True):
+    text: str
+    basis: Basis | None = None
+    at: str | None = None
+    # "good", "bad" or "warn".
+    tone: str | None = None
+    notes: list[str] = []
+    # What it is about, by id: any of session, step, trace, decision, unit, record, revision, file
+    # and gate. `node` is its place in the session's graph.
+    about: dict[str, Any] = {}
+
+
+class Section(msgspec.Struct, omit_defaults=True):
+    title: str
+    facts: list[Fact]
+    # How many more there are than are listed.
+    more: int = 0
+
+    @classmethod
+    def of(cls, title: str, facts: list[Fact], most: int | None = None) -> "Section":
+        return cls(title, facts[:most], len(facts) - len(facts[:most]))
+
+
+class Answer(msgspec.Struct):
+    title: str
+    summary: str
+    sections: list[Section] = []
+    # False if a check found something.
+    ok: bool = True
+    figures: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        self.sections = [section for section in self.sections if section.facts]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def short(text: str, width: int = 120) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= width else text[: width - 1] + "…"

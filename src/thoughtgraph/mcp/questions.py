@@ -1,0 +1,76 @@
+"""`why`, `why_not` and `impact`, over what the calling agent may see."""
+
+from dataclasses import replace
+from typing import Annotated
+
+import msgspec
+
+from thoughtgraph.access import Caller
+from thoughtgraph.app import questions
+from thoughtgraph.app.services import Services
+from thoughtgraph.context.policy import MAX_TASK
+from thoughtgraph.explain.answers import Answer
+from thoughtgraph.explain.impact import impact
+from thoughtgraph.explain.why import why
+from thoughtgraph.explain.why_not import why_not
+from thoughtgraph.mcp.tools import Tool
+
+_Name = Annotated[str, msgspec.Meta(min_length=1, max_length=1000)]
+
+
+class _Thing(msgspec.Struct):
+    thing: _Name
+
+
+class _Unit(msgspec.Struct):
+    unit: _Name
+    task: Annotated[str, msgspec.Meta(max_length=MAX_TASK)] | None = None
+
+
+def _why(services: Services, caller: Caller, given: _Thing) -> Answer:
+    with questions.as_agent(services, caller) as inquiry:
+        return why(inquiry, given.thing)
+
+
+def _impact(services: Services, caller: Caller, given: _Thing) -> Answer:
+    with questions.as_agent(services, caller) as inquiry:
+        return impact(inquiry, given.thing)
+
+
+def _why_not(services: Services, caller: Caller, given: _Unit) -> Answer:
+    with questions.as_agent(services, caller) as inquiry:
+        if not given.task:
+            return why_not(inquiry, given.unit)
+        loader = services.loader(caller)
+        ask = loader.policy.ask(given.task, loader.today)
+        files = [
+            *map(loader.files.load, loader.policy.manifests()),
+            *filter(None, [loader.vault(ask.as_of)]),
+        ]
+        return questions.why_not_planned(
+            inquiry, files, replace(ask, task=services.redactor.text(ask.task)), given.unit
+        )
+
+
+QUESTIONS = (
+    Tool(
+        "why",
+        "What you had been given and refused before one of your decisions, steps or file changes.",
+        _Thing,
+        _why,
+    ),
+    Tool(
+        "why_not",
+        "Which gates keep a document from you, in your latest load or for a task, and what would"
+        " let it in.",
+        _Unit,
+        _why_not,
+    ),
+    Tool(
+        "impact",
+        "Which of your sessions received a unit, record or file (NAME or NAME@REVISION), and"
+        " what followed.",
+        _Thing,
+        _impact,
+    ),
+)
