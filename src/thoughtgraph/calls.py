@@ -67,6 +67,9 @@ def describe(
         command = ", ".join(named[:MOST_FILES])
     elif subject := [given[key] for key in _SUBJECTS.get(name, ()) if given.get(key)]:
         command = " ".join(map(str, subject))
+    elif re.search(r"(?:^|[\W_])vault_[a-z]+$", tool):
+        # These may be a group conversation's records. The vault records what may be shown.
+        command = ""
     elif not command or len(given) > 1:
         command = _arguments_text(arguments, redactor)
     fields["command"] = redactor.preview(command, COMMAND_LIMIT)

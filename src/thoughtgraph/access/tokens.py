@@ -14,19 +14,25 @@ from thoughtgraph.ledger import Body, Database, Event, Ledger, Projection
 from thoughtgraph.times import format_time
 
 Scope = Literal["operator.read", "operator.admin"]
+Use = Literal["bearer", "link", "cookie"]
 _NAME = re.compile(r"[^\W_][\w.@-]{0,63}")
 
 
 class Holder(msgspec.Struct, frozen=True, omit_defaults=True):
     """An agent or an operator, and never both."""
 
-    IDS = ("agent", "scope", "conversation")
+    IDS = ("agent", "scope", "conversation", "use", "parent")
 
     agent: str | None = None
     conversation: str | None = None
     scope: Scope | None = None
     # An operator's role, which limits it to the agents that the settings list for it.
     role: str | None = None
+    # A sign-in link or a browser's cookie is good only as that, and only for a time.
+    use: Use = "bearer"
+    expires: int | None = None
+    # The token that a cookie was given for.
+    parent: str | None = None
 
     def require_agent(self) -> str:
         if self.agent is None:
@@ -59,6 +65,11 @@ class TokenView(msgspec.Struct):
     role: str | None
     created: str
     revoked: str | None
+    use: Use
+
+
+def id_of(id_or_token: str) -> str:
+    return id_or_token.removeprefix("tg_").partition("_")[0]
 
 
 def check_agent_name(name: str) -> str:
@@ -87,15 +98,20 @@ class Tokens:
         return name, token
 
     def revoke(self, id_or_token: str) -> str:
-        name = id_or_token.removeprefix("tg_").partition("_")[0]
+        name = id_of(id_or_token)
         if name not in {token.id for token in self.all()}:
             raise InputError(
                 "token.not-found", "no token has that id", "Run: thoughtgraph token list"
             )
-        self._append(TokenRevoked(id=name), name)
+        self.end(name)
         return name
 
+    def end(self, id_or_token: str) -> bool:
+        """False if it had been revoked already."""
+        return self._append(TokenRevoked(id=id_of(id_or_token)), id_of(id_or_token))
+
     def all(self) -> list[TokenView]:
+        """Without the links and cookies that have ended."""
         with self._ledger.read() as db:
             rows = db.rows("SELECT id, holder, created, revoked FROM tokens ORDER BY created")
         return [
@@ -107,9 +123,11 @@ class Tokens:
                 by.role,
                 format_time(created),
                 revoked and format_time(revoked),
+                by.use,
             )
             for name, holder, created, revoked in rows
             for by in [_holder(holder)]
+            if by.use == "bearer" or (not revoked and self._is_live(by))
         ]
 
     def authenticate(self, authorization: str | None) -> Holder:
@@ -122,18 +140,21 @@ class Tokens:
             "access.denied", message, "Make one with: thoughtgraph token create"
         )
 
-    def holder_of(self, token: str) -> Holder | None:
-        for name, secret in self._configured:
+    def holder_of(self, token: str, use: Use = "bearer") -> Holder | None:
+        for name, secret in self._configured if use == "bearer" else ():
             if any(
                 hmac.compare_digest(_digest(token), _digest(s))
                 for s in (secret, f"{name}:{secret}")
             ):
                 return Holder(agent=name)
         # CSTP's guides put the agent's name and a colon first.
-        return self._stored("digest", _digest(token.rpartition(":")[2]))
+        holder = self._stored("digest", _digest(token.rpartition(":")[2]))
+        return holder if holder and holder.use == use and self._is_live(holder) else None
 
-    def holder_by_id(self, name: str) -> Holder | None:
-        return self._stored("id", name)
+    def _is_live(self, holder: Holder) -> bool:
+        if holder.expires is not None and holder.expires <= self._ledger.rules.clock():
+            return False
+        return holder.parent is None or self._stored("id", holder.parent) is not None
 
     def _stored(self, column: str, value: str) -> Holder | None:
         with self._ledger.read() as db:
@@ -142,8 +163,8 @@ class Tokens:
             )
         return _holder(found) if found else None
 
-    def _append(self, body: Body, key: str) -> None:
-        self._ledger.append([Event(body, self._ledger.rules.clock(), "cli", key)])
+    def _append(self, body: Body, key: str) -> bool:
+        return bool(self._ledger.append([Event(body, self._ledger.rules.clock(), "cli", key)]))
 
 
 def _digest(token: str) -> str:

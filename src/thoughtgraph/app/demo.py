@@ -37,6 +37,7 @@ _RULES = """\
   message: "Confidence {confidence} is too low for {stakes} stakes"
 """
 _STORY = "incident-response"
+SHOWN_FIRST = f"{_STORY}-advanced"
 _TOLD = (
     "Noor: Checkout's pool is capped at 200 connections.\nNoor: It depends on the orders database."
 )

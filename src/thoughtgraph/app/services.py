@@ -5,6 +5,7 @@ import os
 import threading
 from datetime import date
 from functools import cached_property, partial
+from hashlib import sha256
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
@@ -137,6 +138,11 @@ class Services:
         from thoughtgraph.explain.traces import StoredTraces
 
         return StoredTraces()
+
+    @property
+    def mark(self) -> str:
+        """Tells this data folder from another, without saying where it is."""
+        return sha256(os.fsencode(self.settings.home.resolve())).hexdigest()[:16]
 
     def config(self) -> Config:
         """As the file now is, for the settings that need no restart. A broken one raises."""

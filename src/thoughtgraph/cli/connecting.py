@@ -9,7 +9,8 @@ import click
 
 from thoughtgraph.cli.output import json_option, open_services, print_json, print_lines, say
 from thoughtgraph.hosts import AGENTS
-from thoughtgraph.terminal.text import Line, counted, local, plain
+from thoughtgraph.plural import counted
+from thoughtgraph.terminal.text import Line, local, plain
 
 if TYPE_CHECKING:
     from thoughtgraph.app.connect.wiring import Wiring

@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines, say
-from thoughtgraph.terminal.text import counted, fields, plain
+from thoughtgraph.plural import counted
+from thoughtgraph.terminal.text import fields, plain
 
 
 def _caller_options(command: Callable[..., None]) -> Callable[..., None]:

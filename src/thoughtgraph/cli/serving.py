@@ -91,9 +91,14 @@ def serve(
     from thoughtgraph.app.watching import watching
     from thoughtgraph.files import write_whole
     from thoughtgraph.http.server import create_app, listen, run
+    from thoughtgraph.web.routes import web_routes
 
     services, groups = _prepare(tools, manifests, limits)
-    ledger, app, listener = services.ledger, create_app(services, host, groups), listen(host, port)
+    ledger, app, listener = (
+        services.ledger,
+        create_app(services, host, groups, web_routes()),
+        listen(host, port),
+    )
     address, port = listener.getsockname()[:2]
     url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
     reachable = url.replace("0.0.0.0", "127.0.0.1").replace("[::]", "[::1]")

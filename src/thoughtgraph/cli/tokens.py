@@ -53,6 +53,7 @@ def list_(as_json: bool) -> None:
         return
     for each in tokens:
         about = [each.agent and f"agent {each.agent}", each.conversation, each.scope, each.role]
+        about += [] if each.use == "bearer" else [f"(a sign-in {each.use})"]
         state = "revoked" if each.revoked else "active "
         say(f"{each.id}  {each.created[:10]}  {state}  {' '.join(filter(None, about))}")
     if not tokens:

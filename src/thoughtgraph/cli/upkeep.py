@@ -5,7 +5,7 @@ import sys
 import click
 
 from thoughtgraph.cli.output import json_option, open_services, print_json, say
-from thoughtgraph.terminal.text import counted
+from thoughtgraph.plural import counted
 
 
 @click.command()

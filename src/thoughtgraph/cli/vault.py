@@ -9,7 +9,8 @@ import click
 
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines, say
 from thoughtgraph.errors import InputError, NotFoundError
-from thoughtgraph.terminal.text import counted, fields, local, padded, plain
+from thoughtgraph.plural import counted
+from thoughtgraph.terminal.text import fields, local, padded, plain
 
 if TYPE_CHECKING:
     from thoughtgraph.vault.access import Visit

@@ -42,10 +42,6 @@ class Answer(msgspec.Struct):
         self.sections = [section for section in self.sections if section.facts]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def short(text: str, width: int = 120) -> str:
     text = " ".join(text.split())
     return text if len(text) <= width else text[: width - 1] + "…"

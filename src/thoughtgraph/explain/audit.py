@@ -6,10 +6,11 @@ from thoughtgraph.capture.entries import Entry
 from thoughtgraph.capture.touches import touches_of
 from thoughtgraph.context.traces import PlannedTrace
 from thoughtgraph.decisions import tables
-from thoughtgraph.explain.answers import Answer, Fact, Section, counted, short
+from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.decisions import review_flags
 from thoughtgraph.explain.inquiry import Inquiry
 from thoughtgraph.explain.why import describe, touch_fact
+from thoughtgraph.plural import counted
 from thoughtgraph.settings import Requirement
 
 _NEEDS = {

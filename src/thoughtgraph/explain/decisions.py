@@ -1,11 +1,17 @@
 """A decision as it is shown, and whether what it relied on still stands."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from statistics import fmean
 from typing import NamedTuple
 
 from thoughtgraph.capture.touches import VAULT
-from thoughtgraph.decisions import tables
-from thoughtgraph.decisions.records import Decision, Json
+from thoughtgraph.decisions import params, summaries, tables
+from thoughtgraph.decisions.calibration import Sample, overall
+from thoughtgraph.decisions.records import WORTH, Decision, Json
+from thoughtgraph.decisions.search import EVERY, Where, where_of
+from thoughtgraph.errors import NotFoundError
+from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
 from thoughtgraph.vault import history
 
@@ -20,7 +26,7 @@ class Reliance(NamedTuple):
     link: str
 
 
-def decision_view(db: Database, seq: int) -> Json:
+def decision_view(db: Database, seq: int, viewer: Viewer = EVERYONE) -> Json:
     """CSTP's record, with where it stands in its session."""
     ((session, call_id),) = db.rows(
         "SELECT s.name, e.asked_by FROM entries e JOIN sessions s ON s.id = e.session WHERE e.id"
@@ -28,12 +34,94 @@ def decision_view(db: Database, seq: int) -> Json:
         seq,
     )
     made = tables.by_seq(db, [seq])[seq]
+    if viewer.agents is not None:
+        _hide_others(db, made, viewer)
     return made.as_json() | {
         "session": session,
         "call_id": call_id,
         "node": seq,
+        "titles": _titles(db, made),
         "needs_review": review_flags(db, made),
     }
+
+
+def decision_named(db: Database, name: str, viewer: Viewer) -> Json:
+    seq = tables.seq_of(db, name)
+    if seq is None or not viewer.sees(db.value("SELECT agent FROM decisions WHERE seq = ?", seq)):
+        raise NotFoundError("decision.not-found", f"no decision has the id {name!r}")
+    return decision_view(db, seq, viewer)
+
+
+def list_decisions(db: Database, given: params.Listing, outcome: str, viewer: Viewer) -> Json:
+    where = _within(viewer, where_of(given))
+    where = where.also("coalesce(outcome, 'pending') = ?", outcome) if outcome else where
+    found = summaries.listing(db, given, where)
+    numbers = [tables.seq_of(db, each["id"], exact=True) or 0 for each in found["decisions"]]
+    for each, made in zip(found["decisions"], tables.by_seq(db, numbers).values(), strict=True):
+        each["needs_review"] = review_flags(db, made)
+    return found
+
+
+def decision_figures(db: Database, viewer: Viewer) -> Json:
+    """The outcomes, and for each tenth of confidence how often it was borne out."""
+    where = _within(viewer, EVERY)
+    rows = db.rows(
+        f"SELECT agent, category, outcome, confidence, count(*) FROM decisions WHERE {where.sql}"
+        " GROUP BY 1, 2, 3, 4",
+        *where.values,
+    )
+    outcomes: Counter[str] = Counter()
+    tenths: dict[int, list[Sample]] = defaultdict(list)
+    for _, _, outcome, confidence, count in rows:
+        outcomes[outcome or "pending"] += count
+        if outcome in WORTH and 0 <= confidence <= 1:
+            tenth = min(int(confidence * 10 + 1e-9), 9)
+            tenths[tenth] += [Sample(confidence, WORTH[outcome])] * count
+    return {
+        "agents": sorted({row[0] for row in rows}),
+        "categories": sorted({row[1] for row in rows}),
+        "outcomes": outcomes,
+        "calibration": overall([each for group in tenths.values() for each in group], 3),
+        "points": [
+            {
+                "confidence": fmean(each.confidence for each in group),
+                "successRate": fmean(each.worth or 0 for each in group),
+                "decisions": len(group),
+            }
+            for _, group in sorted(tenths.items())
+        ],
+    }
+
+
+def _titles(db: Database, made: Decision) -> dict[str, str]:
+    """Of the first records in its deliberation, as they then were."""
+    records = list(dict.fromkeys(each[1:4] for each in reliances(made) if each.kind == "record"))
+    at = "record = ? AND partition = ? AND revision = ?"
+    return {
+        name: found.body.title
+        for name, vault, revision in records[:40]
+        for found in history.revisions(
+            db, at, name, f"{vault}/private", int(revision or 0), order="ASC", limit=1
+        )
+    }
+
+
+def _within(viewer: Viewer, where: Where) -> Where:
+    seen, agents = viewer.condition("agent")
+    return where.also(seen, *agents)
+
+
+def _hide_others(db: Database, made: Decision, viewer: Viewer) -> None:
+    """A query finds every agent's decisions, and a role must not read them through it."""
+
+    def seen(hits: list[Json]) -> list[Json]:
+        owner = "SELECT agent FROM decisions WHERE id = ?"
+        return [hit for hit in hits if viewer.sees(db.value(owner, hit["id"]))]
+
+    made.related_to = seen(made.related_to)
+    for each in made.deliberation.inputs if made.deliberation else ():
+        if each.get("type") in ("query", "lookup") and "link" in each and "found" in each:
+            each["found"] = seen(each["found"])
 
 
 def reliances(made: Decision) -> Iterator[Reliance]:

@@ -5,10 +5,11 @@ import re
 from thoughtgraph.capture.entries import Entry
 from thoughtgraph.capture.touches import Touch, last_name, touches_of
 from thoughtgraph.decisions import tables
-from thoughtgraph.explain.answers import Answer, Fact, Section, counted
+from thoughtgraph.explain.answers import Answer, Fact, Section
 from thoughtgraph.explain.decisions import reliances, review_flags
 from thoughtgraph.explain.inquiry import Inquiry, RecordNow, ambiguous
 from thoughtgraph.explain.why import describe, touch_fact
+from thoughtgraph.plural import counted
 
 _RECEIVED = ("given", "planned", "read", "found")
 _TOUCHES, _SESSIONS, _MOST = 1000, 100, 100

@@ -4,8 +4,9 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from thoughtgraph.explain.answers import Answer, Fact, Section, counted, short
+from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.inquiry import Inquiry
+from thoughtgraph.plural import counted
 
 # On each side, before a comparison is made.
 ENOUGH = 10

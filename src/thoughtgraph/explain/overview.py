@@ -71,7 +71,12 @@ class _Facts(msgspec.Struct):
 
 
 def overview(
-    db: Database, now: int, days: int = 30, project: str | None = None, viewer: Viewer = EVERYONE
+    db: Database,
+    now: int,
+    days: int = 30,
+    project: str | None = None,
+    viewer: Viewer = EVERYONE,
+    traces: StoredTraces | None = None,
 ) -> Overview:
     since = now - days * DAY
     sums = ", ".join(
@@ -87,10 +92,28 @@ def overview(
         days, project, sessions, projects, steps, failed, traces, decisions,
         recent=list_sessions(db, 5, project=project, viewer=viewer),
         profile=_profile(db, since, viewer),
-        gates=_gates(db, since, project, viewer),
+        gates=_gates(db, since, project, viewer, traces or StoredTraces()),
         usage=usage_figures(db, since, project) if whole else None,
         guidance=guidance_effects(db, since) if whole else None,
     )  # fmt: skip
+
+
+def steps_by_day(db: Database, now: int, days: int, viewer: Viewer) -> list[dict[str, object]]:
+    """By the day in UTC on which each session began, for at most a year."""
+    seen, agents = viewer.condition("agent")
+    today = now // DAY
+    first = today - min(max(days, 7), 365) + 1
+    sums = "CAST(sum(steps) AS BIGINT), CAST(sum(failed) AS BIGINT)"
+    rows = db.rows(
+        f"SELECT started / {DAY}, {sums} FROM sessions WHERE started >= ? AND {seen} GROUP BY 1",
+        *(first * DAY, *agents),
+    )
+    found = {day: (steps, failed) for day, steps, failed in rows}
+    return [
+        {"day": format_time(day * DAY)[:10], "steps": steps, "failed": failed}
+        for day in range(first, today + 1)
+        for steps, failed in [found.get(day, (0, 0))]
+    ]
 
 
 def _profile(db: Database, since: int, viewer: Viewer) -> SessionProfile:
@@ -105,7 +128,9 @@ def _profile(db: Database, since: int, viewer: Viewer) -> SessionProfile:
     return SessionProfile(len(rows), turns, calls, [bands[n] for n in range(len(TURN_BANDS))])
 
 
-def _gates(db: Database, since: int, project: str | None, viewer: Viewer) -> GateFigures:
+def _gates(
+    db: Database, since: int, project: str | None, viewer: Viewer, stored: StoredTraces
+) -> GateFigures:
     seen, agents = viewer.condition("s.agent")
     rows = db.rows(
         "SELECT e.id, e.at, e.text, e.facts FROM entries e JOIN sessions s ON s.id = e.session"
@@ -126,7 +151,6 @@ def _gates(db: Database, since: int, project: str | None, viewer: Viewer) -> Gat
         withheld += facts.tokens_withheld
         if len(latest) < 8:
             latest.append(Search(format_time(at), task, len(facts.units)))
-    stored = StoredTraces()
     unused = {
         manifest: [name for name in stored.unit_ids(db, entry) if name not in chosen[manifest]]
         for manifest, entry in list(newest.items())[:_MOST_MANIFESTS]

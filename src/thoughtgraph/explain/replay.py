@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 
 from thoughtgraph.capture.entries import Entry
 from thoughtgraph.context.traces import PROFILES, PlannedTrace
-from thoughtgraph.explain.answers import Answer, Fact, Section, counted, short
+from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.inquiry import Inquiry, ambiguous
 from thoughtgraph.explain.traces import reproduces
 from thoughtgraph.gates import Ask, Manifest, plan
 from thoughtgraph.manifest import ManifestFile
+from thoughtgraph.plural import counted
 
 # Told how many traces are done, and how many there are.
 Progress = Callable[[int, int], None]

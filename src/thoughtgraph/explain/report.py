@@ -2,11 +2,12 @@
 
 from thoughtgraph.capture.entries import Session
 from thoughtgraph.capture.touches import touches_of
-from thoughtgraph.explain.answers import Answer, Fact, Section, counted, short
+from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.audit import audit
 from thoughtgraph.explain.inquiry import Inquiry
 from thoughtgraph.explain.why import describe, touch_fact, why_entry
 from thoughtgraph.ledger.transaction import head_of
+from thoughtgraph.plural import counted
 from thoughtgraph.settings import Requirement
 from thoughtgraph.times import format_time
 

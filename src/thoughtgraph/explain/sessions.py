@@ -5,7 +5,8 @@ import re
 import msgspec
 
 from thoughtgraph.capture.entries import SELECT_SESSIONS, Session
-from thoughtgraph.errors import InputError, NotFoundError
+from thoughtgraph.errors import ForbiddenError, InputError, NotFoundError
+from thoughtgraph.explain.timeline import matches, sessions_containing
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
 from thoughtgraph.redact import identifier
@@ -39,6 +40,42 @@ def list_sessions(
         *(*agents, *filter(None, [project]), 2**62 if limit is None else limit),
     )
     return [summary_of(Session(*row)) for row in rows]
+
+
+def search_sessions(
+    db: Database, viewer: Viewer, wanted: str, offset: int, limit: int, *, in_steps: bool = False
+) -> tuple[list[SessionSummary], int]:
+    """A page of those that have every word, newest first, and how many there are."""
+    seen, agents = viewer.condition("agent")
+    if not wanted:
+        page = f"{SELECT_SESSIONS} WHERE {seen} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
+        total = db.value(f"SELECT count(*) FROM sessions WHERE {seen}", *agents)
+        return [summary_of(Session(*row)) for row in db.rows(page, *agents, limit, offset)], total
+    deeper = sessions_containing(db, wanted) if in_steps else set()
+    about = f"SELECT id, name, agent, project, title, model FROM sessions WHERE {seen}"
+    numbers = [
+        number
+        for number, *texts in db.rows(f"{about} {_NEWEST_FIRST}", *agents)
+        if texts[0] in deeper or matches(wanted, *texts)
+    ]
+    chosen = numbers[offset : offset + limit]
+    rows = db.rows_in(f"{SELECT_SESSIONS} WHERE id IN (...) {_NEWEST_FIRST}", among=chosen)
+    return [summary_of(Session(*row)) for row in rows], len(numbers)
+
+
+def agent_of_knowledge(
+    db: Database, name: str, agent: str, viewer: Viewer
+) -> tuple[int | None, str | None]:
+    """The session of exactly that id, and the agent as named, or else the last to use a vault."""
+    if agent and not viewer.sees(agent):
+        raise ForbiddenError("access.role", "your role does not cover that agent")
+    number = db.value("SELECT id FROM sessions WHERE name = ?", identifier(name))
+    seen, agents = viewer.condition("v.agent")
+    return number, agent or db.value(
+        "SELECT v.agent FROM entries e JOIN events v ON v.seq = e.id WHERE e.session = ?"
+        f" AND e.kind IN ('read', 'write') AND {seen} ORDER BY e.rank DESC LIMIT 1",
+        *(number or 0, *agents),
+    )
 
 
 def summary_of(session: Session) -> SessionSummary:

@@ -9,9 +9,10 @@ from thoughtgraph.capture.touches import Touch, last_name, touches_of
 from thoughtgraph.context.traces import detail
 from thoughtgraph.decisions import tables
 from thoughtgraph.decisions.records import Decision
-from thoughtgraph.explain.answers import Answer, Fact, Section, counted, short
+from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.decisions import fate_of, review_flags
 from thoughtgraph.explain.inquiry import Inquiry, ambiguous
+from thoughtgraph.plural import counted
 
 _VERBS = {
     "given": "was given",

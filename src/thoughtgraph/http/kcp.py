@@ -6,13 +6,15 @@ from starlette.responses import JSONResponse, Response
 
 from thoughtgraph.app.receiving import filter_output
 from thoughtgraph.errors import ForbiddenError
+from thoughtgraph.explain.operators import operator_of
 from thoughtgraph.explain.usage import usage_events
 from thoughtgraph.http.bodies import read_body
 from thoughtgraph.http.callers import services_of
 
 
 async def get_version(request: Request) -> Response:
-    return JSONResponse({"version": request.app.state.version, "backend": "python"})
+    version, folder = request.app.state.version, services_of(request).mark
+    return JSONResponse({"version": version, "backend": "python", "folder": folder})
 
 
 async def post_filter(request: Request) -> Response:
@@ -24,9 +26,8 @@ async def post_filter(request: Request) -> Response:
 def get_events(request: Request) -> Response:
     services = services_of(request)
     holder = services.tokens.authenticate(request.headers.get("authorization"))
-    if holder.scope is None or holder.role is not None:
-        remedy = "Make one with: thoughtgraph token create --scope operator.read"
-        raise ForbiddenError("access.not-an-operator", "this needs an operator's token", remedy)
+    if operator_of(holder, services.config().inspector).role is not None:
+        raise ForbiddenError("access.role", "these events are every agent's")
     written = request.query_params.get("limit", "")
     limit = int(written[:9]) if written.isascii() and written.isdecimal() else 0
     with services.ledger.read() as db:

@@ -4,6 +4,7 @@ import os
 import socket
 from collections.abc import Sequence
 from importlib.metadata import version
+from urllib.parse import urlsplit
 
 import uvicorn
 from starlette.applications import Starlette
@@ -14,12 +15,16 @@ from starlette.routing import Route
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import InputError, ThoughtgraphError
 from thoughtgraph.http import cstp, ingest, kcp, otlp, tools
+from thoughtgraph.http.base_path import BasePath
 from thoughtgraph.http.guard import Guard
 from thoughtgraph.http.mcp import McpRoute
 from thoughtgraph.http.replies import error_reply
 
 
-def create_app(services: Services, host: str, groups: Sequence[str]) -> Starlette:
+def create_app(
+    services: Services, host: str, groups: Sequence[str], pages: Sequence[Route]
+) -> Starlette:
+    base = urlsplit(services.settings.config.server.public_url or "").path.rstrip("/")
     mcp = McpRoute(services, groups)
     app = Starlette(
         routes=[
@@ -36,8 +41,12 @@ def create_app(services: Services, host: str, groups: Sequence[str]) -> Starlett
             Route("/version", kcp.get_version),
             Route("/events", kcp.get_events),
             Route("/filter/{key:path}", kcp.post_filter, methods=["POST"]),
+            *pages,
         ],
-        middleware=[Middleware(Guard, host, services.settings.config.server.allowed_hosts)],
+        middleware=[
+            Middleware(BasePath, base),
+            Middleware(Guard, host, services.settings.config.server.allowed_hosts),
+        ],
         exception_handlers={ThoughtgraphError: error_reply, ClientDisconnect: error_reply},
     )
     app.state.services, app.state.groups = services, groups
@@ -68,4 +77,5 @@ def run(app: Starlette, listener: socket.socket) -> None:
         ws="none",
         timeout_graceful_shutdown=5,
     )
-    uvicorn.Server(config).run([listener])
+    app.state.server = uvicorn.Server(config)
+    app.state.server.run([listener])

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from thoughtgraph.decisions.records import Json
-from thoughtgraph.terminal.text import Line, counted, fields, local, plain
+from thoughtgraph.plural import counted
+from thoughtgraph.terminal.text import Line, fields, local, plain
 from thoughtgraph.times import parse_time
 
 _OUTCOMES = {"success": "green", "partial": "yellow", "failure": "red", "abandoned": "red"}

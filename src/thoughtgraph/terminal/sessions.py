@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from thoughtgraph.explain.sessions import SessionSummary
 from thoughtgraph.explain.show import SessionView
+from thoughtgraph.plural import counted
 from thoughtgraph.terminal.decisions import decision_lines
 from thoughtgraph.terminal.text import (
     Line,
-    counted,
     cut,
     folder_name,
     local,

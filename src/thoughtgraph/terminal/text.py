@@ -53,10 +53,6 @@ def padded(text: str, width: int) -> str:
     return text + " " * (width - width_of(text))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def bar(part: float, whole: float, width: int) -> Line:
     filled = round(width * min(part / whole, 1)) if whole > 0 else 0
     if 0 < part < whole:

@@ -24,6 +24,11 @@ class Link(NamedTuple):
     wiki: bool
     line: int = 1
 
+    @property
+    def key(self) -> str:
+        """The same for every link that must lead to the same record."""
+        return f"[[{self.target}]]" if self.wiki else self.target
+
 
 def wikilink(target: str, line: int = 1) -> Link:
     return Link(target.partition("#")[0].strip(), True, line)

@@ -1,0 +1,64 @@
+"""Finds the server of this data folder, starting one if need be, and makes a sign-in link."""
+
+import http.client
+import json
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+from urllib.parse import quote, urlsplit
+
+from thoughtgraph.access.sign_in import link_code
+from thoughtgraph.app.services import ADDRESS_FILE, Services
+from thoughtgraph.errors import StorageError
+
+LOG_FILE = "server.log"
+_START_SECONDS = 60
+
+
+class Opened(NamedTuple):
+    url: str
+    # Of a server that had to be started.
+    pid: int | None
+
+
+def sign_in_link(services: Services, address: str, page: str = "/") -> str:
+    root = (services.settings.config.server.public_url or address).rstrip("/")
+    link = f"{root}/sign-in?code={link_code(services.tokens, services.clock())}"
+    return link if page == "/" else f"{link}&next={quote(page, safe='/')}"
+
+
+def open_inspector(services: Services, page: str, port: int) -> Opened:
+    if address := _running(services):
+        return Opened(sign_in_link(services, address, page), None)
+    services.ledger.length()  # Makes the folder, and fails here if it cannot be read.
+    log = services.settings.home / LOG_FILE
+    with open(log, "wb") as output:
+        server = subprocess.Popen(
+            [sys.executable, "-P", "-m", "thoughtgraph", "serve", "--port", str(port)],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    deadline = time.monotonic() + _START_SECONDS
+    while server.poll() is None and time.monotonic() < deadline:
+        if address := _running(services):
+            return Opened(sign_in_link(services, address, page), server.pid)
+        time.sleep(0.05)
+    server.kill()
+    said = log.read_text(errors="replace").strip().splitlines()[-2:]
+    raise StorageError("serve.failed", f"the server did not start: {' '.join(said)}")
+
+
+def _running(services: Services) -> str | None:
+    """Another program, or another data folder's server, may since have taken the port."""
+    try:
+        address = (services.settings.home / ADDRESS_FILE).read_text(encoding="utf-8").strip()
+        connection = http.client.HTTPConnection(urlsplit(address).netloc, timeout=5)
+        connection.request("GET", "/version")
+        about = json.loads(connection.getresponse().read(10_000))
+        connection.close()
+    except (OSError, ValueError, http.client.HTTPException):
+        return None
+    return address if isinstance(about, dict) and about.get("folder") == services.mark else None

@@ -1,0 +1,64 @@
+// What every page has: keys, the theme, dialogs, and a sign that something is loading.
+import { offline } from "./live.js";
+import { base, main, show } from "./page.js";
+
+const root = document.documentElement;
+let going = 0;
+
+function remember(name, value) {
+  document.cookie = `thoughtgraph_${name}=${value}; path=${base}/; max-age=31536000; samesite=lax`;
+}
+
+function move(by) {
+  const rows = [...main.querySelectorAll("[data-row]")].filter((row) => row.checkVisibility());
+  const at = rows.indexOf(main.querySelector("[data-row]:focus") ?? main.querySelector("[data-row][aria-current]"));
+  rows[Math.max(0, Math.min(at + by, rows.length - 1))]?.focus();
+}
+
+const KEYS = {
+  "/": () => main.querySelector("[data-search]")?.select(),
+  "?": () => document.getElementById("keys").showModal(),
+  j: () => move(1),
+  k: () => move(-1),
+  g: () => (going = Date.now()),
+  Escape: () => main.querySelector("[data-closes]:not([aria-current])")?.click(),
+};
+
+addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented || document.querySelector("dialog[open]")) return;
+  if (event.target.matches("input, textarea, select")) {
+    if (event.key === "Escape") event.target.blur();
+    return;
+  }
+  const place = Date.now() - going < 1500 && [...document.querySelectorAll("[data-go]")].find((link) => link.dataset.go === event.key);
+  going = 0;
+  if (!place && !Object.hasOwn(KEYS, event.key)) return;
+  event.preventDefault();
+  if (place) place.click();
+  else KEYS[event.key]();
+});
+
+addEventListener("click", ({ target }) => {
+  const { opens, action } = target.closest("[data-opens], [data-action]")?.dataset ?? {};
+  if (opens) document.getElementById(opens).showModal();
+  if (action === "cancel") target.closest("dialog").close();
+  if (action === "theme") {
+    const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    remember("theme", (root.dataset.theme = isDark ? "light" : "dark"));
+  }
+});
+
+addEventListener("change", ({ target }) => target.matches("[data-submits]") && target.form.requestSubmit());
+// An empty field stays out of the address.
+addEventListener("formdata", ({ formData }) => [...formData].forEach(([name, value]) => value === "" && formData.delete(name)));
+addEventListener("submit", (event) => event.defaultPrevented || event.target.method === "dialog" || root.setAttribute("aria-busy", true));
+addEventListener("pageshow", () => {
+  root.removeAttribute("aria-busy");
+  // Back would bring a control as it was left, beside results that are not for it.
+  main.querySelectorAll("form:has([data-submits])").forEach((form) => setTimeout(() => form.reset()));
+});
+
+remember("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
+if (Number(main.dataset.minutesEast) !== -new Date().getTimezoneOffset() && main.dataset.live !== undefined) {
+  show(location.href).catch(offline);
+}

@@ -1,0 +1,92 @@
+// The Knowledge page's address, suggestions, hand-off and changes of membership.
+import { el } from "./dom.js";
+import { offline } from "./live.js";
+import { api, main, show } from "./page.js";
+
+const TYPING_PAUSE_MS = 200;
+const suggestions = () => document.getElementById("suggestions");
+const viewing = () => ({ agent: main.dataset.agent, vault: main.dataset.vault });
+let typing;
+let newest = 0;
+
+function pinAddress() {
+  if (main.dataset.address) history.replaceState(null, "", main.dataset.address);
+}
+
+function closeSuggestions() {
+  newest++;
+  clearTimeout(typing);
+  suggestions()?.replaceChildren();
+}
+
+async function suggest(input) {
+  const request = newest;
+  const found = await api(`suggestions?${new URLSearchParams({ ...viewing(), q: input.value })}`).catch(() => ({ hits: [] }));
+  if (request !== newest) return;
+  suggestions().replaceChildren(...found.hits.map((hit) =>
+    el("li", {}, el("a", { class: "item", href: input.form.dataset.record + encodeURIComponent(hit.id) },
+      el("span", { class: "grow" }, hit.title), el("span", { class: "tag" }, hit.type ?? hit.kind)))));
+}
+
+async function copy(dialog) {
+  const [text, said] = [dialog.querySelector("textarea"), dialog.querySelector("[role=status]")];
+  try {
+    await navigator.clipboard.writeText(text.value);
+    said.textContent = "Copied.";
+  } catch {
+    text.select();
+    said.textContent = "The text is selected. Copy it with your keyboard.";
+  }
+}
+
+async function changeMembership(form) {
+  const change = Object.fromEntries(new FormData(form));
+  const result = await api("membership", { ...change, expectedRevision: Number(change.expectedRevision) }).catch((error) => error);
+  if (result.outcome !== "applied") {
+    form.querySelector("[role=alert]").textContent = result.message;
+    return;
+  }
+  const address = new URL(location);
+  address.searchParams.delete("p.vault");
+  location.replace(address);
+}
+
+addEventListener("input", ({ target }) => {
+  if (!target.closest("#search")) return;
+  closeSuggestions();
+  if (target.value.trim() && main.dataset.vault) typing = setTimeout(() => suggest(target), TYPING_PAUSE_MS);
+});
+
+main.addEventListener("keydown", (event) => {
+  const stops = [...(event.target.closest("#search")?.querySelectorAll("[data-search], a") ?? [])];
+  const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (stops.length < 2 || !(by || event.key === "Escape")) return;
+  event.preventDefault();
+  stops[by ? stops.indexOf(event.target) + by : 0]?.focus();
+  if (!by) closeSuggestions();
+});
+
+addEventListener("click", ({ target }) => {
+  const { handOff, action } = target.closest("[data-hand-off], [data-action]")?.dataset ?? {};
+  const dialog = document.getElementById("hand-off");
+  if (!target.closest("#search")) closeSuggestions();
+  if (handOff) {
+    const [text, end] = [dialog.querySelector("textarea"), handOff.indexOf("\n")];
+    text.value = handOff;
+    dialog.querySelector("[role=status]").textContent = "";
+    dialog.showModal();
+    text.setSelectionRange(end, end);
+  }
+  if (action === "copy") copy(dialog);
+  if (action === "checkpoint") api(`checkpoint?${new URLSearchParams(viewing())}`, {}).then(() => show(location.href)).catch(offline);
+});
+
+main.addEventListener("submit", (event) => {
+  if (!event.target.matches("[data-membership]")) return;
+  event.preventDefault();
+  changeMembership(event.target);
+});
+
+addEventListener("shown", closeSuggestions);
+addEventListener("shown", pinAddress);
+pinAddress();

@@ -1,0 +1,1 @@
+"""Each view reads its parameters, asks `explain`, and returns what it is told."""

@@ -1,0 +1,193 @@
+"""The Knowledge page, and the few requests that its controls make."""
+
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from starlette.responses import Response, StreamingResponse
+
+from thoughtgraph.capture import payloads
+from thoughtgraph.errors import (
+    ForbiddenError,
+    InputError,
+    NotFoundError,
+    StorageError,
+    ThoughtgraphError,
+)
+from thoughtgraph.explain.knowledge import lists, stores
+from thoughtgraph.explain.knowledge.record import MOST, record_view
+from thoughtgraph.vault import finding, paths, reading, status
+from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.membership import Change, change_membership
+from thoughtgraph.web.address import Address
+from thoughtgraph.web.calls import Call, Json
+
+T = TypeVar("T")
+_FINDINGS = 100
+
+
+def view(call: Call) -> Json:
+    vaults, address = call.services.vaults, Address.read(call.params)
+    agents = stores.agents_of(vaults, call.viewer)
+    agent = address.agent or _usual_agent(call, address.vault, agents)
+    shown = store_status(call, agent, lambda visit: _content(call, visit, address))
+    if address.vault and shown["vault"] != address.vault and shown["state"] != "unavailable":
+        shown["state"] = "moved"
+    if address.view == "settings" and address.section == "stores" and not address.record:
+        shown["sharing"] = stores.sharing(vaults, call.viewer)
+    if address.view == "settings" and address.section == "maintenance" and not address.record:
+        shown["maintenance"] = stores.maintenance(vaults, call.viewer)
+    address = replace(address, agent=agent, vault=address.vault or shown["vault"] or "")
+    if shown.get("restarted"):
+        address = replace(address, offset=0, back=(), snapshot="")
+    return shown | {
+        "address": address,
+        "agents": list(dict.fromkeys(filter(None, [*agents, agent]))),
+        "chatUrl": call.services.config().inspector.chat_url,
+    }
+
+
+def store_status(call: Call, agent: str, more: Callable[[Visit], Json] = lambda visit: {}) -> Json:
+    """`state` is `ready`, `absent` or `unavailable`. `more` is asked of a store that is ready."""
+    if agent and not call.viewer.sees(agent):
+        raise ForbiddenError("access.role", "your role does not cover that agent")
+    vaults = call.services.vaults
+    revision = vaults.registry().revision
+    shown: Json = {"state": "absent", "vault": None, "store": None, "snapshot": f"{revision}"}
+
+    def ready(visit: Visit) -> Json:
+        vocabulary = (visit.catalog.vocabulary.fingerprint or "")[:8]
+        snapshot = f"{revision}-{visit.snapshot}-{vocabulary}"
+        return more(visit) | {"state": "ready", "snapshot": snapshot}
+
+    try:
+        if store := vaults.entry_of(agent):
+            shown |= {"vault": store.id, "store": stores.label_of(store)}
+            shown |= stores.look(vaults, store, agent, ready)
+    except ThoughtgraphError as error:
+        shown |= {"state": "unavailable", "message": error.message, "remedy": error.remedy}
+    return shown
+
+
+def in_store(call: Call, work: Callable[[Visit], T], agent: str = "") -> T:
+    """In the store of `agent`, which must be `vault` if the request names one."""
+    vaults, agent = call.services.vaults, agent or call.text("agent")
+    if not call.viewer.sees(agent):
+        raise ForbiddenError("access.role", "your role does not cover that agent")
+    store = vaults.entry_of(agent)
+    if store is None or call.text("vault") not in ("", store.id):
+        raise NotFoundError("vault.not-found", f"{agent or 'the agent'} does not use that store")
+    return stores.look(vaults, store, agent, work)
+
+
+def links_of(visit: Visit, name: str) -> dict[str, str]:
+    """The record that each link in that one's body leads to."""
+    record, found = visit.catalog.find(name), {}
+    for link in record.links if record else ():
+        if record and len(targets := visit.catalog.resolve(link, record.path)) == 1:
+            found[link.key] = targets[0].id
+    return found
+
+
+def suggestions(call: Call) -> Json:
+    return {"hits": in_store(call, lambda visit: lists.suggestions(visit, call.text("q", 200)))}
+
+
+def original(call: Call) -> Response:
+    """Only ever as a download, whatever kind of file it is."""
+
+    def opened(visit: Visit) -> tuple[io.BufferedReader, str]:
+        path = call.text("path")
+        cited = reading.original_of(visit, call.text("record"), path, call.text("sha256"))
+        return paths.open_inside(visit.partition.root, path), cited.filename or path
+
+    def parts() -> Iterator[bytes]:
+        with file:
+            yield from iter(lambda: file.read(1 << 18), b"")
+
+    file, name = in_store(call, opened)
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name.rpartition('/')[2])}",
+        "Content-Security-Policy": "default-src 'none'; sandbox",
+    }
+    return StreamingResponse(parts(), headers=headers, media_type="application/octet-stream")
+
+
+def membership(call: Call) -> Json:
+    if not call.operator.is_admin:
+        raise ForbiddenError("access.not-an-admin", "changing a store needs operator.admin")
+    change = payloads.decode(call.body, Change, "membership")
+    stores.require_may_change(call.services.vaults, call.viewer, change)
+    return change_membership(call.services.vaults, change, "operator")
+
+
+def checkpoint(call: Call) -> Json:
+    """Tries the waiting Git checkpoints again."""
+
+    def retry(visit: Visit) -> Json:
+        if call.services.config().vault.writes_enabled:
+            visit.store.checkpoint(visit.partition, force=True)
+        return visit.store.git.state()
+
+    return in_store(call, retry)
+
+
+def _usual_agent(call: Call, vault: str, agents: list[str]) -> str:
+    """One that uses the pinned store, else the default one, else the first."""
+    users = stores.users_of(call.services.vaults, call.viewer).get(vault, [])
+    default = call.services.config().inspector.default_agent
+    preferred = [default] if default and call.viewer.sees(default) else []
+    return next(iter([*(a for a in preferred if a in users), *users, *preferred, *agents]), "")
+
+
+def _content(call: Call, visit: Visit, address: Address) -> Json:
+    if address.vault not in ("", visit.store.id):
+        return {}
+    if address.record:
+        record = record_view(visit, address.record, None if address.all else MOST)
+        return {"record": record and record | {"links": links_of(visit, address.record)}}
+    match address.view, address.section:
+        case "recent", _:
+            return {"recent": lists.recent(visit, address.upper, address.before)}
+        case "browse", _:
+            return {"browse": lists.browse(visit, _query(address))}
+        case "search", _:
+            return _search(visit, address)
+        case ("issues", _) | ("settings", "status"):
+            findings = status.all_findings(visit, address.offset + _FINDINGS + 1)
+            users = stores.users_of(visit.vaults, call.viewer).get(visit.store.id, [])
+            return {
+                "status": status.status(visit)
+                | {"members": users, "agentsWrite": call.services.config().vault.writes_enabled},
+                "moreFindings": len(findings) > address.offset + _FINDINGS,
+                "findings": findings[address.offset : address.offset + _FINDINGS],
+            }
+        case "settings", "vocab":
+            return {"vocabulary": lists.vocabulary(visit)}
+    return {}
+
+
+def _query(address: Address) -> finding.Query:
+    given: dict[str, Any] = {"offset": address.offset}
+    if address.view == "search":
+        given |= {"query": address.q, "since": address.since, "until": address.until}
+        given |= {"time_field": address.timeField, "limit": 20}
+    else:
+        given |= {"query": address.filter, "kind": address.kind, "type": address.type or None}
+        given |= {"assertion_origin": address.origin or None} if address.kind == "claim" else {}
+    return finding.Query(lifecycle="all" if address.history else "active", **given)
+
+
+def _search(visit: Visit, address: Address) -> Json:
+    restarted = bool(address.offset and address.snapshot not in ("", visit.snapshot))
+    query = _query(replace(address, offset=0) if restarted else address)
+    try:
+        finding.date_range(query.since, query.until)
+        found = finding.search(visit, query) if address.q.strip() else None
+    except InputError as error:
+        return {"problem": error.message}
+    except StorageError as error:
+        return {"indexFailure": error.message}
+    return {"search": found, "restarted": restarted}

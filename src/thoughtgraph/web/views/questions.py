@@ -1,0 +1,97 @@
+"""Why, why not, who else, what if: the command line's answers, as pages."""
+
+from dataclasses import replace
+
+from starlette.responses import Response
+
+from thoughtgraph.app import questions
+from thoughtgraph.app.manifests import known_manifests, manifest_named
+from thoughtgraph.app.reporting import as_html, as_markdown
+from thoughtgraph.errors import InputError, NotFoundError
+from thoughtgraph.explain.answers import Answer
+from thoughtgraph.explain.audit import audit
+from thoughtgraph.explain.impact import impact
+from thoughtgraph.explain.inquiry import Inquiry
+from thoughtgraph.explain.insights import insights
+from thoughtgraph.explain.replay import diff, replay, whatif
+from thoughtgraph.explain.report import session_report
+from thoughtgraph.explain.sessions import find_session
+from thoughtgraph.explain.why import why
+from thoughtgraph.explain.why_not import why_not
+from thoughtgraph.manifest import parse_manifest
+from thoughtgraph.web.calls import Call, Json
+
+# Each with the parameter that it cannot do without.
+_QUESTIONS = {
+    "why": "thing",
+    "why-not": "thing",
+    "impact": "thing",
+    "audit": None,
+    "insights": None,
+    "whatif": "manifest",
+    "replay": "run",
+    "diff": "second",
+    "report": "session",
+}
+
+
+def answer(call: Call) -> Json:
+    """A mistake in what was typed is shown beside the form."""
+    question = call.params["question"]
+    if question not in _QUESTIONS:
+        raise NotFoundError("http.not-found", f"the questions are {', '.join(_QUESTIONS)}")
+    shown: Json = {"question": question, "answer": None}
+    with questions.inquire(call.services, call.viewer) as inquiry:
+        if question in ("whatif", "why-not"):
+            shown["manifests"] = known_manifests(call.services, inquiry)
+        needed = _QUESTIONS[question]
+        try:
+            if needed is None or call.text(needed) or call.number("node"):
+                shown["answer"] = _ask(call, inquiry, question)
+        except InputError as error:
+            if not call.for_page:
+                raise
+            shown["problem"] = error
+    return shown
+
+
+def report(call: Call) -> Response:
+    with questions.inquire(call.services, call.viewer) as inquiry:
+        found = _ask(call, inquiry, "report")
+    suffix, write = ("md", as_markdown) if call.text("format") == "md" else ("html", as_html)
+    headers = {"Content-Disposition": f'attachment; filename="session-report.{suffix}"'}
+    return Response(write(found), headers=headers, media_type="application/octet-stream")
+
+
+def _ask(call: Call, inquiry: Inquiry, question: str) -> Answer:
+    thing, everything = call.text("thing"), bool(call.text("all"))
+    workflow = call.services.settings.config.decisions.workflow
+    if node := call.number("node"):
+        return questions.about_entry(node, thing or None, inquiry)
+    session = questions.session_number(inquiry, call.text("session") or None)
+    match question:
+        case "why":
+            return why(inquiry, thing, everything=everything)
+        case "why-not" if task := call.text("task"):
+            file, ask = manifest_named(call.services, inquiry, call.text("manifest"))
+            ask = replace(ask, task=call.services.redactor.text(task))
+            return questions.why_not_planned(inquiry, [file], ask, thing)
+        case "why-not":
+            return why_not(inquiry, thing, session)
+        case "impact":
+            return impact(inquiry, thing, everything=everything)
+        case "audit":
+            return audit(inquiry, workflow, session, None if everything else 50)
+        case "insights":
+            return insights(inquiry)
+        case "replay":
+            return replay(inquiry, session)
+        case "diff":
+            return diff(inquiry, call.text("first"), call.text("second"))
+        case "whatif":
+            file, _ = manifest_named(call.services, inquiry, call.text("manifest"))
+            if written := call.params.get("text", "").strip():
+                file = replace(file, manifest=parse_manifest(written))
+            return whatif(inquiry, file, session)
+    found = find_session(inquiry.db, call.text("session"), call.viewer)
+    return session_report(inquiry, found, workflow)
