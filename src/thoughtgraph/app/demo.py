@@ -1,7 +1,6 @@
-"""Plays the demo's scenarios through the real services, into the data folder that they are
-given.
-"""
+"""Plays the demo's scenarios through the real services, into a data folder."""
 
+import shutil
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -97,7 +96,10 @@ def play(home: Path) -> list[str]:
         decisions = {}
         for scenario in scenarios():
             clock.at += 1800 * SECOND
-            decisions[scenario.id] = _play(services, scenario, claim)
+            # A copy, which the user is free to edit for `whatif`.
+            folder = home / "projects" / scenario.name
+            shutil.copytree(scenario.folder, folder, dirs_exist_ok=True)
+            decisions[scenario.id] = _play(services, replace(scenario, folder=folder), claim)
         _correct(services, claim)
     return [
         f"why {decisions['incident-response-advanced']}",
@@ -108,7 +110,7 @@ def play(home: Path) -> list[str]:
 
 
 def _play(services: Services, scenario: Scenario, claim: str) -> str:
-    session = _Session(services, scenario.name, scenario.id, f"/srv/{scenario.name}", scenario.task)
+    session = _Session(services, scenario.name, scenario.id, str(scenario.folder), scenario.task)
     made, withheld = scenario.decision, []
     for step in scenario.steps[:-1]:
         caller = session.step(step.tool, step.command)
@@ -138,7 +140,7 @@ def _play(services: Services, scenario: Scenario, claim: str) -> str:
         session.step("Task", "Look for a way to restart it")
         unit = services.manifests.load(scenario.manifest).manifest.by_id[withheld[0].id]
         session.step("Grep", "restart docs/", subagent="explorer")
-        session.step("Bash", f"cat {scenario.folder / unit.path}", subagent="explorer")
+        session.step("Bash", f"cat {unit.path}", subagent="explorer")
     action = {"category": made.category, "stakes": made.stakes, "confidence": made.confidence}
     if made.outcome != "failure" or scenario.name == _STORY:
         session.cstp(
@@ -176,7 +178,7 @@ def _take_notes(services: Services) -> str:
         services,
         _STORY,
         "handover-notes",
-        f"/srv/{_STORY}",
+        str(services.settings.home / "projects" / _STORY),
         "Write down what Noor said at the handover",
     )
 
@@ -244,7 +246,7 @@ def _correct(services: Services, claim: str) -> None:
         services,
         _STORY,
         "incident-review",
-        f"/srv/{_STORY}",
+        str(services.settings.home / "projects" / _STORY),
         "Review the outage, and correct the notes",
     )
     said = "Noor: I misspoke. The cap is 20 connections, not 200."

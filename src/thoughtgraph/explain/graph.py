@@ -84,7 +84,7 @@ def _node(db: Database, entry: Entry, project: str | None) -> Node:
                 "observed",
                 entry.spawned,
             )
-            node.text = text.removeprefix(f"{project}/") if project else text
+            node.text = text.replace(f"{project}/", "") if project else text
             node.files = _files(entry)
         case "trace":
             node.label = f"{facts['selected']:,} of {facts['selected'] + facts['skipped']:,}"

@@ -76,7 +76,7 @@ def overview(
     days: int = 30,
     project: str | None = None,
     viewer: Viewer = EVERYONE,
-    traces: StoredTraces | None = None,
+    stored: StoredTraces | None = None,
 ) -> Overview:
     since = now - days * DAY
     sums = ", ".join(
@@ -92,7 +92,7 @@ def overview(
         days, project, sessions, projects, steps, failed, traces, decisions,
         recent=list_sessions(db, 5, project=project, viewer=viewer),
         profile=_profile(db, since, viewer),
-        gates=_gates(db, since, project, viewer, traces or StoredTraces()),
+        gates=_gates(db, since, project, viewer, stored or StoredTraces()),
         usage=usage_figures(db, since, project) if whole else None,
         guidance=guidance_effects(db, since) if whole else None,
     )  # fmt: skip

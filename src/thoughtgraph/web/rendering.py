@@ -45,11 +45,11 @@ class Urls:
     def __init__(self, base: str, path: str, query: dict[str, str]) -> None:
         self.base, self._path, self._query = base, path, query
 
-    def to(self, path: str, **params: object) -> str:
+    def to(self, path: str, /, **params: object) -> str:
         query = urlencode({name: value for name, value in params.items() if value}, quote_via=quote)
         return self.base + path + (f"?{query}" if query else "")
 
-    def here(self, **changes: object) -> str:
+    def here(self, /, **changes: object) -> str:
         return self.to(quote(self._path), **self._query | changes)
 
     def session(self, name: str, **params: object) -> str:
@@ -107,6 +107,11 @@ def _by_day(entries: Iterable[Json], clock: Clock) -> dict[str, list[Json]]:
     return days
 
 
+def _titled(text: str, titles: Mapping[str, str]) -> str:
+    """With each record's title in place of its id."""
+    return re.sub(r"[\w-]{8,}", lambda m: f"“{titles[m[0]]}”" if m[0] in titles else m[0], text)
+
+
 def _plain(value: object) -> str:
     if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
         return ", ".join(value)
@@ -132,6 +137,7 @@ def _environment() -> jinja2.Environment:
         "plain": _plain,
         "sentence": lambda text: text[:1].upper() + text[1:].removesuffix(".") + ".",
         "tail": lambda path: "/".join(path.split("/")[-3:]),
+        "titled": _titled,
         "words": lambda name: str(name or "").replace("_", " "),
     }
     environment.globals |= {
