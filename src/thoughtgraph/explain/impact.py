@@ -115,14 +115,13 @@ def _received(inquiry: Inquiry, name: str, reach: int) -> tuple[str, _Found, Rec
 def _never_given(inquiry: Inquiry, name: str, reach: int) -> tuple[str, _Found, None]:
     """A unit that every trace withheld can still have been read."""
     known: dict[str, tuple[str, str | None]] = {}
-    recent = inquiry.entries("e.kind = 'trace' AND e.kind <> 'step' ORDER BY e.at DESC LIMIT 200")
-    for entry in list({each.facts.get("manifest"): each for each in reversed(recent)}.values())[
-        :12
-    ]:
+    for entry in inquiry.latest_traces():
         known |= {
             unit: (unit, path)
             for unit, path in inquiry.traces.unit_paths(inquiry.db, entry).items()
         }
+        if name in known:
+            break
     fitting = (
         [known[name]]
         if name in known

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from thoughtgraph.times import format_time
 _ENTRY = ", ".join(f"e.{column}" for column in ENTRY_COLUMNS)
 # These are one agent's own, also in a session that it shares with others.
 _PERSONAL = ("input", "read", "write", "decision")
+_RECENT_TRACES = 3000
 
 
 class RecordNow(NamedTuple):
@@ -76,6 +77,20 @@ class Inquiry:
             for part in parts
             for e in self.entries(f"e.id IN ({','.join('?' * len(part))})", *part)
         }
+
+    def latest_traces(self, session: int | None = None) -> Iterator[Entry]:
+        """Newest first, one for each manifest and each size that it has had, among the recent."""
+        scope = "e.kind <> 'step'" if session is None else f"e.session = {session:d}"
+        newest = f"e.kind = 'trace' AND {scope} ORDER BY e.at DESC, e.id DESC LIMIT ? OFFSET ?"
+        seen = set()
+        for offset in range(0, _RECENT_TRACES, 500):
+            for entry in self.entries(newest, 500, offset):
+                manifest, facts = entry.facts.get("manifest") or "", entry.facts
+                # A vault only grows, and is costly to rebuild.
+                size = 0 if manifest.startswith(VAULT) else facts["selected"] + facts["skipped"]
+                if (manifest, size) not in seen:
+                    seen.add((manifest, size))
+                    yield entry
 
     def by_ref(self, name: str, kind: str) -> list[Entry]:
         """Those with that id, or else with an id that starts so."""

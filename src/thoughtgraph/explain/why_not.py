@@ -10,21 +10,11 @@ from thoughtgraph.explain.inquiry import Inquiry, ambiguous
 from thoughtgraph.gates import ENFORCE, Ask, Manifest, Profile
 from thoughtgraph.gates.remedy import remedy
 
-_TRACES, _MANIFESTS = 300, 12
-
 
 def why_not(inquiry: Inquiry, name: str, session: int | None = None) -> Answer:
     """In the latest trace that has the unit."""
-    scope = "e.kind <> 'step'" if session is None else f"e.session = {session:d}"
-    latest: dict[object, Entry] = {}
-    for entry in inquiry.entries(
-        f"e.kind = 'trace' AND {scope} ORDER BY e.at DESC, e.id DESC LIMIT ?", _TRACES
-    ):
-        latest.setdefault(
-            (entry.facts.get("manifest"), entry.facts["selected"] + entry.facts["skipped"]), entry
-        )
     seen: dict[str, Entry] = {}
-    for entry in list(latest.values())[:_MANIFESTS]:
+    for entry in inquiry.latest_traces(session):
         seen = dict.fromkeys(inquiry.traces.unit_ids(inquiry.db, entry.id), entry) | seen
         if name in seen:
             break
