@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.postgres import HOW_TO_GET, Cluster, programs
 from tests.product import Server
 
 ROOT = Path(__file__).parent.parent
@@ -14,6 +15,64 @@ CORPUS = Path(os.environ.get("THOUGHTGRAPH_CORPUS", ROOT.parent / "shared/data")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+# With these, `both_engines` is the contract suite. `--postgres all` adds every other test.
+CONTRACT = ("ledger", "import", "hook", "otlp", "loading", "cstp", "guardrails", "vault_tools")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--postgres",
+        choices=("none", "contract", "all"),
+        default="contract",
+        help="which tests run on PostgreSQL as well as on SQLite",
+    )
+
+
+def pytest_generate_tests(metafunc):
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    in_contract = "both_engines" in marks or metafunc.definition.path.stem[5:] in CONTRACT
+    wanted = {"none": False, "contract": in_contract, "all": True}
+    chooses_itself = "sqlite_only" in marks or "cluster" in metafunc.fixturenames
+    if wanted[metafunc.config.getoption("--postgres")] and not chooses_itself:
+        metafunc.parametrize("engine", ["on_sqlite", "on_postgres"], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if programs() is None:
+        pytest.skip(HOW_TO_GET)
+    started = Cluster()
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def postgres(home, cluster, monkeypatch):
+    """Puts the ledger in a fresh PostgreSQL database, and returns its URL."""
+    monkeypatch.setenv("THOUGHTGRAPH_DATABASE_URL", url := cluster.new_database())
+    return url
+
+
+@pytest.fixture(autouse=True)
+def engine(request, home):
+    if getattr(request, "param", None) == "on_postgres":
+        request.getfixturevalue("postgres")
+
+
+@pytest.fixture
+def move_to(request, tmp_path, monkeypatch):
+    """Switches to a new data folder of that name, with a new ledger on the same engine."""
+
+    def move(name):
+        monkeypatch.setenv("THOUGHTGRAPH_HOME", str(tmp_path / name))
+        if "THOUGHTGRAPH_DATABASE_URL" in os.environ:
+            url = request.getfixturevalue("cluster").new_database()
+            monkeypatch.setenv("THOUGHTGRAPH_DATABASE_URL", url)
+        return tmp_path / name
+
+    return move
 
 
 @pytest.fixture(autouse=True)

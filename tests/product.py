@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -14,8 +15,10 @@ from pathlib import Path
 from unittest import mock
 
 import httpx
+import psycopg
 
 from thoughtgraph.cli.main import main
+from thoughtgraph.ledger.postgres import APPEND_LOCK
 
 
 @dataclass
@@ -100,6 +103,31 @@ def files_holding(folder, secret):
     files = [path for path in Path(folder).rglob("*") if path.is_file()]
     assert files
     return [path for path in files if secret.encode() in path.read_bytes()]
+
+
+@contextlib.contextmanager
+def ledger_connection():
+    """Another program's, on whichever engine the test runs."""
+    url, home = os.environ.get("THOUGHTGRAPH_DATABASE_URL"), os.environ["THOUGHTGRAPH_HOME"]
+    connection = psycopg.connect(url) if url else sqlite3.connect(f"{home}/ledger.db")
+    with contextlib.closing(connection), connection:
+        yield connection
+
+
+def sql(statement):
+    with ledger_connection() as connection:
+        cursor = connection.execute(statement)
+        return cursor.fetchall() if cursor.description else []
+
+
+@contextlib.contextmanager
+def locked_ledger():
+    with ledger_connection() as other:
+        shared = isinstance(other, psycopg.Connection)
+        other.execute(
+            f"SELECT pg_advisory_xact_lock({APPEND_LOCK})" if shared else "BEGIN IMMEDIATE"
+        )
+        yield
 
 
 def eventually(check, seconds=30):

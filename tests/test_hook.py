@@ -1,14 +1,22 @@
 import itertools
 import json
 import resource
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
 from tests import transcripts as t
-from tests.product import ask, eventually, hook, steps, tool_event, write
+from tests.product import (
+    ask,
+    eventually,
+    files_holding,
+    hook,
+    locked_ledger,
+    sql,
+    steps,
+    tool_event,
+    write,
+)
 
 
 @pytest.mark.parametrize(
@@ -35,8 +43,7 @@ def test_a_disk_that_takes_nothing_is_silent(home):
 
 
 def test_a_locked_ledger_loses_nothing(home, server):
-    with closing(sqlite3.connect(home / "ledger.db")) as other:
-        other.execute("BEGIN IMMEDIATE")
+    with locked_ledger():
         hook(tool_event("s", "by-hook"))
         assert server.post("/hook", json=tool_event("s", "by-post")).status_code == 204
     assert sorted(steps("s", "call_id")) == ["by-hook", "by-post"]
@@ -79,7 +86,8 @@ def test_each_host_is_read_in_its_own_dialect(home):
         "x": "codex", "g": "gemini", "u": "cursor",
     }  # fmt: skip
     assert [steps(name, "status") for name in "xgu"] == [["failed"], ["ok", "ok"], ["ok"]]
-    assert b"a@b.c" not in (home / "ledger.db").read_bytes()
+    assert not files_holding(home, "a@b.c")
+    assert "a@b.c" not in str(sql("SELECT * FROM events"))
 
 
 def test_interleaved_sessions_sent_by_hook_and_then_imported_give_each_step_once():

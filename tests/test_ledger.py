@@ -1,18 +1,11 @@
-import sqlite3
 import stat
 import subprocess
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from tests import transcripts as t
-from tests.product import ask, refusal, steps, write
-
-
-def sql(home, statement):
-    with closing(sqlite3.connect(home / "ledger.db")) as connection, connection:
-        return connection.execute(statement).fetchall()
+from tests.product import ask, refusal, sql, steps, write
 
 
 def test_many_processes_write_to_a_new_ledger_at_once(home):
@@ -24,7 +17,12 @@ def test_many_processes_write_to_a_new_ledger_at_once(home):
     assert [writer.wait() for writer in writers] == [0] * 16
     assert [session["steps"] for session in ask("sessions")] == [300] * 8
     assert ask("verify")["ok"]
-    assert sql(home, "PRAGMA journal_mode") == [("wal",)]
+
+
+@pytest.mark.sqlite_only
+def test_a_new_ledger_is_private_and_has_a_write_ahead_log(home):
+    ask("sessions")
+    assert sql("PRAGMA journal_mode") == [("wal",)]
     assert stat.S_IMODE(home.stat().st_mode) == 0o700
 
 
@@ -35,13 +33,17 @@ def test_many_processes_write_to_a_new_ledger_at_once(home):
         ("UPDATE events SET at = at + 1 WHERE seq = 2", "event 2 was changed"),
         ("DELETE FROM events WHERE seq = 3", "missing between 2 and 4"),
         ("DELETE FROM events WHERE seq > 5", "cut short"),
-        ("UPDATE blobs SET content = x'00'", "damaged"),
+        ("UPDATE blobs SET content = substr(content, 1, 1)", "damaged"),
+        ("UPDATE events SET body = NULL WHERE seq = 4", "event 4 was changed"),
+        ("UPDATE entries SET text = 'harmless' WHERE kind = 'step'", "table entries disagrees"),
+        ("UPDATE sessions SET failed = failed + 1", "table sessions disagrees"),
+        ("INSERT INTO tokens VALUES ('i', 'd', 0, NULL, '{}')", "table tokens disagrees"),
     ],
 )
 def test_verify_names_what_was_tampered_with(home, tampering, problem):
     ask("example")
     head = ask("verify")["head"]
-    sql(home, tampering)
+    sql(tampering)
     assert problem in ask("verify", "--head", head, status=1)["problems"][0]
 
 
@@ -56,20 +58,22 @@ def test_rebuild_derives_the_same_sessions_from_the_events_alone(home, corpus):
     ask("example")
     ask("import", corpus / "transcripts")
     before = [ask("show", session["id"]) for session in ask("sessions")]
-    sql(home, "DELETE FROM entries")
-    sql(home, "UPDATE sessions SET steps = 0")
+    sql("DELETE FROM entries")
+    sql("UPDATE sessions SET steps = 0")
     ask("rebuild")
     assert [ask("show", session["id"]) for session in ask("sessions")] == before
 
 
+@pytest.mark.sqlite_only
 def test_a_ledger_from_a_newer_release_is_refused_untouched(home):
     ask("example")
-    sql(home, "PRAGMA user_version = 999")
+    sql("PRAGMA user_version = 999")
     before = (home / "ledger.db").read_bytes()
     assert "ledger.newer" in refusal("import", t.transcript("t.jsonl", t.call("s", "c", 1)))
     assert (home / "ledger.db").read_bytes() == before
 
 
+@pytest.mark.sqlite_only
 def test_a_damaged_ledger_is_named(home):
     write(home / "ledger.db", "not a database" * 100)
     assert "ledger.damaged" in refusal("sessions")

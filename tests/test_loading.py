@@ -198,6 +198,7 @@ def test_budgets_hold_across_several_manifests():
     assert reply["withheld"]["by_gate"] == {"context_budget": 1}
 
 
+@pytest.mark.sqlite_only
 def test_a_busy_or_broken_ledger_holds_up_no_load_and_loses_no_trace(home):
     ask("sessions")
     with closing(sqlite3.connect(home / "ledger.db")) as other:

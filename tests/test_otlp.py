@@ -1,11 +1,9 @@
 import gzip
 import json
-import sqlite3
-from contextlib import closing
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from tests.product import ask, steps
+from tests.product import ask, locked_ledger, steps
 
 PROTOBUF = {"content-type": "application/x-protobuf"}
 GZIPPED = PROTOBUF | {"content-encoding": "gzip"}
@@ -16,10 +14,10 @@ def send(server, path):
     return server.post("/v1/traces", content=path.read_bytes(), headers=HEADERS[path.suffix])
 
 
-def test_the_sample_requests_match_what_is_expected(corpus, serve, monkeypatch, tmp_path):
+def test_the_sample_requests_match_what_is_expected(corpus, serve, move_to):
     expected = json.loads((corpus / "otlp/expected.json").read_text())
     for number, (pattern, facts) in enumerate(expected.items()):
-        monkeypatch.setenv("THOUGHTGRAPH_HOME", str(tmp_path / str(number)))
+        move_to(str(number))
         server = serve()
         for path in sorted((corpus / "otlp").glob(pattern)) * 2:
             assert send(server, path).status_code == 200
@@ -54,8 +52,7 @@ def test_status_codes_follow_the_specification(corpus, server, home):
     assert status(b"", {"content-type": "text/plain"}) == 415
     nameless = {"resourceSpans": [{"scopeSpans": [{"spans": [{"name": "x"}]}]}]}
     assert server.post("/v1/traces", json=nameless).json()["partialSuccess"]["rejectedSpans"] == "1"
-    with closing(sqlite3.connect(home / "ledger.db")) as other:
-        other.execute("BEGIN IMMEDIATE")
+    with locked_ledger():
         busy = send(server, corpus / "otlp/genai.pb")
     assert (busy.status_code, busy.headers["retry-after"]) == (503, "1")
     assert ask("sessions") == []

@@ -1,5 +1,6 @@
 """The optional `config.toml` in the data folder."""
 
+import os
 import re
 import tomllib
 from dataclasses import dataclass, field
@@ -128,15 +129,18 @@ class Config(_Section, frozen=True):
 class Settings:
     home: Path
     config: Config = field(default_factory=Config)
+    # Of PostgreSQL. It can hold a password.
+    database_url: str | None = field(default=None, repr=False)
 
 
 def load_settings(home: Path | None = None) -> Settings:
     home = home or Path(data_folder())
     path = home / "config.toml"
+    database_url = os.environ.get("THOUGHTGRAPH_DATABASE_URL", "").strip() or None
     try:
         raw = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
-        return Settings(home)
+        return Settings(home, database_url=database_url)
     except OSError as error:
         raise InputError("settings.invalid", f"{path}: {error.strerror}") from None
     try:
@@ -151,4 +155,4 @@ def load_settings(home: Path | None = None) -> Settings:
         except re.error as error:
             message = f"{path}: redact.patterns has {pattern!r}: {error}"
             raise InputError("settings.invalid", message, "Write a Python regex.") from None
-    return Settings(home, config)
+    return Settings(home, config, database_url)

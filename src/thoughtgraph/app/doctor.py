@@ -42,7 +42,7 @@ def examine(services: Services, project: Path) -> Checkup:
     try:
         with services.ledger.read() as db:
             seen = sources(db)
-        findings.append(Finding("ok", "ledger", str(services.ledger.path)))
+        findings.append(Finding("ok", "ledger", services.ledger.place))
         findings.append(_probe(services))
     except ThoughtgraphError as error:
         findings.append(Finding("problem", "recording", error.message, error.remedy))

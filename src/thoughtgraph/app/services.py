@@ -24,6 +24,7 @@ from thoughtgraph.decisions.records import Decided, Input
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger import Event, Ledger
 from thoughtgraph.ledger.drain import drain, spooled, waiting
+from thoughtgraph.ledger.transaction import ERASURES
 from thoughtgraph.manifest import ManifestFile, ManifestFiles
 from thoughtgraph.redact import Redactor
 from thoughtgraph.settings import Config, Limits, Settings, load_settings
@@ -56,6 +57,7 @@ PROJECTIONS = (
     tables.PROJECTION,
     usage.PROJECTION,
     tokens.PROJECTION,
+    ERASURES,
 )
 # Seconds that an agent is kept waiting before its event is spooled instead.
 _AGENT_PATIENCE = 0.1
@@ -84,8 +86,8 @@ class Services:
         """Opening it takes in what the hook has spooled."""
         with self._opening:
             if self._ledger is None:
-                path = self.settings.home / LEDGER_FILE
-                self._ledger = Ledger(path, PROJECTIONS, self.redactor, self.clock)
+                place = self.settings.database_url or self.settings.home / LEDGER_FILE
+                self._ledger = Ledger(place, PROJECTIONS, self.redactor, self.clock)
                 # What cannot be stored now stays in the spool.
                 with contextlib.suppress(StorageError):
                     drain(self._ledger, self.settings.home, _DRAIN_PATIENCE)

@@ -99,7 +99,7 @@ def serve(
     reachable = url.replace("0.0.0.0", "127.0.0.1").replace("[::]", "[::1]")
     write_whole(services.settings.home / ADDRESS_FILE, reachable.encode(), sync=False)
     note(f"Listening on {url}")
-    note(f"Recording in {ledger.path}")
+    note(f"Recording in {ledger.place}")
     if not ipaddress.ip_address(address).is_loopback:
         note("warning: anyone who can reach this address can add to the record.")
     with (

@@ -1,7 +1,6 @@
 """Plain SQL over one connection. Write only what SQLite and PostgreSQL both understand."""
 
 import json
-import sqlite3
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
@@ -17,17 +16,36 @@ _ROWS_PER_INSERT = (256, 32, 4, 1)
 
 
 class Database:
-    def __init__(self, connection: sqlite3.Connection) -> None:
+    """As SQLite wants it. `postgres_sql.py` overrides what differs."""
+
+    def __init__(self, connection: Any) -> None:
         self.connection = connection
+
+    @property
+    def in_transaction(self) -> bool:
+        return bool(self.connection.in_transaction)
+
+    def begin(self, statement: str = "BEGIN") -> None:
+        """By default, a snapshot."""
+        self.execute(statement)
+
+    def rollback(self) -> None:
+        self.connection.rollback()
+
+    def close(self) -> None:
+        self.connection.close()
 
     def execute(self, sql: str, *parameters: object) -> None:
         self.connection.execute(sql, parameters)
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
-        return self.connection.execute(sql, parameters).fetchall()
+        found: list[Row] = self.connection.execute(sql, parameters).fetchall()
+        return found
 
     def stream(self, sql: str, *parameters: object) -> Iterator[Row]:
-        return self.connection.execute(sql, parameters)
+        """Only within a transaction."""
+        found: Iterator[Row] = self.connection.execute(sql, parameters)
+        return found
 
     def value(self, sql: str, *parameters: object) -> Any:
         """The first column of the first row, or None."""
@@ -56,8 +74,8 @@ class Database:
         start = 0
         for count in _ROWS_PER_INSERT:
             while len(rows) - start >= count:
-                values = list(chain.from_iterable(rows[start : start + count]))
-                self.connection.execute(_insert(table, columns, count, replace), values)
+                values = chain.from_iterable(rows[start : start + count])
+                self.execute(_insert(table, columns, count, replace), *values)
                 start += count
 
     def insert_new(self, table: str, columns: tuple[str, ...], rows: Sequence[Row]) -> None:

@@ -37,6 +37,8 @@ class Event:
     # Content that the body names, by its SHA-256. Kept byte for byte, and once.
     blobs: Mapping[str, bytes] | None = None
     seq: int = 0
+    # For an event out of another ledger, which kept only this hash of its key.
+    hashed_key: bytes | None = None
 
 
 def redacted(body: Body, redactor: Redactor) -> tuple[Body, str]:

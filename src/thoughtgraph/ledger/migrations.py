@@ -4,6 +4,7 @@
 `{text_index NAME}` for a full-text index.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
@@ -107,6 +108,13 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             tokens BIGINT
         )""",
         "CREATE INDEX usage_by_time ON usage (at)",
+        """CREATE TABLE forgotten (
+            session TEXT,
+            seq BIGINT,
+            kinds TEXT NOT NULL,
+            until BIGINT NOT NULL,
+            PRIMARY KEY (session, seq)
+        )""",
         """CREATE TABLE tokens (
             id TEXT PRIMARY KEY,
             digest TEXT NOT NULL UNIQUE,
@@ -196,6 +204,10 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE vault_runs (seq {id} PRIMARY KEY)",
     ),
 )
+
+_SCHEMA = "\n".join(statement for migration in MIGRATIONS for statement in migration)
+TEXT_INDEXES: tuple[str, ...] = tuple(re.findall(r"\{text_index (\w+)", _SCHEMA))
+TABLES: tuple[str, ...] = (*re.findall(r"CREATE TABLE (\w+)", _SCHEMA), *TEXT_INDEXES)
 
 
 def statements(version: int, types: Mapping[str, str], text_index: str) -> Iterator[str]:

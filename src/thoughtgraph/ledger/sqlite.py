@@ -5,13 +5,14 @@ import random
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from thoughtgraph.errors import StorageError
 from thoughtgraph.home import make_private_folder
 from thoughtgraph.ledger.database import Database
-from thoughtgraph.ledger.migrations import MIGRATIONS, statements
+from thoughtgraph.ledger.engine import busy, refuse_newer
+from thoughtgraph.ledger.migrations import MIGRATIONS, TEXT_INDEXES, statements
 
 _APPLICATION_ID = int.from_bytes(b"thgr")
 _TYPES = {"id": "INTEGER", "bytes": "BLOB"}
@@ -24,6 +25,7 @@ _OPENING_PATIENCE = 60.0
 class SqliteFile:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
+        self.place = str(self.path)
 
     def prepare(self) -> None:
         """Create the file, or bring it up to date. One that is not ours is left untouched."""
@@ -70,23 +72,41 @@ class SqliteFile:
             "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_user_version, pragma_application_id"
         )
-        self.refuse_newer(version)
+        refuse_newer(self.place, version)
         if application != _APPLICATION_ID and tables:
             message = f"{self.path} is a database of another program"
             raise StorageError("ledger.foreign", message, "Set THOUGHTGRAPH_HOME to a new folder.")
         return int(version)
 
-    def refuse_newer(self, version: int) -> None:
-        if version > len(MIGRATIONS):
-            message = (
-                f"{self.path} was written by a newer thoughtgraph (its schema is {version}, "
-                f"and this release knows {len(MIGRATIONS)}). It has not been changed."
-            )
-            raise StorageError("ledger.newer", message, "Upgrade thoughtgraph.")
+    def stored_version(self, db: Database) -> int:
+        return int(db.value("PRAGMA user_version"))
 
-    def busy(self) -> StorageError:
-        message = f"another program is holding {self.path} for writing"
-        return StorageError("ledger.busy", message, "Try again when it has finished.")
+    def compact(self) -> bool:
+        with self.errors(), closing(self.connect(writer=True)) as db:
+            try:
+                # A text index only marks a row as deleted, and keeps its words.
+                for table in TEXT_INDEXES:
+                    db.execute(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
+                db.execute("VACUUM")
+            except sqlite3.OperationalError as error:
+                if _is_busy(error):
+                    return False
+                raise
+            db.execute("PRAGMA busy_timeout = 5000")
+            # Another process's checkpoint turns ours away at once, so it is tried again.
+            for _ in range(3):
+                if not db.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+                    return True
+                time.sleep(0.5)
+            return False
+
+    def is_open_elsewhere(self) -> bool:
+        """The last connection to close removes the log."""
+        with suppress(sqlite3.Error), closing(self._connect("rw")) as connection:
+            connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
+            connection.close()
+            return os.path.exists(f"{self.path}-wal")
+        return False
 
     @contextmanager
     def errors(self) -> Iterator[None]:
@@ -96,7 +116,7 @@ class SqliteFile:
             raise  # Our own mistakes, which no user can put right.
         except sqlite3.OperationalError as error:
             if _is_busy(error):
-                raise self.busy() from error
+                raise busy(self.place) from error
             raise self._unavailable(str(error)) from error
         except sqlite3.DatabaseError as error:
             remedy = "Restore it from a backup, or move it aside and import again."
@@ -120,7 +140,7 @@ class SqliteFile:
         for statement in ("PRAGMA journal_mode = WAL", "BEGIN IMMEDIATE"):
             while not self.try_lock(db, statement):
                 if time.monotonic() > deadline:
-                    raise self.busy()
+                    raise busy(self.place)
         # Asked again under the lock: another process may have got here first.
         for statement in statements(self.version(db), _TYPES, _TEXT_INDEX):
             db.execute(statement)

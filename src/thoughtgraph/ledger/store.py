@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger.database import Database
+from thoughtgraph.ledger.engine import Engine
 from thoughtgraph.ledger.events import Event
 from thoughtgraph.ledger.sqlite import SqliteFile
 from thoughtgraph.ledger.transaction import Projection, Rules, Transaction, head_of
@@ -19,20 +21,28 @@ T = TypeVar("T")
 
 # Seconds that a write waits for other processes. Long enough for a rebuild of a large ledger.
 PATIENCE = 120.0
+# Each is a process of PostgreSQL's, which allows a hundred by default.
+_MOST_IDLE_READERS = 8
 
 
 class Ledger:
     """Safe to share between threads, and to open from several processes at once."""
 
     def __init__(
-        self, path: Path, projections: Sequence[Projection], redactor: Redactor, clock: Clock = now
+        self,
+        place: Path | str,
+        projections: Sequence[Projection],
+        redactor: Redactor,
+        clock: Clock = now,
     ) -> None:
+        """`place` is a SQLite file, or the URL of a PostgreSQL database."""
         self.rules = Rules(tuple(projections), redactor, clock)
-        self.path = path
+        self._engine = SqliteFile(place) if isinstance(place, Path) else _postgres(place)
+        # For messages. It holds no password.
+        self.place = self._engine.place
         # Whether other hosts may write to it too.
-        self.is_shared = False
-        self._file = SqliteFile(path)
-        self._file.prepare()
+        self.is_shared = not isinstance(place, Path)
+        self._engine.prepare()
         self._lock = threading.Lock()
         self._writer: Writer | None = None
         self._idle_readers: list[Database] = []
@@ -40,21 +50,24 @@ class Ledger:
     @contextmanager
     def read(self) -> Iterator[Database]:
         """One consistent snapshot. It holds up no writer."""
-        with self._file.errors():
+        with self._engine.errors():
             with self._lock:
                 db = self._idle_readers.pop() if self._idle_readers else None
-            db = db or self._file.connect(writer=False)
-            db.execute("BEGIN")
+            db = db or self._engine.connect(writer=False)
             try:
+                db.begin()
                 yield db
             finally:
-                db.connection.rollback()
-                self._idle_readers.append(db)
+                db.rollback()
+                if len(self._idle_readers) < _MOST_IDLE_READERS:
+                    self._idle_readers.append(db)
+                else:
+                    db.close()
 
     def submit(self, work: Callable[[Transaction], T], patience: float = PATIENCE) -> "Future[T]":
         """All of the work is stored, or none. The future is settled after the commit."""
         with self._lock:
-            self._writer = self._writer or Writer(self._file)
+            self._writer = self._writer or Writer(self._engine)
             return self._writer.submit(lambda db: work(Transaction(db, self.rules)), patience)
 
     def write(self, work: Callable[[Transaction], T], patience: float = PATIENCE) -> T:
@@ -71,10 +84,28 @@ class Ledger:
     def rebuild(self) -> int:
         return self.write(Transaction.rebuild)
 
+    def queued(self) -> int:
+        """The writes of this process that wait for their turn."""
+        return writer.queued() if (writer := self._writer) else 0
+
+    def compact(self) -> bool:
+        """Drop what erased rows left in the files. False if another process was in the way."""
+        return self._engine.compact()
+
     def close(self) -> None:
         with self._lock:
             if self._writer is not None:
                 self._writer.close()
                 self._writer = None
             while self._idle_readers:
-                self._idle_readers.pop().connection.close()
+                self._idle_readers.pop().close()
+
+
+def _postgres(url: str) -> Engine:
+    try:
+        from thoughtgraph.ledger.postgres import Postgres
+    except ImportError as error:
+        message = f"PostgreSQL needs its driver: {error}"
+        remedy = "Install it with: pip install 'thoughtgraph[postgres]'"
+        raise StorageError("ledger.no-driver", message, remedy) from None
+    return Postgres(url)

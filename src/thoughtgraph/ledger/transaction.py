@@ -11,6 +11,7 @@ import msgspec
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger import chain
 from thoughtgraph.ledger.database import Database, Row
+from thoughtgraph.ledger.erasure import Erased, note_barred, without_barred
 from thoughtgraph.ledger.events import Body, Event, redacted
 from thoughtgraph.redact import Redactor, identifier
 from thoughtgraph.times import Clock
@@ -29,6 +30,9 @@ class Projection:
     bodies: tuple[type[Body], ...]
     tables: tuple[str, ...]
     apply: Callable[[Database, Sequence[Event]], None]
+
+
+ERASURES = Projection((Erased,), ("forgotten",), note_barred)
 
 
 @dataclass(frozen=True)
@@ -51,8 +55,10 @@ class Transaction:
     def append(self, events: Sequence[Event]) -> list[Event]:
         """Returns the events that were new, as they were stored."""
         by_key: dict[bytes, Event] = {}
-        for event in events:
-            key = chain.key_of(event.body.KIND, event.source, event.session, event.key)
+        for event in without_barred(self.db, events):
+            key = event.hashed_key or chain.key_of(
+                event.body.KIND, event.source, event.session, event.key
+            )
             by_key.setdefault(key, event)
         for (key,) in self.db.rows_in("SELECT key FROM events WHERE key IN (...)", among=by_key):
             del by_key[key]
@@ -78,6 +84,23 @@ class Transaction:
         self.db.insert("events", _COLUMNS, rows)
         self._project(stored)
         return stored
+
+    def erase(self, record: Erased) -> None:
+        """Take the bodies out of the events that it lists. Their digests keep the chain whole."""
+        for first, last in record.runs:
+            for start in range(first, last + 1, _REBUILD_BATCH):
+                rows = self.db.rows(
+                    "SELECT seq, salt, body FROM events"
+                    " WHERE seq BETWEEN ? AND ? AND body IS NOT NULL",
+                    *(start, min(start + _REBUILD_BATCH - 1, last)),
+                )
+                for seq, salt, body in rows:
+                    self.db.execute(
+                        "UPDATE events SET digest = ?, salt = NULL, body = NULL WHERE seq = ?",
+                        *(chain.digest_of(salt, body), seq),
+                    )
+        self.append([Event(record, self._rules.clock(), "cli", os.urandom(12).hex())])
+        self.rebuild()
 
     def rebuild(self) -> int:
         """Derive every table again. Returns the number of events."""

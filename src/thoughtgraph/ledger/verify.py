@@ -1,15 +1,20 @@
 """Checks that no stored event was changed, removed or reordered."""
 
+import contextlib
 import re
-from collections.abc import Iterator
+from bisect import bisect
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from hashlib import sha256
+from itertools import accumulate
 
 import msgspec
 
 from thoughtgraph.errors import InputError, StorageError
 from thoughtgraph.ledger import chain
 from thoughtgraph.ledger.database import Database, Row
+from thoughtgraph.ledger.derived import disagreements
+from thoughtgraph.ledger.erasure import Erased, Run
 from thoughtgraph.ledger.store import Ledger
 from thoughtgraph.ledger.transaction import read_blob
 
@@ -20,6 +25,8 @@ _MOST_PROBLEMS = 20
 class Verification:
     ok: bool = True
     events: int = 0
+    # Those of them whose body a recorded erasure took.
+    erased: int = 0
     head: str = chain.GENESIS.hex()
     problems: list[str] = field(default_factory=list)
 
@@ -36,6 +43,8 @@ def verify(ledger: Ledger, head: str | None = None) -> Verification:
             for problem in _problems(db, ledger, head, result):
                 if len(result.problems) < _MOST_PROBLEMS:
                     result.problems.append(problem)
+            if not result.problems:
+                result.problems += disagreements(db, ledger.rules)
     except StorageError as error:
         result.problems.append(error.message)
     result.ok = not result.problems
@@ -46,13 +55,20 @@ def _problems(db: Database, ledger: Ledger, head: str | None, seen: Verification
     last, previous = 0, chain.GENESIS
     found = head in (None, previous.hex())
     blobs: set[str] = set()
+    was_erased = _erasures(db)
     columns = ", ".join(chain.HEADER)
-    for row in db.stream(f"SELECT {columns}, key, salt, body, hash FROM events ORDER BY seq"):
+    for row in db.stream(
+        f"SELECT {columns}, key, digest, salt, body, hash FROM events ORDER BY seq"
+    ):
         seq, kind, body, stored = row[0], row[1], row[-2], row[-1]
         if seq > last + 1:
             yield f"events are missing between {last} and {seq}"
         elif _link(previous, row) != stored:
             yield f"event {seq} was changed after it was recorded"
+        elif body is None and not was_erased(seq):
+            yield f"the body of event {seq} is missing, and no erasure is recorded for it"
+        elif body is None:
+            seen.erased += 1
         elif names := getattr(ledger.rules.bodies.get(kind), "BLOBS", ()):
             blobs.update(filter(None, map(msgspec.json.decode(body).get, names)))
         last, previous = seq, stored if isinstance(stored, bytes) else chain.GENESIS
@@ -67,9 +83,22 @@ def _problems(db: Database, ledger: Ledger, head: str | None, seen: Verification
         yield f"sessions refer to events after the last one, {last}: the ledger was cut short"
 
 
+def _erasures(db: Database) -> Callable[[int], bool]:
+    """Says whether an erasure lists an event. A forged one fails the chain in its own place."""
+    runs: list[Run] = []
+    for (body,) in db.stream("SELECT body FROM events WHERE kind = ?", Erased.KIND):
+        with contextlib.suppress(ValueError, TypeError):
+            runs += msgspec.json.decode(body, type=Erased).runs
+    runs.sort()
+    firsts = [first for first, _ in runs]
+    reached = [0, *accumulate((last for _, last in runs), max)]
+    return lambda seq: seq <= reached[bisect(firsts, seq)]
+
+
 def _link(previous: bytes, row: Row) -> bytes | None:
-    key, salt, body = row[-4:-1]
+    key, digest, salt, body = row[-5:-1]
     try:
-        return chain.link(previous, row[:-4], key, chain.digest_of(salt, body))
+        digest = digest if body is None else chain.digest_of(salt, body)
+        return chain.link(previous, row[:-5], key, digest)
     except (TypeError, AttributeError):
         return None  # A column holds another type than we wrote.

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger.database import Database
-from thoughtgraph.ledger.sqlite import SqliteFile
+from thoughtgraph.ledger.engine import Engine, busy, refuse_newer
 
 T = TypeVar("T")
 
+MOST_QUEUED = 1024
 _MOST_IN_A_GROUP = 256
 
 
@@ -24,10 +26,10 @@ class _Job:
 
 
 class Writer:
-    def __init__(self, file: SqliteFile) -> None:
-        self._file = file
-        with file.errors():
-            self._db = file.connect(writer=True)
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        with engine.errors():
+            self._db = engine.connect(writer=True)
         self._queue: SimpleQueue[_Job | None] = SimpleQueue()
         self._closing = False
         self._thread = threading.Thread(target=self._run, name="ledger-writer", daemon=True)
@@ -35,18 +37,24 @@ class Writer:
 
     def submit(self, work: Callable[[Database], T], patience: float) -> "Future[T]":
         """The future is settled after the commit. `patience` is for the lock, in seconds."""
+        if self.queued() >= MOST_QUEUED:
+            message = f"{MOST_QUEUED:,} writes are already waiting for {self._engine.place}"
+            raise StorageError("ledger.overloaded", message, "Try again in a moment.")
         job = _Job(work, time.monotonic() + patience, Future())
         # What was handed over is stored, even if its sender stops waiting.
         job.future.set_running_or_notify_cancel()
         self._queue.put(job)
         return job.future
 
+    def queued(self) -> int:
+        return self._queue.qsize()
+
     def close(self) -> None:
         """Finishes what is queued, but waits for no other process."""
         self._closing = True
         self._queue.put(None)
         self._thread.join()
-        self._db.connection.close()
+        self._db.close()
 
     def _run(self) -> None:
         group: list[_Job] = []
@@ -61,8 +69,8 @@ class Writer:
 
     def _attempt(self, group: list[_Job]) -> None:
         try:
-            with self._file.errors():
-                if self._file.try_lock(self._db):
+            with self._engine.errors():
+                if self._engine.try_lock(self._db):
                     self._commit(group)
                     return
         except Exception as error:
@@ -71,16 +79,16 @@ class Writer:
             return
         for job in group:
             if self._closing or time.monotonic() > job.deadline:
-                job.future.set_exception(self._file.busy())
+                job.future.set_exception(busy(self._engine.place))
 
     def _commit(self, group: list[_Job]) -> None:
         try:
-            # A newer release may have migrated the file since we opened it.
-            self._file.refuse_newer(self._db.value("PRAGMA user_version"))
+            # A newer release may have migrated the ledger since we opened it.
+            refuse_newer(self._engine.place, self._engine.stored_version(self._db))
             outcomes = [self._outcome(job) for job in group]
             self._db.execute("COMMIT")
         finally:
-            self._db.connection.rollback()
+            self._db.rollback()
         for job, (result, error) in zip(group, outcomes, strict=True):
             if error is None:
                 job.future.set_result(result)
@@ -92,11 +100,11 @@ class Writer:
         self._db.execute("SAVEPOINT job")
         outcome: tuple[Any, Exception | None]
         try:
-            with self._file.errors():
+            with self._engine.errors():
                 outcome = job.work(self._db), None
         except Exception as error:
-            if not self._db.connection.in_transaction:
-                raise  # A full disk ends the whole transaction.
+            if not self._db.in_transaction:
+                raise  # A full disk or a lost connection ends the whole transaction.
             self._db.execute("ROLLBACK TO job")
             outcome = None, error
         self._db.execute("RELEASE job")
