@@ -44,7 +44,7 @@ def read_payload() -> object:
 
 def _record() -> None:
     # Imported here, so that even a damaged installation is silent.
-    from thoughtgraph import hosts, spool
+    from thoughtgraph import hosts
     from thoughtgraph.redact import Redactor
 
     at = time.time_ns() // 1000
@@ -52,7 +52,24 @@ def _record() -> None:
     if not isinstance(payload, dict):
         return
     if event := hosts.event_of(payload, named_agent(), at, Redactor(redaction_patterns(home()))):
-        spool.append(home(), [event])
+        keep([event])
+
+
+def keep(events: list[dict[str, object]]) -> None:
+    """In the spool, or in the outbox if a team's server is set."""
+    from thoughtgraph import spool
+
+    # Asked here, so that a hook with no server need not import the outbox.
+    if os.environ.get("THOUGHTGRAPH_URL") or os.path.exists(os.path.join(home(), "remote.json")):
+        from thoughtgraph.outbox import Outbox, configured
+
+        # `doctor` looks for its probe in the local ledger.
+        if events[0]["kind"] != "probe" and (remote := configured(home())):
+            outbox = Outbox(home(), remote)
+            outbox.put(events)
+            outbox.deliver_detached()
+            return
+    spool.append(home(), events)
 
 
 def home() -> str:

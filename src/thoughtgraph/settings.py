@@ -133,14 +133,19 @@ class Settings:
     database_url: str | None = field(default=None, repr=False)
 
 
-def load_settings(home: Path | None = None) -> Settings:
-    home = home or Path(data_folder())
-    path = home / "config.toml"
+def bare_settings(home: Path | None = None) -> Settings:
+    """From the environment alone."""
     database_url = os.environ.get("THOUGHTGRAPH_DATABASE_URL", "").strip() or None
+    return Settings(home or Path(data_folder()), database_url=database_url)
+
+
+def load_settings(home: Path | None = None) -> Settings:
+    bare = bare_settings(home)
+    path = bare.home / "config.toml"
     try:
         raw = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
-        return Settings(home, database_url=database_url)
+        return bare
     except OSError as error:
         raise InputError("settings.invalid", f"{path}: {error.strerror}") from None
     try:
@@ -155,4 +160,4 @@ def load_settings(home: Path | None = None) -> Settings:
         except re.error as error:
             message = f"{path}: redact.patterns has {pattern!r}: {error}"
             raise InputError("settings.invalid", message, "Write a Python regex.") from None
-    return Settings(home, config, database_url)
+    return Settings(bare.home, config, bare.database_url)

@@ -24,7 +24,7 @@ def parse_time(text: object, *, bounded: bool = True) -> int | None:
     if not isinstance(text, str):
         return None
     try:
-        moment = datetime.fromisoformat(text)
+        moment = datetime.fromisoformat(text.strip().upper().replace(" UTC", "Z"))
     except ValueError:
         return None
     if moment.tzinfo is None:

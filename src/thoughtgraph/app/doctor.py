@@ -14,10 +14,12 @@ from thoughtgraph.app.connect.agents import AGENTS, RECORDER, Agent, program
 from thoughtgraph.app.connect.changes import Change
 from thoughtgraph.app.connect.hooks import our_hooks
 from thoughtgraph.app.connect.jsonfile import JsonFile
+from thoughtgraph.app.remote import check_remote
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import ThoughtgraphError
 from thoughtgraph.explain.sources import SourceView, sources
 from thoughtgraph.ledger.drain import SET_ASIDE
+from thoughtgraph.outbox import Outbox, configured
 from thoughtgraph.times import DAY, format_time
 
 
@@ -44,6 +46,7 @@ def examine(services: Services, project: Path) -> Checkup:
             seen = sources(db)
         findings.append(Finding("ok", "ledger", services.ledger.place))
         findings.append(_probe(services))
+        findings += _server(services)
     except ThoughtgraphError as error:
         findings.append(Finding("problem", "recording", error.message, error.remedy))
     for agent in AGENTS.values():
@@ -79,6 +82,16 @@ def _probe(services: Services) -> Finding:
         return Finding("ok", "hook", "a test event went through the hook and into the ledger")
     remedy = f"Check the free space and permissions of {services.settings.home / spool.FOLDER}."
     return Finding("problem", "hook", "a test event did not reach the ledger", remedy)
+
+
+def _server(services: Services) -> Iterator[Finding]:
+    if remote := configured(home := str(services.settings.home)):
+        check_remote(remote)
+        yield Finding("ok", "server", f"{remote.url} takes this machine's events")
+        if (outbox := Outbox(home, remote)).waiting():
+            yield Finding("note", "server", "events are waiting for it", "Run: thoughtgraph send")
+        if os.path.isfile(outbox.set_aside):
+            yield Finding("note", "server", f"the events that it refused are in {outbox.set_aside}")
 
 
 def _leftovers(services: Services) -> Iterator[Finding]:

@@ -7,11 +7,13 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from thoughtgraph.app.export import lines as exports
 from thoughtgraph.app.services import Services
 from thoughtgraph.capture import kcp_databases
 from thoughtgraph.capture.transcripts import Importer, ImportReport, history_folders, transcripts_in
 from thoughtgraph.capture.transcripts.finding import named_like_transcript
 from thoughtgraph.capture.transcripts.importer import Skipped
+from thoughtgraph.capture.transcripts.lines import READ_ERRORS
 from thoughtgraph.decisions import importing as cstp
 from thoughtgraph.decisions.records import Json
 from thoughtgraph.errors import InputError
@@ -20,7 +22,7 @@ from thoughtgraph.ledger.foreign import foreign_database, is_sqlite
 from thoughtgraph.redact import storable
 
 # A decision's file is fuller than its row, and a link needs both of its decisions.
-_ORDER = ("transcript", "decision", "database", "links")
+_ORDER = ("export", "transcript", "decision", "database", "links")
 _BATCH = 500
 
 
@@ -76,7 +78,7 @@ def import_files(
 
 
 class _Stores:
-    """Reads what KCP and CSTP have stored."""
+    """Reads our own exports, and what KCP and CSTP have stored."""
 
     def __init__(self, services: Services, report: ImportReport) -> None:
         self._services, self._report = services, report
@@ -86,13 +88,16 @@ class _Stores:
         try:
             if file.kind == "decision":
                 self._queue(file, cstp.in_file(file.path))
+            elif file.kind == "export":
+                bodies = exports.portable(self._services.ledger.rules)
+                self._store(exports.read_lines(file.path, bodies, partial(self._skip, file)))
             elif file.kind == "links":
                 self.finish()
                 self._store(self._links(file))
             elif not self._database(file):
                 return
             self._report.files += 1
-        except (OSError, ValueError, KeyError) as error:
+        except (*READ_ERRORS, ValueError, KeyError) as error:
             self._skip(
                 file,
                 getattr(error, "message", None) or getattr(error, "strerror", None) or str(error),
@@ -160,6 +165,8 @@ class _Stores:
 
 def _recognised(path: Path, expected: bool) -> Found:
     kind = "database" if is_sqlite(path) else os.path.isfile(path) and cstp.kind_of(path)
+    if not kind and os.path.isfile(path) and exports.is_export(path):
+        kind = "export"
     return Found(path, _size(path), expected, kind or "transcript")
 
 

@@ -22,6 +22,7 @@ from thoughtgraph.context.traces import PlannedTrace
 from thoughtgraph.decisions import tables
 from thoughtgraph.decisions.records import Decided, Input
 from thoughtgraph.errors import StorageError
+from thoughtgraph.home import make_private_folder
 from thoughtgraph.ledger import Event, Ledger
 from thoughtgraph.ledger.drain import drain, spooled, waiting
 from thoughtgraph.ledger.transaction import ERASURES
@@ -88,6 +89,8 @@ class Services:
             if self._ledger is None:
                 place = self.settings.database_url or self.settings.home / LEDGER_FILE
                 self._ledger = Ledger(place, PROJECTIONS, self.redactor, self.clock)
+                if self._ledger.is_shared:
+                    make_private_folder(self.settings.home)
                 # What cannot be stored now stays in the spool.
                 with contextlib.suppress(StorageError):
                     drain(self._ledger, self.settings.home, _DRAIN_PATIENCE)

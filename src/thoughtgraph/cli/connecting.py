@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from thoughtgraph.cli.output import json_option, open_services, print_json, print_lines, say
+from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines, say
 from thoughtgraph.hosts import AGENTS
 from thoughtgraph.terminal.text import Line, counted, local, plain
 
@@ -38,16 +38,33 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--mcp/--no-mcp", "server", default=True, help="Register the MCP server (the default)."
 )
+@click.option("--server", "url", metavar="URL", help="Record on a team's server, and not here.")
+@click.option("--token", envvar="THOUGHTGRAPH_TOKEN", help="An agent's token for that server.")
 def connect(
-    agent: str, user: bool, dry_run: bool, as_json: bool, manifest: str | None, server: bool
+    agent: str,
+    user: bool,
+    dry_run: bool,
+    as_json: bool,
+    manifest: str | None,
+    server: bool,
+    url: str | None,
+    token: str | None,
 ) -> None:
     """Install the hooks that record an agent live."""
     from thoughtgraph.app.connect.agents import AGENTS
+    from thoughtgraph.app.remote import check_remote, save_remote
+    from thoughtgraph.outbox import Remote
 
     # Read now, so that a mistake shows here and not as a hook that gives nothing.
     path = open_services().manifests.load(manifest).path if manifest else None
     wiring = _wiring(agent, user)
-    wiring.connect(manifest=path, server=server)
+    # The local MCP server would keep its decisions and its vault here, out of the team's sight.
+    wiring.connect(manifest=path, server=server and not url)
+    if url:
+        check_remote(remote := Remote(url, token))
+        if not dry_run:
+            save_remote(open_services().settings.home, remote)
+            note(f"This data folder now records on {remote.url}. Its MCP tools are at /mcp there.")
     done = f"Connected. {AGENTS[agent].after_connecting} Then check with: thoughtgraph doctor"
     _finish(wiring, dry_run, as_json, done if wiring.changes else f"{agent} is already connected.")
 

@@ -2,18 +2,21 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, say
+from thoughtgraph.cli.sending import configured_outbox, finish_delivery
 from thoughtgraph.errors import InputError
 from thoughtgraph.terminal.text import counted
 
 if TYPE_CHECKING:
     from thoughtgraph.app.services import Services
     from thoughtgraph.capture.transcripts import ImportReport
+    from thoughtgraph.outbox import Outbox
 
 _MOST_LISTED = 20
 # With no terminal to draw a bar on, a line is printed after each of these many bytes.
@@ -24,21 +27,27 @@ _BYTES_PER_LINE = 50 * 1000 * 1000
 @click.argument(
     "paths", nargs=-1, type=click.Path(path_type=Path, readable=False), metavar="[PATH]..."
 )
+@click.option("--local", is_flag=True, help="Record here, though a team's server is set.")
 @json_option
-def import_(paths: tuple[Path, ...], as_json: bool) -> None:
-    """Import Claude Code and Codex transcripts, and KCP and CSTP data.
+def import_(paths: tuple[Path, ...], local: bool, as_json: bool) -> None:
+    """Import Claude Code and Codex transcripts, exports, and KCP and CSTP data.
 
     PATH is a file or a folder. Without one, your own history is found. Importing again reads only
     what is new.
     """
+    from thoughtgraph.app.remote import deliver
     from thoughtgraph.capture.transcripts import history_folders
 
-    report = import_with_progress(open_services(), paths)
+    outbox = None if local else configured_outbox()
+    report = import_with_progress(open_services(), paths, outbox)
+    delivery = outbox and deliver(outbox)
     found = report.files or report.unchanged_files or report.skipped
     if as_json:
         print_json(report)
     elif found:
-        say(*describe_import(report))
+        say(*describe_import(report, counts=not outbox))
+    if delivery:
+        finish_delivery(delivery, quiet=as_json)
     if not found:
         note("No transcripts were found in:", *(f"  {at}" for at in paths or history_folders()))
     elif paths and not report.files and not report.unchanged_files:
@@ -48,14 +57,18 @@ def import_(paths: tuple[Path, ...], as_json: bool) -> None:
         )
 
 
-def import_with_progress(services: "Services", paths: Sequence[Path]) -> "ImportReport":
+def import_with_progress(
+    services: "Services", paths: Sequence[Path], outbox: "Outbox | None" = None
+) -> "ImportReport":
     from thoughtgraph.app.importing import find_files, import_files
+    from thoughtgraph.app.remote import import_to
 
+    read = import_files if outbox is None else partial(import_to, outbox)
     files = find_files(paths)
     total, done = sum(file.size for file in files), 0
     if total and sys.stderr.isatty():
         with click.progressbar(length=total, label="Importing", file=sys.stderr) as bar:
-            return import_files(services, files, bar.update)
+            return read(services, files, bar.update)
 
     def log(count: int) -> None:
         nonlocal done
@@ -63,15 +76,16 @@ def import_with_progress(services: "Services", paths: Sequence[Path]) -> "Import
             note(f"Importing: {(done + count) / 1e6:,.0f} of {total / 1e6:,.0f} MB")
         done += count
 
-    return import_files(services, files, log)
+    return read(services, files, log)
 
 
-def describe_import(report: "ImportReport") -> list[str]:
+def describe_import(report: "ImportReport", *, counts: bool = True) -> list[str]:
+    """Of what is sent to a server, only the server knows how much is new."""
     unchanged = f" ({report.unchanged_files:,} more unchanged)" if report.unchanged_files else ""
     new = f"{counted(report.sessions, 'new session')}, {counted(report.steps, 'new step')}"
     for count, noun in ((report.traces, "new trace"), (report.decisions, "new decision")):
         new += f", {counted(count, noun)}" if count else ""
-    lines = [f"Read {counted(report.files, 'file')}{unchanged}: {new}."]
+    lines = [f"Read {counted(report.files, 'file')}{unchanged}" + (f": {new}." if counts else ".")]
     if report.unfinished_lines:
         lines.append(f"Left {counted(report.unfinished_lines, 'unfinished last line')} for later.")
     if report.unreadable_lines:

@@ -10,10 +10,14 @@ import click
 from thoughtgraph.cli import (
     connecting,
     decisions,
+    erasing,
+    exporting,
     importing,
+    keeping,
     manifests,
     planning,
     questions,
+    sending,
     serving,
     tokens,
     upkeep,
@@ -48,6 +52,10 @@ def thoughtgraph(context: click.Context, days: int, project: str | None, follow:
 
 
 for _module in (
+    erasing,
+    exporting,
+    keeping,
+    sending,
     connecting,
     decisions,
     importing,

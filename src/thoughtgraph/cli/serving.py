@@ -79,17 +79,30 @@ def _prepare(
     show_default=True,
     help="0 picks a free one.",
 )
+@click.option(
+    "--log",
+    "log_format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    envvar="THOUGHTGRAPH_LOG",
+    help="json writes an object a line, and one for each request.",
+)
 @follow_option
 @_agent_options
 def serve(
-    host: str, port: int, follow: bool, tools: str | None, manifests: tuple[str, ...], **limits: Any
+    host: str,
+    port: int,
+    log_format: str,
+    follow: bool,
+    tools: str | None,
+    manifests: tuple[str, ...],
+    **limits: Any,
 ) -> None:
     """Serve the inspector, MCP, CSTP and the recording routes over HTTP."""
-    import ipaddress
-
     from thoughtgraph.app.services import ADDRESS_FILE
     from thoughtgraph.app.watching import watching
     from thoughtgraph.files import write_whole
+    from thoughtgraph.http.logs import start_logging
     from thoughtgraph.http.server import create_app, listen, run
 
     services, groups = _prepare(tools, manifests, limits)
@@ -98,12 +111,13 @@ def serve(
     url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
     reachable = url.replace("0.0.0.0", "127.0.0.1").replace("[::]", "[::1]")
     write_whole(services.settings.home / ADDRESS_FILE, reachable.encode(), sync=False)
-    note(f"Listening on {url}")
-    note(f"Recording in {ledger.place}")
-    if not ipaddress.ip_address(address).is_loopback:
-        note("warning: anyone who can reach this address can add to the record.")
+    log = start_logging(services.redactor, as_json=log_format == "json")
+    log.info("Listening on %s", url)
+    log.info("Recording in %s", ledger.place)
+    if not app.state.is_local:
+        log.info("Recording needs an agent's token, since other machines can reach this server.")
     with (
-        watching(services, follow=follow, maintain=True, report=note),
+        watching(services, follow=follow, maintain=True),
         contextlib.suppress(KeyboardInterrupt),
     ):
         run(app, listener)

@@ -21,7 +21,8 @@ def verify(head: str | None, as_json: bool) -> None:
     if as_json:
         print_json(result)
     elif result.ok:
-        say(f"ok: {counted(result.events, 'event')}", f"head {result.head}")
+        erased = f", {result.erased:,} of them erased" if result.erased else ""
+        say(f"ok: {counted(result.events, 'event')}{erased}", f"head {result.head}")
     else:
         say("The ledger does not verify:", *(f"  {problem}" for problem in result.problems))
     sys.exit(0 if result.ok else 1)

@@ -1,12 +1,13 @@
 """Carries events away on a thread of its own, so that the agent never waits for them."""
 
-import http.client
+import contextlib
 import json
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from urllib.parse import urlsplit
+
+from thoughtgraph.outbox import Outbox
 
 Parcel = dict[str, object]
 Deliver = Callable[[list[Parcel]], None]
@@ -16,45 +17,16 @@ _BATCH = 500
 _PAUSES = (0.05, 0.2, 0.5, 1.0, 2.0)
 
 
-class RefusedError(Exception):
-    """The server will not take these events, however often they are sent."""
-
-
-class Remote:
-    def __init__(self, url: str, token: str | None) -> None:
-        self._url = urlsplit(url if "://" in url else f"http://{url}")
-        self._headers = {"Content-Type": "application/json"}
-        if token:
-            self._headers["Authorization"] = f"Bearer {token}"
-
-    def post(self, route: str, content: object, **headers: str) -> tuple[int, bytes]:
-        # Not urllib, which would send a local request through the environment's proxy.
-        secure = self._url.scheme == "https"
-        kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
-        connection = kind(self._url.netloc, timeout=10)
-        try:
-            path = self._url.path.rstrip("/") + route
-            sent = {name: value.encode() for name, value in (self._headers | headers).items()}
-            connection.request("POST", path, json.dumps(content, default=str), sent)
-            reply = connection.getresponse()
-            return reply.status, reply.read()
-        finally:
-            connection.close()
-
-    def deliver(self, parcels: list[Parcel]) -> None:
-        status, body = self.post("/v1/events", parcels)
-        if status >= 300:
-            kind = ConnectionError if status >= 500 or status == 429 else RefusedError
-            raise kind(f"the server answered {status}: {body[:200].decode(errors='replace')}")
-
-
 class Sender:
     """Every event has a key, so sending one again stores nothing twice."""
 
-    def __init__(self, deliver: Deliver) -> None:
+    def __init__(self, target: Deliver | Outbox) -> None:
+        """With an outbox, events go to its server, and wait on disk while that is down."""
         self.dropped = 0
         self.last_error: str | None = None
-        self._deliver = deliver
+        self._target = target
+        # Whether events of ours are in the outbox.
+        self._backlog = False
         self._waiting: deque[Parcel] = deque()
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
@@ -80,27 +52,51 @@ class Sender:
         with self._changed:
             enough = self._failures + 3
             self._changed.notify_all()
-            self._changed.wait_for(lambda: not self._waiting or self._failures >= enough, timeout)
-            return not self._waiting
+            self._changed.wait_for(lambda: self._is_idle() or self._failures >= enough, timeout)
+            return self._is_idle()
 
     def abandon(self) -> None:
+        """What is in the outbox leaves with the next session's events."""
         with self._changed:
+            self._shelve()
+            self._backlog = False
             if self._waiting:
                 self.drop(
                     len(self._waiting), self.last_error or "the server did not answer in time"
                 )
                 self._waiting.clear()
 
+    def _is_idle(self) -> bool:
+        return not (self._waiting or self._backlog)
+
+    def _shelve(self) -> None:
+        if self._waiting and isinstance(self._target, Outbox):
+            with contextlib.suppress(OSError):
+                self._target.put(list(self._waiting))
+                self._waiting.clear()
+                self._backlog = True
+
+    def _deliver(self, batch: list[Parcel]) -> None:
+        if not isinstance(outbox := self._target, Outbox):
+            return outbox(batch)
+        before = outbox.refused
+        try:
+            outbox.deliver()
+            self._backlog = False
+            outbox.send([json.dumps(parcel, default=str).encode() for parcel in batch])
+        finally:
+            if outbox.refused > before:
+                self.drop(outbox.refused - before, outbox.last_refusal or "refused")
+
     def _run(self) -> None:
         attempts = 0
-        while batch := self._next_batch():
+        while (batch := self._next_batch()) is not None:
             try:
                 self._deliver(batch)
-            except RefusedError as error:
-                self.drop(len(batch), str(error))
             except Exception as error:
                 with self._changed:
                     self._failures, self.last_error = self._failures + 1, str(error) or repr(error)
+                    self._shelve()
                     self._changed.notify_all()
                     self._changed.wait(_PAUSES[min(attempts, len(_PAUSES) - 1)])
                 attempts += 1
@@ -113,8 +109,9 @@ class Sender:
                 self._changed.notify_all()
             time.sleep(0.005)  # Lets the next few events gather.
 
-    def _next_batch(self) -> list[Parcel]:
+    def _next_batch(self) -> list[Parcel] | None:
         with self._changed:
-            if not self._waiting:
+            if self._is_idle():
                 self._thread = None
+                return None
             return [self._waiting[at] for at in range(min(len(self._waiting), _BATCH))]

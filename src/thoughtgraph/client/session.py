@@ -18,11 +18,12 @@ import msgspec
 
 from thoughtgraph import spool
 from thoughtgraph.calls import TITLE_LIMIT, describe, title_of
-from thoughtgraph.client.sending import Remote, Sender
+from thoughtgraph.client.sending import Sender
 from thoughtgraph.client.steps import F, recorded
 from thoughtgraph.client.tools import Tools
 from thoughtgraph.home import data_folder
 from thoughtgraph.hook import redaction_patterns
+from thoughtgraph.outbox import Outbox, Remote, configured
 from thoughtgraph.redact import Redactor, identifier
 
 if TYPE_CHECKING:
@@ -35,8 +36,9 @@ _current: ContextVar["Session | None"] = ContextVar("thoughtgraph_session", defa
 class Session:
     """One agent on one job. Use it in `with` or `async with`.
 
-    Without `url` it records in the local data folder, and needs no server. Leaving the block waits
-    up to `timeout` seconds for what is unsent; `dropped` then counts the events that were lost.
+    Without `url` it records where the hook does: on the team's server if one is set, and else in
+    the local data folder. Leaving the block waits up to `timeout` seconds for what is unsent, which
+    then waits on disk for the next session. `dropped` counts the events that were lost or refused.
     `manifest` is for local loading: a server has its own.
     """
 
@@ -56,9 +58,13 @@ class Session:
         self.id = identifier(str(id or uuid.uuid4()))
         self._home = data_folder()
         self._redactor = Redactor(redaction_patterns(self._home))
-        self._remote = Remote(url, token) if url else None
-        local = functools.partial(spool.append, self._home)
-        self._sender = Sender(self._remote.deliver if self._remote else local)
+        self._remote = Remote(url, token) if url else _configured(self._home)
+        if self._remote is None:
+            self._sender = Sender(functools.partial(spool.append, self._home))
+        else:
+            self._remote.token = token or self._remote.token
+            own = self.agent if url or token else ""
+            self._sender = Sender(Outbox(self._home, self._remote, own))
         self._tools = Tools(self.agent, self.id, self._home, self._remote, manifest)
         self._timeout = timeout
         self._reported = 0
@@ -222,6 +228,14 @@ class Session:
             yield
         except Exception as error:
             self._sender.drop(1, f"an event could not be made: {type(error).__name__}")
+
+
+def _configured(home: str) -> Remote | None:
+    try:
+        return configured(home)
+    except (OSError, ValueError) as error:
+        _log.warning("thoughtgraph is recording locally: %s", error)
+        return None
 
 
 def current_session() -> Session | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from thoughtgraph import errors
-from thoughtgraph.client.sending import Remote
+from thoughtgraph.outbox import Remote
 
 if TYPE_CHECKING:
     from thoughtgraph.app.services import Services

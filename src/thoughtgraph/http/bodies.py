@@ -28,7 +28,7 @@ async def read_body(request: Request, limit: int = MAX_BODY) -> bytes:
     raw = b"".join(chunks)
     encoding = request.headers.get("content-encoding", "identity").strip().lower()
     if encoding in ("gzip", "x-gzip", "deflate"):
-        return await run_in_threadpool(_inflate, raw, limit)
+        return await run_in_threadpool(_inflate, raw, limit, request.scope["hold"])
     if encoding not in ("identity", "none", ""):
         raise InputError("http.unsupported", "Content-Encoding must be gzip, deflate or none")
     return raw
@@ -39,7 +39,7 @@ async def parsed(parse: Callable[[bytes], T], raw: bytes) -> T:
     return parse(raw) if len(raw) <= _SMALL else await run_in_threadpool(parse, raw)
 
 
-def _inflate(raw: bytes, limit: int) -> bytes:
+def _inflate(raw: bytes, limit: int, hold: Callable[[int], None]) -> bytes:
     parts: list[bytes] = []
     room = limit
     while raw:
@@ -55,6 +55,7 @@ def _inflate(raw: bytes, limit: int) -> bytes:
             # Each part counts for something, or a body of empty members would take for ever.
             if (room := room - (len(part) or 64 * 1024)) < 0:
                 raise _too_large(limit)
+            hold(len(part))
             parts.append(part)
         raw = inflater.unused_data
     return b"".join(parts)

@@ -1,5 +1,6 @@
 """Who sent a request."""
 
+from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
 
 from thoughtgraph.access import Caller
@@ -26,6 +27,15 @@ def agent_of(request: HTTPConnection, source: str) -> Caller:
         has_token=True,
         conversation=holder.conversation,
     )
+
+
+async def sender_of(request: HTTPConnection, token: str | None = None) -> str | None:
+    """The agent that is recording. Only a server that no other machine reaches needs no token."""
+    shown = f"Bearer {token}" if token else request.headers.get("authorization")
+    if not shown and request.app.state.is_local:
+        return None
+    holder = await run_in_threadpool(services_of(request).tokens.authenticate, shown)
+    return holder.require_agent()
 
 
 def _header(request: HTTPConnection, name: str) -> str | None:

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from collections.abc import Iterable
+from urllib.parse import urlsplit
 
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -13,9 +14,18 @@ _AUTHORITY = re.compile(
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, bound: str, allowed_hosts: Iterable[str]) -> None:
+    def __init__(
+        self, app: ASGIApp, bound: str, allowed_hosts: Iterable[str], public_url: str | None = None
+    ) -> None:
         self._app = app
         self._names = {"localhost", bound.lower(), *(name.lower() for name in allowed_hosts)}
+        self._public_origin = None
+        if public_url:
+            public = urlsplit(public_url.lower())
+            self._names.add(public.hostname or "")
+            # A browser leaves out the usual port. A proxy may pass on another Host than it saw.
+            usual = ":443" if public.scheme == "https" else ":80"
+            self._public_origin = f"{public.scheme}://{public.netloc.removesuffix(usual)}"
         # A server on every interface is reached by addresses that it cannot list.
         self._any_address = bound in ("0.0.0.0", "::", "")
 
@@ -33,6 +43,8 @@ class Guard:
             message = "the Host header is not this server's. Add it to server.allowed_hosts."
             return {"error": "http.foreign-host", "message": message}
         for origin in (value.decode("latin-1").lower() for n, value in headers if n == b"origin"):
+            if origin == self._public_origin:
+                continue
             scheme, _, authority = origin.partition("://")
             page = _AUTHORITY.fullmatch(authority) if scheme in ("http", "https") else None
             same = page and page["port"] == host["port"]

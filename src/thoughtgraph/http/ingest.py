@@ -9,11 +9,12 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from thoughtgraph.app.owning import claim, require_own_sessions
 from thoughtgraph.app.receiving import client_events, receive_hook
 from thoughtgraph.capture import harness
 from thoughtgraph.http.bodies import parsed, read_body
-from thoughtgraph.http.callers import services_of
-from thoughtgraph.ledger import Event
+from thoughtgraph.http.callers import sender_of, services_of
+from thoughtgraph.ledger import Event, Transaction
 
 # Seconds to wait for a locked ledger. kcp-harness never sends again, where the others retry.
 _HARNESS_PATIENCE = 60.0
@@ -21,30 +22,44 @@ _RETRIED_PATIENCE = 3.0
 
 
 async def store(
-    request: Request, events: Sequence[Event], patience: float = _RETRIED_PATIENCE
+    request: Request,
+    events: Sequence[Event],
+    sender: str | None,
+    patience: float = _RETRIED_PATIENCE,
 ) -> None:
+    def append(transaction: Transaction) -> None:
+        if sender:
+            claim(events, sender)
+            require_own_sessions(transaction.db, events, sender)
+        transaction.append(events)
+
     if events:
-        ledger = services_of(request).ledger
-        await asyncio.wrap_future(ledger.submit(lambda tx: len(tx.append(events)), patience))
+        await asyncio.wrap_future(services_of(request).ledger.submit(append, patience))
 
 
 async def post_trace(request: Request) -> Response:
+    # kcp-harness can be given a URL, but sends no header.
+    sender = await sender_of(request, request.query_params.get("token"))
     event = await parsed(harness.event_of, await read_body(request))
-    await store(request, [event], _HARNESS_PATIENCE)
+    await store(request, [event], sender, _HARNESS_PATIENCE)
     return Response(status_code=204)
 
 
 async def post_hook(request: Request) -> Response:
+    sender = await sender_of(request)
     raw, agent = await read_body(request), request.query_params.get("agent")
 
     def filter_command(key: str) -> str:
         url = f"{request.base_url}filter/{quote(key, safe='')}"
         return f"curl -sf --noproxy '*' --max-time 10 --data-binary @- {shlex.quote(url)}"
 
-    reply = await run_in_threadpool(receive_hook, services_of(request), raw, agent, filter_command)
+    reply = await run_in_threadpool(
+        receive_hook, services_of(request), raw, agent, filter_command, sender
+    )
     return JSONResponse(reply) if reply else Response(status_code=204)
 
 
 async def post_events(request: Request) -> Response:
-    await store(request, await parsed(client_events, await read_body(request)))
+    sender = await sender_of(request)
+    await store(request, await parsed(client_events, await read_body(request)), sender)
     return Response(status_code=204)

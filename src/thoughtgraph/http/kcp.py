@@ -8,7 +8,7 @@ from thoughtgraph.app.receiving import filter_output
 from thoughtgraph.errors import ForbiddenError
 from thoughtgraph.explain.usage import usage_events
 from thoughtgraph.http.bodies import read_body
-from thoughtgraph.http.callers import services_of
+from thoughtgraph.http.callers import sender_of, services_of
 
 
 async def get_version(request: Request) -> Response:
@@ -16,6 +16,7 @@ async def get_version(request: Request) -> Response:
 
 
 async def post_filter(request: Request) -> Response:
+    await sender_of(request)
     key, output = request.path_params["key"], await read_body(request)
     filtered = await run_in_threadpool(filter_output, services_of(request), key, output)
     return Response(filtered, media_type="text/plain")

@@ -8,7 +8,7 @@ from thoughtgraph.capture.otlp import wire
 from thoughtgraph.capture.otlp.conventions import Export, read_export
 from thoughtgraph.errors import InputError, ThoughtgraphError
 from thoughtgraph.http.bodies import parsed, read_body
-from thoughtgraph.http.callers import services_of
+from thoughtgraph.http.callers import sender_of, services_of
 from thoughtgraph.http.ingest import store
 from thoughtgraph.http.replies import headers_of, status_of
 
@@ -18,8 +18,9 @@ _DECODERS = {
     "application/protobuf": wire.from_protobuf,
     "application/json": wire.from_json,
 }
-# google.rpc.Code for each HTTP status: UNAVAILABLE, RESOURCE_EXHAUSTED, and else INVALID_ARGUMENT.
-_RPC_CODES = {503: 14, 413: 8}
+# google.rpc.Code for each HTTP status: UNAVAILABLE, RESOURCE_EXHAUSTED, UNAUTHENTICATED,
+# PERMISSION_DENIED, and else INVALID_ARGUMENT.
+_RPC_CODES = {503: 14, 413: 8, 401: 16, 403: 7}
 
 
 async def post_spans(request: Request) -> Response:
@@ -27,6 +28,7 @@ async def post_spans(request: Request) -> Response:
     decode = _DECODERS.get(request.headers.get("content-type", "").split(";")[0].strip().lower())
     binary = decode is wire.from_protobuf
     try:
+        sender = await sender_of(request)
         if decode is None:
             message = f"Content-Type must be {_PROTOBUF} or application/json"
             raise InputError("http.unsupported", message)
@@ -34,7 +36,7 @@ async def post_spans(request: Request) -> Response:
             lambda raw: read_export(decode(raw), services.clock(), services.redactor),
             await read_body(request),
         )
-        await store(request, export.events)
+        await store(request, export.events, sender)
     except ThoughtgraphError as error:
         return _failure(error, binary)
     return _success(export, binary)

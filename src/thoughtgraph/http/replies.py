@@ -23,13 +23,15 @@ def status_of(error: ThoughtgraphError) -> int:
         return 401 if isinstance(error, UnauthenticatedError) else 403
     if isinstance(error, NotFoundError):
         return 404
-    return 415 if error.code == "http.unsupported" else 400
+    return {"http.unsupported": 415, "http.slow": 408}.get(error.code, 400)
 
 
 def headers_of(error: ThoughtgraphError) -> dict[str, str]:
-    return {503: {"Retry-After": "1"}, 401: {"WWW-Authenticate": "Bearer"}}.get(
-        status_of(error), {}
-    )
+    return {
+        503: {"Retry-After": "1"},
+        408: {"Connection": "close"},
+        401: {"WWW-Authenticate": "Bearer"},
+    }.get(status_of(error), {})
 
 
 async def error_reply(request: Request, error: Exception) -> Response:

@@ -1,6 +1,8 @@
 """Puts the routes together, and runs them on a socket."""
 
+import ipaddress
 import os
+import signal
 import socket
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -13,17 +15,21 @@ from starlette.routing import Route
 
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import InputError, ThoughtgraphError
-from thoughtgraph.http import cstp, ingest, kcp, otlp, tools
+from thoughtgraph.http import cstp, ingest, kcp, operating, otlp, tools
 from thoughtgraph.http.guard import Guard
+from thoughtgraph.http.limits import Limits
 from thoughtgraph.http.mcp import McpRoute
 from thoughtgraph.http.replies import error_reply
 
 
 def create_app(services: Services, host: str, groups: Sequence[str]) -> Starlette:
     mcp = McpRoute(services, groups)
+    settings, tally = services.settings.config.server, operating.Tally()
     app = Starlette(
         routes=[
             Route("/health", cstp.get_health),
+            Route("/ready", operating.get_ready),
+            Route("/metrics", operating.get_metrics),
             Route("/.well-known/agent.json", cstp.get_agent_card),
             Route("/cstp", cstp.post_cstp, methods=["POST"]),
             Route("/trace", ingest.post_trace, methods=["POST"]),
@@ -37,12 +43,26 @@ def create_app(services: Services, host: str, groups: Sequence[str]) -> Starlett
             Route("/events", kcp.get_events),
             Route("/filter/{key:path}", kcp.post_filter, methods=["POST"]),
         ],
-        middleware=[Middleware(Guard, host, services.settings.config.server.allowed_hosts)],
+        middleware=[
+            Middleware(operating.Counting, tally),
+            Middleware(Guard, host, settings.allowed_hosts, settings.public_url),
+            Middleware(Limits),
+        ],
         exception_handlers={ThoughtgraphError: error_reply, ClientDisconnect: error_reply},
     )
     app.state.services, app.state.groups = services, groups
     app.state.version = version("thoughtgraph")
+    # Whether only this machine can reach it. Otherwise, recording needs a token.
+    app.state.is_local = _is_loopback(host) and not settings.public_url
+    app.state.tally = tally
     return app
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -61,6 +81,7 @@ def listen(host: str, port: int) -> socket.socket:
 def run(app: Starlette, listener: socket.socket) -> None:
     config = uvicorn.Config(
         app,
+        log_config=None,
         log_level="warning",
         access_log=False,
         server_header=False,
@@ -68,4 +89,6 @@ def run(app: Starlette, listener: socket.socket) -> None:
         ws="none",
         timeout_graceful_shutdown=5,
     )
+    # Uvicorn finishes its requests and then raises the signal again, which should end as Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     uvicorn.Server(config).run([listener])

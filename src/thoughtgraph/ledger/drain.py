@@ -64,6 +64,10 @@ def _spool(home: Path, event: Event, redactor: Redactor) -> None:
             for each in (home, folder.parent, folder):
                 make_private_folder(each)
             write_whole(folder / digest, content)
+    spool.append(str(home), [line_of(event, redactor)], sync=True)
+
+
+def line_of(event: Event, redactor: Redactor) -> dict[str, object]:
     agent, session, call_id = (
         n and identifier(n) for n in (event.agent, event.session, event.call_id)
     )
@@ -79,8 +83,7 @@ def _spool(home: Path, event: Event, redactor: Redactor) -> None:
         call_id,
         event.basis,
     )
-    line = msgspec.json.decode(msgspec.json.encode(parcel))
-    spool.append(str(home), [line], sync=True)
+    return msgspec.json.decode(msgspec.json.encode(parcel), type=dict[str, object])
 
 
 def waiting(home: Path) -> list[Path]:

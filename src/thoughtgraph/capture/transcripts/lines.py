@@ -40,6 +40,9 @@ class Lines:
         # Whether a position among the lines is also a position in the file.
         self.plain = self._stream is file
 
+    def start(self) -> bytes:
+        return self._stream.readline(256)
+
     def __iter__(self) -> Iterator[tuple[bytes | None, int]]:
         """Each line and its length. One past the limit is None, and is never held whole."""
         readline = self._stream.readline
