@@ -5,7 +5,7 @@ LOCK := uv pip compile --quiet --universal --generate-hashes --no-header --no-an
 	--python-version 3.11 --extra cel --extra postgres --group build pyproject.toml
 PYODIDE := pyodide@314.0.8
 
-.PHONY: run install test lint format bench bench-peers lock site
+.PHONY: run install test soak lint format bench bench-peers lock site
 
 run: install
 	@$(BIN)/thoughtgraph start
@@ -13,7 +13,11 @@ run: install
 install: .venv/.installed
 
 test: lint .venv/semantic/.installed $(if $(shell command -v npm),.site/.installed)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# The kill test at full length, on each database.
+soak: .venv/.installed-dev
+	$(BIN)/pytest --kills 200 --capture no tests/test_faults.py -k kill
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -28,6 +28,7 @@ def pytest_addoption(parser):
         default="contract",
         help="which tests run on PostgreSQL as well as on SQLite",
     )
+    parser.addoption("--kills", type=int, default=6, help="how often the fault test kills a server")
 
 
 def pytest_generate_tests(metafunc):

@@ -100,7 +100,15 @@ def configure(text):
 
 
 def files_holding(folder, secret):
+    """On PostgreSQL, the files of the database's tables count too."""
     files = [path for path in Path(folder).rglob("*") if path.is_file()]
+    if "THOUGHTGRAPH_DATABASE_URL" in os.environ:
+        sql("CHECKPOINT")
+        ((data, number),) = sql(
+            "SELECT current_setting('data_directory'), oid FROM pg_database"
+            " WHERE datname = current_database()"
+        )
+        files += Path(data, "base", str(number)).iterdir()
     assert files
     return [path for path in files if secret.encode() in path.read_bytes()]
 
@@ -154,7 +162,7 @@ class Server:
             ["thoughtgraph", "serve", "--port", "0", *map(str, arguments)], stderr=self._log
         )
         eventually(lambda: "Listening" in self.log or self.process.poll() is not None)
-        found = re.search(r"Listening on (\S+)", self.log)
+        found = re.search(r'Listening on ([^\s"]+)', self.log)
         assert found, self.log
         self.url = found[1]
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)

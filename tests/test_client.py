@@ -48,21 +48,23 @@ def test_concurrent_tasks_keep_their_own_sessions():
 
 
 @pytest.mark.parametrize("listening", [False, True])
-def test_a_server_that_is_down_or_silent_costs_only_the_record(listening, caplog):
+def test_what_a_down_or_silent_server_missed_goes_with_the_next_session(listening, serve):
     with socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
         if listening:
             dead.listen()
-        with Session(
-            "bot", url=f"http://127.0.0.1:{dead.getsockname()[1]}", timeout=0.2
-        ) as session:
+        port = dead.getsockname()[1]
+        with Session("bot", "early", url=f"http://127.0.0.1:{port}", timeout=0.2) as session:
             assert look_up(2) == 4
-    assert session.dropped == 3
-    assert "dropped 3 events" in caplog.text
+    assert (session.dropped, ask("sessions")) == (0, [])
+    with Session("bot", "late", url=serve("--port", port).url, timeout=30):
+        pass
+    assert steps("early", "tool", "status") == [("look_up", "ok")]
 
 
-def test_an_unusable_data_folder_raises_nothing(monkeypatch):
+def test_an_unusable_data_folder_raises_nothing(monkeypatch, caplog):
     monkeypatch.setenv("THOUGHTGRAPH_HOME", str(write("a-file", "") / "data"))
     with Session("bot") as session:
         assert look_up([object()])
     assert session.dropped == 3
+    assert "dropped 3 events" in caplog.text

@@ -12,7 +12,6 @@ from tests.product import (
     files_holding,
     hook,
     locked_ledger,
-    sql,
     steps,
     tool_event,
     write,
@@ -87,7 +86,6 @@ def test_each_host_is_read_in_its_own_dialect(home):
     }  # fmt: skip
     assert [steps(name, "status") for name in "xgu"] == [["failed"], ["ok", "ok"], ["ok"]]
     assert not files_holding(home, "a@b.c")
-    assert "a@b.c" not in str(sql("SELECT * FROM events"))
 
 
 def test_interleaved_sessions_sent_by_hook_and_then_imported_give_each_step_once():

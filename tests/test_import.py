@@ -11,10 +11,10 @@ from tests.product import ask, eventually, refusal, steps, write
 SMALL = t.lines(t.prompt("s", "café"), t.call("s", "c1", 1), t.result("s", "c1", 2))
 
 
-def test_the_public_transcripts_match_what_is_expected_twice_over(corpus, monkeypatch, tmp_path):
+def test_the_public_transcripts_match_what_is_expected_twice_over(corpus, move_to):
     expected = json.loads((corpus / "transcripts/expected.json").read_text())
     for name, facts in expected.items():
-        monkeypatch.setenv("THOUGHTGRAPH_HOME", str(tmp_path / name))
+        move_to(name)
         original = corpus / "transcripts" / name
         assert ask("import", original)["unreadable_lines"] == 0
         assert ask("import", original)["events"] == 0

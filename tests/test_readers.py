@@ -1,0 +1,157 @@
+"""No transcript and no request gives a traceback, and the ledger verifies after each."""
+
+import copy
+import itertools
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from tests import transcripts as t
+from tests.load import harness_trace, parcel, spans
+from tests.product import ask, run, steps, tool_event, write
+
+pytestmark = pytest.mark.both_engines
+fuzzing = settings(max_examples=250, suppress_health_check=list(HealthCheck))
+
+ODD = st.recursive(
+    st.sampled_from(
+        [None, True, 0, -1, 2**31, 2**63, 10**30, 1.5, 1e308, float("nan"), float("inf")]
+    )
+    | st.sampled_from(["", "x", "\0", "\ud800", "é" * 5000, "1e999", "0001-01-01T00:00:00+23:59"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("type"), inner),
+    max_leaves=3,
+)
+
+
+def codex(kind, **payload):
+    return {"timestamp": "2026-07-06T09:00:00Z", "type": kind, "payload": payload}
+
+
+CLAUDE = [
+    t.prompt("s", "fix it"),
+    t.call("s", "c1", 1, "Task", {"description": "look"}),
+    t.result("s", "c1", 2, "Exit code 3", failed=True, toolUseResult={"agentId": "a"}),
+    t.call("s", "c2", 3, "Read", {"file_path": "a.py"}, isSidechain=True, agentId="a"),
+    t.record("s", "system", "", 4, subtype="compact_boundary", compactMetadata={"preTokens": 9}),
+]
+CODEX = [
+    codex("session_meta", id="x", cwd="/app"),
+    codex("turn_context", model="m", turn_id="t"),
+    codex("event_msg", type="user_message", message="fix it"),
+    codex(
+        "response_item", type="function_call", name="shell", call_id="c", arguments='{"cmd": "ls"}'
+    ),
+    codex("response_item", type="function_call_output", call_id="c", output="Exit code: 1"),
+]
+TIMES = {"startTimeUnixNano": "1783000000000000000", "endTimeUnixNano": 1783000001000000000}
+DOCUMENTS = {"gen_ai.retrieval.documents": '[{"id": "d", "score": 0.5}]'}
+REQUESTS = [
+    (
+        "/v1/traces",
+        spans({"session.id": "s", "gen_ai.tool.call.id": "c"}, status={"code": 2}, **TIMES),
+    ),
+    (
+        "/v1/traces",
+        spans({"gen_ai.operation.name": "retrieval"} | DOCUMENTS, parentSpanId="b" * 16),
+    ),
+    ("/v1/events", [parcel("s", "c", source="transcript", body={"rank": 5, "exit_code": 1})]),
+    ("/v1/events", [parcel("s", "c", kind="session", body={"turns": 1, "title": "t"})]),
+    ("/hook", tool_event("s", "c", duration_ms=5)),
+    (
+        "/trace",
+        harness_trace("s", "task") | {"units": [{"id": "u", "outcome": "selected", "score": 1}]},
+    ),
+]
+
+
+def places(value):
+    """Each container and key in it."""
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from places(value[key])
+
+
+@st.composite
+def mutated(draw, original):
+    value = copy.deepcopy(original)
+    for _ in range(draw(st.integers(1, 2))):
+        container, key = draw(st.sampled_from(list(places(value))))
+        container[key] = draw(ODD)
+    return value
+
+
+@st.composite
+def damaged(draw, raw):
+    at = draw(st.integers(0, len(raw)))
+    return raw[:at] + draw(st.binary(max_size=4)) + raw[at + draw(st.integers(0, 4)) :]
+
+
+def all_is_well():
+    assert ask("sessions")
+    assert all(run("show", "--", session["id"]).status == 0 for session in ask("sessions")[:20])
+    assert ask("verify")["ok"]
+
+
+def test_any_transcript_is_read_or_its_lines_are_named():
+    numbers = itertools.count()
+    changed = (mutated(CLAUDE) | mutated(CODEX)).map(lambda records: t.lines(*records).encode())
+
+    @settings(fuzzing, max_examples=150)
+    @given(changed | damaged(t.lines(*CLAUDE).encode()))
+    def check(raw):
+        # A session of its own, so that no key keeps it from the tables.
+        name = f"n{next(numbers)}"
+        for old in ("s", "x"):
+            raw = raw.replace(f'"{old}"'.encode(), f'"{name}"'.encode())
+        result = run("import", write(f"{name}.jsonl", raw))
+        assert result.status == 0 or "import.unrecognised" in result.err
+
+    check()
+    all_is_well()
+
+
+def test_any_request_is_stored_or_refused(server):
+    numbers = itertools.count(1)
+    valid = ExportTraceServiceRequest()
+    span = (
+        valid.resource_spans.add().scope_spans.add().spans.add(trace_id=b"t" * 16, span_id=b"s" * 8)
+    )
+    span.attributes.add(key="gen_ai.tool.name").value.string_value = "Bash"
+    span.attributes.add(key="input.value").value.array_value.values.add().double_value = 0.5
+
+    @fuzzing
+    @given(st.one_of(st.tuples(st.just(route), mutated(content)) for route, content in REQUESTS))
+    def as_json(request):
+        number, raw = next(numbers), json.dumps(request[1])
+        raw = raw.replace('"s"', f'"s{number}"').replace("a" * 32, f"{number:032x}")
+        reply = server.post(request[0], content=raw, headers={"content-type": "application/json"})
+        assert reply.status_code in (200, 204, 400)
+
+    @fuzzing
+    @given(damaged(valid.SerializeToString()))
+    def as_protobuf(raw):
+        raw = raw.replace(b"s" * 8, next(numbers).to_bytes(8))
+        headers = {"content-type": "application/x-protobuf"}
+        assert server.post("/v1/traces", content=raw, headers=headers).status_code in (200, 400)
+
+    as_json()
+    as_protobuf()
+    all_is_well()
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "2026-07-06T09:00:01Z", "2026-07-06t09:00:01z", "2026-07-06 09:00:01", "20260706T090001Z",
+        "2026-07-06T11:00:01+02:00", "2026-07-06T11:00:01+0200", "2026-07-06T09:00:01.000000000Z",
+        "2026-07-06T09:00:01,000Z", " 2026-07-06 09:00:01 UTC",
+    ],
+)  # fmt: skip
+@pytest.mark.sqlite_only
+def test_a_time_is_read_however_it_is_spelled(written):
+    ask("import", t.transcript("t.jsonl", t.call("s", "c", 0, timestamp=written)))
+    assert steps("s", "at") == ["2026-07-06T09:00:01.000Z"]
