@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests import transcripts as t
-from tests.product import ask, refusal, sql, steps, write
+from tests.product import ask, hook, refusal, sql, steps, write
 
 
 def test_many_processes_write_to_a_new_ledger_at_once(home):
@@ -83,3 +83,14 @@ def test_steps_outlive_their_transcript():
     ask("import", t.transcript("t.jsonl", t.call("s", "c", 1)))
     Path("t.jsonl").unlink()
     assert steps("s", "call_id") == ["c"]
+
+
+def test_links_that_depend_on_what_arrived_together_are_no_disagreement():
+    for round_ in ("first", "after-a-rebuild"):
+        for session in (round_, f"{round_}-fork"):
+            asked = t.prompt(session, "fix it") | {"uuid": round_}
+            ask("import", t.transcript(f"{session}.jsonl", asked))
+            hook({"hook_event_name": "UserPromptSubmit", "session_id": session, "prompt": "fix it"})
+        assert ask("verify")["ok"]
+        ask("rebuild")
+        assert ask("verify")["ok"]

@@ -16,24 +16,30 @@ from thoughtgraph.ledger.transaction import Rules
 _CACHES = ("embeddings",)
 
 
-def disagreements(db: Database, rules: Rules) -> Iterator[str]:
+def disagreements(db: Database, rules: Rules) -> list[str]:
     tables = [name for each in rules.projections for name in each.tables if name not in _CACHES]
     with (
         tempfile.TemporaryDirectory(prefix="thoughtgraph-") as folder,
         closing(Ledger(Path(folder, "again.db"), rules.projections, rules.redactor)) as again,
     ):
+        found = {table: _summary(db, table) for table in tables}
         copy_ledger(db, again)
-        with again.read() as derived:
-            for table in tables:
-                found, due = _summary(db, table), _summary(derived, table)
-                if found != due:
-                    how = "a row differs"
-                    if found[0] != due[0]:
-                        how = f"it has {found[0]:,} rows, and they give {due[0]:,}"
-                    yield (
-                        f"the table {table} disagrees with the events: {how}."
-                        " Run: thoughtgraph rebuild"
-                    )
+        if problems := list(_differences(found, again)):
+            # An inferred link can depend on which events arrived together. Going over them as
+            # they came takes longer, and gives exactly what was stored.
+            in_bulk = db.value("SELECT max(seq) FROM last_rebuild") or 0
+            again.write(lambda transaction: transaction.rebuild(in_bulk))
+            problems = list(_differences(found, again))
+        return problems
+
+
+def _differences(found: dict[str, tuple[int, int]], again: Ledger) -> Iterator[str]:
+    with again.read() as db:
+        for table, (rows, total) in found.items():
+            if (due := _summary(db, table)) != (rows, total):
+                counts = f"it has {rows:,} rows, and they give {due[0]:,}"
+                how = "a row differs" if rows == due[0] else counts
+                yield f"the table {table} disagrees with the events: {how}. Run: thoughtgraph rebuild"
 
 
 def _summary(db: Database, table: str) -> tuple[int, int]:

@@ -29,6 +29,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE blobs (hash TEXT PRIMARY KEY, content {bytes} NOT NULL)",
         # How far each imported file has been read. Losing a row costs only a second reading.
         "CREATE TABLE bookmarks (file TEXT PRIMARY KEY, state TEXT NOT NULL)",
+        # How many events there were at the last rebuild.
+        "CREATE TABLE last_rebuild (seq BIGINT NOT NULL)",
         # The tables from here on are derived. A row's id is the `seq` of the event that made it.
         """CREATE TABLE sessions (
             id {id} PRIMARY KEY,

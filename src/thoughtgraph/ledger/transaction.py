@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import groupby
 
 import msgspec
 
@@ -65,7 +66,9 @@ class Transaction:
         if not by_key:
             return []
         seq, previous = head_of(self.db)
+        # Never the same as the last, so that it shows which events were appended together.
         recorded = self._rules.clock()
+        recorded += recorded == self.db.value("SELECT recorded FROM events WHERE seq = ?", seq)
         salts = os.urandom(chain.SALT_BYTES * len(by_key))
         stored: list[Event] = []
         rows: list[Row] = []
@@ -102,20 +105,27 @@ class Transaction:
         self.append([Event(record, self._rules.clock(), "cli", os.urandom(12).hex())])
         self.rebuild()
 
-    def rebuild(self) -> int:
-        """Derive every table again. Returns the number of events."""
+    def rebuild(self, in_bulk: int | None = None) -> int:
+        """Derive every table again. Returns the number of events.
+
+        Those after the first `in_bulk` are taken in the very batches that they were appended in.
+        """
         for projection in self._rules.projections:
             for table in projection.tables:
                 self.db.execute(f"DELETE FROM {table}")
         last, _ = head_of(self.db)
-        for start in range(0, last, _REBUILD_BATCH):
-            rows = self.db.rows(
-                "SELECT seq, kind, body, at, source, agent, session, call_id, basis FROM events"
-                " WHERE seq > ? AND seq <= ? AND body IS NOT NULL ORDER BY seq",
-                start,
-                start + _REBUILD_BATCH,
-            )
-            self._project([self._decode(row) for row in rows])
+        in_bulk = last if in_bulk is None else min(in_bulk, last)
+        between = (
+            "SELECT recorded, seq, kind, body, at, source, agent, session, call_id, basis"
+            " FROM events WHERE seq > ? AND seq <= ? AND body IS NOT NULL ORDER BY seq"
+        )
+        for start in range(0, in_bulk, _REBUILD_BATCH):
+            rows = self.db.rows(between, start, min(start + _REBUILD_BATCH, in_bulk))
+            self._project([self._decode(row[1:]) for row in rows])
+        for _, batch in groupby(self.db.stream(between, in_bulk, last), key=lambda row: row[0]):
+            self._project([self._decode(row[1:]) for row in batch])
+        self.db.execute("DELETE FROM last_rebuild")
+        self.db.insert("last_rebuild", ("seq",), [(in_bulk,)])
         return last
 
     def _storable(self, event: Event, seq: int) -> tuple[Event, str]:
