@@ -37,6 +37,7 @@ def test_kills_under_mixed_load_lose_and_repeat_nothing(serve, pytestconfig):
     print(f"{kills} kills, {len(load.acknowledged):,} acknowledged writes, each stored once")
 
 
+@pytest.mark.sqlite_only
 def test_a_full_disk_refuses_writes_and_keeps_what_was_acknowledged(server):
     """A limit on the size of the server's files stands in for the disk."""
     unlimited = resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE)

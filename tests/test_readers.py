@@ -155,3 +155,15 @@ def test_any_request_is_stored_or_refused(server):
 def test_a_time_is_read_however_it_is_spelled(written):
     ask("import", t.transcript("t.jsonl", t.call("s", "c", 0, timestamp=written)))
     assert steps("s", "at") == ["2026-07-06T09:00:01.000Z"]
+
+
+@pytest.mark.sqlite_only
+def test_a_request_is_the_same_however_it_was_saved(server):
+    for route, content in REQUESTS:
+        server.post(route, json=content)
+    head = ask("verify")["head"]
+    for (route, content), encoding in itertools.product(REQUESTS, ("utf-8-sig", "utf-16")):
+        text = json.dumps(content, indent="\t").replace("\n", "\r\n").replace("a" * 32, "A" * 32)
+        headers = {"content-type": f"Application/JSON; charset={encoding}"}
+        assert server.post(route, content=text.encode(encoding), headers=headers).is_success
+    assert ask("verify")["head"] == head

@@ -42,6 +42,7 @@ def test_a_secret_on_the_edge_of_a_preview_is_not_half_kept():
     assert "Zq8" not in Redactor().preview("x " * 40 + KEY, 100)
 
 
+@pytest.mark.sqlite_only
 def test_a_planted_key_is_in_no_file_of_the_data_folder(home, server):
     prompt = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": f"use {KEY}"}
     call = tool_event("s", "c1", given={"command": f"run {KEY}"}, tool_response={"stdout": KEY})

@@ -1,5 +1,6 @@
 import contextlib
 import json
+import os
 import shutil
 import socket
 import stat
@@ -170,8 +171,8 @@ def test_a_token_cannot_write_into_another_agents_session(server):
 class Team:
     """A server with a data folder of its own, and the test's folder as an agent's machine."""
 
-    def __init__(self, serve, folder):
-        self._serve, self._folder = serve, folder
+    def __init__(self, serve, folder, database):
+        self._serve, self._folder, self._database = serve, folder, database
         with self.on_the_server():
             configure(PUBLIC)
             self.token, self.other_token = (token("--agent", name) for name in ("bot", "other"))
@@ -183,6 +184,8 @@ class Team:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("THOUGHTGRAPH_HOME", str(self._folder))
             patch.delenv("THOUGHTGRAPH_URL", raising=False)
+            if self._database:
+                patch.setenv("THOUGHTGRAPH_DATABASE_URL", self._database)
             yield
 
     def restart(self):
@@ -196,8 +199,10 @@ class Team:
 
 
 @pytest.fixture
-def team(serve, tmp_path, home):
-    yield Team(serve, tmp_path / "server")
+def team(serve, tmp_path, home, monkeypatch):
+    database = os.environ.get("THOUGHTGRAPH_DATABASE_URL")
+    monkeypatch.delenv("THOUGHTGRAPH_DATABASE_URL", raising=False)
+    yield Team(serve, tmp_path / "server", database)
     shutil.rmtree(home / "outbox", ignore_errors=True)  # Which ends any sender that still waits.
 
 
@@ -266,6 +271,7 @@ def test_a_client_outlasts_an_outage(team):
     assert (session.dropped, len(team.calls())) == (0, 2)
 
 
+@pytest.mark.sqlite_only
 def test_sigterm_ends_the_server_cleanly(server, home):
     assert server.post("/v1/events", json=[parcel("s", "c")]).status_code == 204
     server.process.terminate()
