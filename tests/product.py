@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -14,8 +15,10 @@ from pathlib import Path
 from unittest import mock
 
 import httpx
+import psycopg
 
 from thoughtgraph.cli.main import main
+from thoughtgraph.ledger.postgres import APPEND_LOCK
 
 
 @dataclass
@@ -97,9 +100,42 @@ def configure(text):
 
 
 def files_holding(folder, secret):
+    """On PostgreSQL, the files of the database's tables count too."""
     files = [path for path in Path(folder).rglob("*") if path.is_file()]
+    if "THOUGHTGRAPH_DATABASE_URL" in os.environ:
+        sql("CHECKPOINT")
+        ((data, number),) = sql(
+            "SELECT current_setting('data_directory'), oid FROM pg_database"
+            " WHERE datname = current_database()"
+        )
+        files += Path(data, "base", str(number)).iterdir()
     assert files
     return [path for path in files if secret.encode() in path.read_bytes()]
+
+
+@contextlib.contextmanager
+def ledger_connection():
+    """Another program's, on whichever engine the test runs."""
+    url, home = os.environ.get("THOUGHTGRAPH_DATABASE_URL"), os.environ["THOUGHTGRAPH_HOME"]
+    connection = psycopg.connect(url) if url else sqlite3.connect(f"{home}/ledger.db")
+    with contextlib.closing(connection), connection:
+        yield connection
+
+
+def sql(statement):
+    with ledger_connection() as connection:
+        cursor = connection.execute(statement)
+        return cursor.fetchall() if cursor.description else []
+
+
+@contextlib.contextmanager
+def locked_ledger():
+    with ledger_connection() as other:
+        shared = isinstance(other, psycopg.Connection)
+        other.execute(
+            f"SELECT pg_advisory_xact_lock({APPEND_LOCK})" if shared else "BEGIN IMMEDIATE"
+        )
+        yield
 
 
 def eventually(check, seconds=30):
@@ -126,7 +162,7 @@ class Server:
             ["thoughtgraph", "serve", "--port", "0", *map(str, arguments)], stderr=self._log
         )
         eventually(lambda: "Listening" in self.log or self.process.poll() is not None)
-        found = re.search(r"Listening on (\S+)", self.log)
+        found = re.search(r'Listening on ([^\s"]+)', self.log)
         assert found, self.log
         self.url = found[1]
         self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)

@@ -1,5 +1,6 @@
 """The optional `config.toml` in the data folder."""
 
+import os
 import re
 import tomllib
 from dataclasses import dataclass, field
@@ -128,15 +129,23 @@ class Config(_Section, frozen=True):
 class Settings:
     home: Path
     config: Config = field(default_factory=Config)
+    # Of PostgreSQL. It can hold a password.
+    database_url: str | None = field(default=None, repr=False)
+
+
+def bare_settings(home: Path | None = None) -> Settings:
+    """From the environment alone."""
+    database_url = os.environ.get("THOUGHTGRAPH_DATABASE_URL", "").strip() or None
+    return Settings(home or Path(data_folder()), database_url=database_url)
 
 
 def load_settings(home: Path | None = None) -> Settings:
-    home = home or Path(data_folder())
-    path = home / "config.toml"
+    bare = bare_settings(home)
+    path = bare.home / "config.toml"
     try:
         raw = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
-        return Settings(home)
+        return bare
     except OSError as error:
         raise InputError("settings.invalid", f"{path}: {error.strerror}") from None
     try:
@@ -151,4 +160,4 @@ def load_settings(home: Path | None = None) -> Settings:
         except re.error as error:
             message = f"{path}: redact.patterns has {pattern!r}: {error}"
             raise InputError("settings.invalid", message, "Write a Python regex.") from None
-    return Settings(home, config)
+    return Settings(bare.home, config, bare.database_url)

@@ -10,11 +10,15 @@ import click
 from thoughtgraph.cli import (
     connecting,
     decisions,
+    erasing,
+    exporting,
     importing,
+    keeping,
     manifests,
     opening,
     planning,
     questions,
+    sending,
     serving,
     tokens,
     upkeep,
@@ -49,6 +53,10 @@ def thoughtgraph(context: click.Context, days: int, project: str | None, follow:
 
 
 for _module in (
+    erasing,
+    exporting,
+    keeping,
+    sending,
     connecting,
     decisions,
     importing,

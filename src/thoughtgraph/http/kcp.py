@@ -9,7 +9,7 @@ from thoughtgraph.errors import ForbiddenError
 from thoughtgraph.explain.operators import operator_of
 from thoughtgraph.explain.usage import usage_events
 from thoughtgraph.http.bodies import read_body
-from thoughtgraph.http.callers import services_of
+from thoughtgraph.http.callers import sender_of, services_of
 
 
 async def get_version(request: Request) -> Response:
@@ -18,6 +18,7 @@ async def get_version(request: Request) -> Response:
 
 
 async def post_filter(request: Request) -> Response:
+    await sender_of(request)
     key, output = request.path_params["key"], await read_body(request)
     filtered = await run_in_threadpool(filter_output, services_of(request), key, output)
     return Response(filtered, media_type="text/plain")
