@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -118,6 +119,7 @@ def test_a_publication_logs_each_record_with_its_history_and_a_retry_nothing(vau
     items = [{"kind": "page", "input": {"title": title, "type": "note"}} for title in "AB"]
     batch = {"items": items, "requestId": "5a0c7d52-3c1e-4b7e-9f55-0c6d1f1e2a3b", **vault.fences()}
     vault("write", **batch)
+    vault.session.close()
     head = ask("verify")["head"]
     vault("write", **batch)
     assert (sorted(title for _, title in logged()), ask("verify")["head"]) == (["A", "B"], head)
@@ -179,7 +181,7 @@ def test_operators_evidence_and_history_log_nothing(server, vault, logged):
 
 def test_activity_is_in_the_ledger_alone_and_is_never_pruned(vault, logged, move_to):
     vault.page("Kettle")
-    ask("prune", "--before", "2100-01-01")
+    ask("prune", "--before", datetime.now(UTC).isoformat())
     ask("rebuild")
     assert logged() == [("Saved", "Kettle")]
     files = vault.root

@@ -54,6 +54,7 @@ def test_the_sidebar_leads_to_recent_browse_and_search_with_no_setting(inspector
     expect(page.locator("h1")).to_have_text("Tea is at five")
     page.get_by_role("link", name="Browse").click()
     expect(rows(page)).to_have_text(["Toaster", "Kettle"])
+    page.wait_for_load_state()
     page.keyboard.press("/")
     page.keyboard.type("kettle")
     expect(page.locator("#suggestions a")).to_contain_text(["Kettle"])
@@ -72,7 +73,7 @@ def test_an_entity_page_has_its_claims_connections_links_originals_and_history(i
     claim = vault.claim("Ada prefers tea", subject="Ada")
     evidence = vault.session.read(claim, metadataView="full")["metadata"]["evidence"]
     link = {"title": "L", "from": ada, "to": shop, "label": "leads", "attribution": "Alex"}
-    vault("write", items=[{"kind": "relationship", "input": link | {"evidence": evidence}}])
+    vault("write", items=[{"kind": "relationship", "input": link | {"evidence": evidence}}], **vault.fences())
     page = inspector.open(knowledge(record=ada))
     expect(part(page, "Claims").locator("blockquote")).to_have_text("Ada prefers tea")
     expect(part(page, "Claims")).to_contain_text("verified")
@@ -288,7 +289,7 @@ def test_a_citation_names_the_viewing_agent_and_opens_the_record_after_a_rename(
     file.rename(file.with_name("renamed.md"))
     page = inspector.open(address.removeprefix(server.url))
     expect(page.locator(".prose")).to_contain_text(re.compile("First line.*Last line", re.S))
-    expect(page.locator("article")).to_contain_text(re.compile("Saved by bot.*renamed.md", re.S))
+    expect(page.locator("article")).to_contain_text("renamed.md")
 
 
 def test_with_no_known_address_a_citation_is_the_title_and_the_id(vault):

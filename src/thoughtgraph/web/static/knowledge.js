@@ -87,6 +87,5 @@ main.addEventListener("submit", (event) => {
   changeMembership(event.target);
 });
 
-addEventListener("shown", closeSuggestions);
 addEventListener("shown", pinAddress);
 pinAddress();

@@ -21,9 +21,11 @@ export async function refresh() {
     const status = await api(`status?${main.dataset.live}`);
     if (request !== newest) return;
     const moved = (status.vault ?? "") !== (main.dataset.vault ?? "");
-    if (moved) main.querySelector("dialog[open]")?.close();
-    if (moved) await show(location.href);
-    else if (String(status.snapshot) !== main.dataset.snapshot) await update();
+    if (moved) {
+      main.querySelector("dialog[open]")?.close();
+      document.getElementById("suggestions")?.replaceChildren();
+      await show(location.href);
+    } else if (String(status.snapshot) !== main.dataset.snapshot) await update();
     checked = new Date();
     connection.textContent = "";
     if (stream?.readyState === EventSource.CLOSED) listen();
