@@ -6,6 +6,7 @@ import signal
 import socket
 from collections.abc import Sequence
 from importlib.metadata import version
+from urllib.parse import urlsplit
 
 import uvicorn
 from starlette.applications import Starlette
@@ -16,13 +17,17 @@ from starlette.routing import Route
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import InputError, ThoughtgraphError
 from thoughtgraph.http import cstp, ingest, kcp, operating, otlp, tools
+from thoughtgraph.http.base_path import BasePath
 from thoughtgraph.http.guard import Guard
 from thoughtgraph.http.limits import Limits
 from thoughtgraph.http.mcp import McpRoute
 from thoughtgraph.http.replies import error_reply
 
 
-def create_app(services: Services, host: str, groups: Sequence[str]) -> Starlette:
+def create_app(
+    services: Services, host: str, groups: Sequence[str], pages: Sequence[Route]
+) -> Starlette:
+    base = urlsplit(services.settings.config.server.public_url or "").path.rstrip("/")
     mcp = McpRoute(services, groups)
     settings, tally = services.settings.config.server, operating.Tally()
     app = Starlette(
@@ -42,8 +47,10 @@ def create_app(services: Services, host: str, groups: Sequence[str]) -> Starlett
             Route("/version", kcp.get_version),
             Route("/events", kcp.get_events),
             Route("/filter/{key:path}", kcp.post_filter, methods=["POST"]),
+            *pages,
         ],
         middleware=[
+            Middleware(BasePath, base),
             Middleware(operating.Counting, tally),
             Middleware(Guard, host, settings.allowed_hosts, settings.public_url),
             Middleware(Limits),
@@ -91,4 +98,5 @@ def run(app: Starlette, listener: socket.socket) -> None:
     )
     # Uvicorn finishes its requests and then raises the signal again, which should end as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    uvicorn.Server(config).run([listener])
+    app.state.server = uvicorn.Server(config)
+    app.state.server.run([listener])
