@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, say
-from thoughtgraph.terminal.text import counted
+from thoughtgraph.plural import counted
 
 if TYPE_CHECKING:
     from thoughtgraph.app.erasing import Erasure

@@ -11,7 +11,7 @@ import click
 
 from thoughtgraph.cli.output import json_option, open_services, print_json, say
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.terminal.text import counted
+from thoughtgraph.plural import counted
 
 _NOUNS = {"jsonl": "event", "csv": "row", "otlp": "span"}
 

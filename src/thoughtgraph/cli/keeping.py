@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, say
-from thoughtgraph.terminal.text import counted
+from thoughtgraph.plural import counted
 
 
 @click.command()

@@ -7,7 +7,7 @@ import click
 
 from thoughtgraph.cli.output import json_option, note, print_json, say
 from thoughtgraph.errors import InputError
-from thoughtgraph.terminal.text import counted
+from thoughtgraph.plural import counted
 
 if TYPE_CHECKING:
     from thoughtgraph.app.remote import Delivery

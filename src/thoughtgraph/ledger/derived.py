@@ -39,7 +39,8 @@ def _differences(found: dict[str, tuple[int, int]], again: Ledger) -> Iterator[s
             if (due := _summary(db, table)) != (rows, total):
                 counts = f"it has {rows:,} rows, and they give {due[0]:,}"
                 how = "a row differs" if rows == due[0] else counts
-                yield f"the table {table} disagrees with the events: {how}. Run: thoughtgraph rebuild"
+                remedy = "Run: thoughtgraph rebuild"
+                yield f"the table {table} disagrees with the events: {how}. {remedy}"
 
 
 def _summary(db: Database, table: str) -> tuple[int, int]:
