@@ -1,12 +1,15 @@
 """Every test runs in a throwaway home, data folder and working directory."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
+from tests.inspector import Inspector
 from tests.postgres import HOW_TO_GET, Cluster, programs
 from tests.product import Server
 
@@ -88,6 +91,7 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     for folder in ("user", "project"):
         (tmp_path / folder).mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("THOUGHTGRAPH_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
@@ -119,6 +123,23 @@ def serve():
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("Chromium is absent: install it, on Debian with apt-get install chromium")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture
+def inspector(browser, server):
+    opened = Inspector(browser, server)
+    yield opened
+    opened.close()
 
 
 @pytest.hookimpl(wrapper=True)

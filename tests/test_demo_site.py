@@ -1,7 +1,6 @@
 """The demo's scenarios, and its exported site in a real browser."""
 
 import json
-import shutil
 import threading
 from datetime import date
 from functools import partial
@@ -11,7 +10,7 @@ from pathlib import Path
 import msgspec
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.product import ask, write
 from thoughtgraph.demo.catalogue import scenarios
@@ -24,12 +23,6 @@ from thoughtgraph.manifest import ManifestFiles, parse_manifest
 
 SCENARIOS = {scenario.id: scenario for scenario in scenarios()}
 INCIDENT = SCENARIOS["incident-response-advanced"]
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--no-first-run",
-]
 FLAGS = {
     "as_of": "--as-of",
     "role": "--role",
@@ -65,15 +58,6 @@ def shown(page):
 
 def address(scenario, view="decisions"):
     return f"?scenario={scenario.name}&tier={scenario.tier}&view={view}"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        pytest.skip("Chromium is absent: install it, on Debian with apt-get install chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture

@@ -107,11 +107,9 @@ def serve(
     from thoughtgraph.web.routes import web_routes
 
     services, groups = _prepare(tools, manifests, limits)
-    ledger, app, listener = (
-        services.ledger,
-        create_app(services, host, groups, web_routes()),
-        listen(host, port),
-    )
+    ledger = services.ledger
+    app = create_app(services, host, groups, web_routes())
+    listener = listen(host, port)
     address, port = listener.getsockname()[:2]
     url = f"http://{f'[{address}]' if ':' in address else address}:{port}"
     reachable = url.replace("0.0.0.0", "127.0.0.1").replace("[::]", "[::1]")

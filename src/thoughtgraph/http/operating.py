@@ -13,7 +13,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from thoughtgraph.errors import ForbiddenError, StorageError
+from thoughtgraph.access.sign_in import not_an_operator
+from thoughtgraph.errors import StorageError
 from thoughtgraph.http.callers import services_of
 from thoughtgraph.ledger.drain import waiting
 from thoughtgraph.ledger.writer import MOST_QUEUED
@@ -93,8 +94,7 @@ def _gauges(request: Request) -> list[str]:
     if not request.app.state.is_local:
         holder = services.tokens.authenticate(request.headers.get("authorization"))
         if holder.scope is None:
-            remedy = "Make one with: thoughtgraph token create --scope operator.read"
-            raise ForbiddenError("access.not-an-operator", "this needs an operator's token", remedy)
+            raise not_an_operator()
     gauges = {
         "ledger_up": ("Whether the ledger can be read.", 0),
         "writes_queued": ("Writes that wait for their turn.", services.ledger.queued()),

@@ -27,7 +27,6 @@ from thoughtgraph.http.replies import error_reply
 def create_app(
     services: Services, host: str, groups: Sequence[str], pages: Sequence[Route]
 ) -> Starlette:
-    base = urlsplit(services.settings.config.server.public_url or "").path.rstrip("/")
     mcp = McpRoute(services, groups)
     settings, tally = services.settings.config.server, operating.Tally()
     app = Starlette(
@@ -50,7 +49,7 @@ def create_app(
             *pages,
         ],
         middleware=[
-            Middleware(BasePath, base),
+            Middleware(BasePath, urlsplit(settings.public_url or "").path.rstrip("/")),
             Middleware(operating.Counting, tally),
             Middleware(Guard, host, settings.allowed_hosts, settings.public_url),
             Middleware(Limits),
