@@ -35,6 +35,11 @@ def test_no_rule_is_skipped_in_silence(alice, rules):
         ("condition_env: '!= dev'", {"env": "prod"}, "blocked"),
         ("condition_env: '!= dev'", {"env": "dev"}, "allowed"),
         ("condition_stakes: high", {"stakes": "HIGH", "context": {"stakes": "low"}}, "blocked"),
+        ("condition_stakes: ｈｉｇｈ", {"stakes": "high"}, "blocked"),
+        ("condition_stakes:\xa0“high”", {"stakes": "high"}, "blocked"),
+        ("condition_tags: prod", {"tags": ["db", "prod"]}, "blocked"),
+        ("condition_tags: '!= prod'", {"tags": ["db", "prod"]}, "allowed"),
+        ("condition: 'true', scope: api", {"project": "API"}, "blocked"),
         ("condition_live: yes", {"live": True}, "blocked"),
         ("requires_review: true", {}, "blocked"),
         ("requires_review: true", {"review": "false"}, "blocked"),
@@ -57,6 +62,9 @@ def test_a_file_that_cannot_be_loaded_blocks_until_it_is_mended(alice, rules):
     for broken in [
         "{id: b, message: 'unclosed}", "{id: b, condition: 'acton.x'}", "{id: b, action: deny}",
         "{id: b, condition_n: '> many'}", "{id: b, conditon_stakes: high}",
+        "{id: b, condition_n: '=> 5'}", "{id: b, condition_n: '≥ 5'}", "{id: b, severity: block}",
+        "{id: b, requires-review: true}", "{id: b, conditionStakes: high}", "{id: b, when: x}",
+        "{id: b, action: block, Action: warn}", "{scope: global, failure_threshold: 2, window: 5m}",
     ]:  # fmt: skip
         rules(f"- {{id: fine, condition_stakes: high}}\n- {broken}")
         (violation,) = alice.check()["violations"]
@@ -65,6 +73,15 @@ def test_a_file_that_cannot_be_loaded_blocks_until_it_is_mended(alice, rules):
     assert alice("preAction", action={"description": "act"})["decisionId"] is None
     rules("- {id: fine, condition_stakes: high}".encode("utf-16"))
     assert alice.check()["allowed"]
+
+
+def test_what_may_be_a_mistake_is_a_warning(rules):
+    rules("guardrails: [{id: a, enabled: false}]\nrules: [{id: b, condition_stakes: hgih}]")
+    report = ask("guardrails", "check")
+    assert report["rules"] == ["a", "b"]
+    assert ["enabled" in report["warnings"][0], "hgih" in report["warnings"][1]] == [True, True]
+    rules("")
+    assert "no rules" in ask("guardrails", "check")["warnings"][0]
 
 
 def test_the_reference_servers_own_rule_files_load(corpus):
@@ -91,7 +108,7 @@ def test_a_decision_against_a_block_is_stored_and_flagged(alice, rules):
 
 
 def test_a_breaker_opens_after_enough_failures_and_closes_after_its_cooldown(alice, rules):
-    breaker = "circuit_breakers: [{scope: 'stakes:high', failure_threshold: 2, cooldown_ms: %d}]"
+    breaker = "circuit_breakers: [{scope: 'stakes: High', failure_threshold: 2, cooldown_ms: %d}]"
     rules(breaker % 3_600_000)
     for result in ("failure", "abandoned"):
         assert alice.check(stakes="high")["allowed"]

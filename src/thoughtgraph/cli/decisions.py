@@ -11,6 +11,28 @@ import click
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines, say
 from thoughtgraph.terminal.text import counted, fields, plain
 
+_stakes_option = click.option(
+    "--stakes", type=click.Choice(["low", "medium", "high", "critical"], case_sensitive=False)
+)
+_FILTERS = (
+    click.option("--category", metavar="NAME"),
+    _stakes_option,
+    click.option("--status", type=click.Choice(["pending", "reviewed"])),
+    click.option("--project", metavar="NAME"),
+    click.option("--tag", "tags", multiple=True, metavar="NAME", help="Any one of these."),
+    click.option("--since", metavar="DATE"),
+    click.option("--until", metavar="DATE"),
+    click.option(
+        "--blocked", is_flag=True, default=None, help="Only those recorded against a block."
+    ),
+)
+
+
+def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_FILTERS):
+        command = option(command)
+    return command
+
 
 def _caller_options(command: Callable[..., None]) -> Callable[..., None]:
     agent = click.option(
@@ -31,13 +53,8 @@ def _call(
     services = open_services()
     with services.ledger.read() as db:
         session = session and session_to_write(db, session)[0]
-    caller = Caller(
-        check_agent_name(agent),
-        "cli",
-        session,
-        "named" if session else "unattributed",
-        cwd=os.getcwd(),
-    )
+    joined_by = "named" if session else "unattributed"
+    caller = Caller(check_agent_name(agent), "cli", session, joined_by, cwd=os.getcwd())
     return methods.call(services.decisions(caller), method, given)
 
 
@@ -58,30 +75,36 @@ def decisions() -> None:
 
 
 @decisions.command("list")
-@click.option("--agent", metavar="NAME")
-@click.option("--category")
-@click.option("--stakes")
-@click.option("--status", type=click.Choice(["pending", "reviewed"]))
-@click.option("--project")
-@click.option("--tag", "tags", multiple=True)
-@click.option("--since", metavar="DATE")
-@click.option("--until", metavar="DATE")
-@click.option("--blocked", is_flag=True, default=None, help="Only those recorded against a block.")
-@click.option("--limit", default=20, metavar="N")
-@click.option("--offset", default=0, metavar="N")
+@click.option("--agent", metavar="NAME", help="Only this agent's.")
+@_filter_options
+@click.option("--limit", type=click.IntRange(1, 500), default=20, metavar="N", show_default=True)
+@click.option("--offset", type=click.IntRange(0), default=0, metavar="N")
 @json_option
-def list_(as_json: bool, tags: tuple[str, ...], **given: Any) -> None:
+def list_(as_json: bool, **given: Any) -> None:
     """List decisions, newest first."""
-    _list(_call("listDecisions", given | {"tags": list(tags)}), as_json)
+    result = _call("listDecisions", given)
+    _list(result, as_json)
+    end = result["offset"] + result["limit"]
+    if end < result["total"] and not as_json:
+        note(f"{result['total']:,} match. For more: --offset {end}")
 
 
 @decisions.command()
 @click.argument("words", nargs=-1, required=True, metavar="QUERY")
-@click.option("--limit", default=10, metavar="N")
+@_filter_options
+@click.option("--limit", type=click.IntRange(1, 50), default=10, metavar="N", show_default=True)
 @_caller_options
-def search(words: tuple[str, ...], limit: int, as_json: bool, **caller: Any) -> None:
+def search(
+    words: tuple[str, ...],
+    limit: int,
+    agent: str,
+    session: str | None,
+    as_json: bool,
+    **filters: Any,
+) -> None:
     """Find decisions. The query joins the agent's next decision."""
-    _list(_call("queryDecisions", {"query": " ".join(words), "limit": limit}, **caller), as_json)
+    query = {"query": " ".join(words), "limit": limit, "filters": filters}
+    _list(_call("queryDecisions", query, agent, session), as_json)
 
 
 @decisions.command()
@@ -104,7 +127,7 @@ def show(name: str, as_json: bool) -> None:
 @decisions.command()
 @click.argument("description")
 @click.option("--category")
-@click.option("--stakes")
+@_stakes_option
 @click.option("--confidence", type=float)
 @click.option(
     "--fact", "facts", multiple=True, metavar="NAME=VALUE", help="A fact that a rule asks for."
@@ -127,13 +150,10 @@ def check(
         print_json(result)
     else:
         say("allowed" if result["allowed"] else "blocked")
-        say(
-            *(
-                f"  {r['severity']} {r['guardrailId']}: {r['message']}"
-                for r in result["violations"] + result["warnings"]
-            )
-        )
-        say(*(f"  not evaluated {r['guardrailId']}: {r['reason']}" for r in result["notEvaluated"]))
+        for rule in result["violations"] + result["warnings"]:
+            say(f"  {rule['severity']} {rule['guardrailId']}: {rule['message']}")
+        for rule in result["notEvaluated"]:
+            say(f"  not evaluated {rule['guardrailId']}: {rule['reason']}")
     sys.exit(0 if result["allowed"] else 1)
 
 
@@ -146,55 +166,47 @@ def think(text: str, decision: str | None, as_json: bool, **caller: Any) -> None
     result = _call("recordThought", {"text": text, "id": decision}, **caller)
     if as_json:
         print_json(result)
+    elif decision:
+        say(f"Added to decision {result['decision_id']}.")
     else:
-        say(
-            f"Added to decision {result['decision_id']}."
-            if decision
-            else "Noted for the next decision."
-        )
+        say("Noted for the next decision.")
 
 
 @decisions.command()
 @click.argument("decision")
 @click.option("--confidence", type=float, help="From 0 to 1.")
 @click.option("--category")
-@click.option("--stakes")
+@_stakes_option
 @click.option("--context")
 @click.option("--project")
 @click.option("--tag", "tags", multiple=True)
 @click.option("--reason", "reasons", multiple=True, metavar="[TYPE:]TEXT")
-@click.option("--review-in", metavar="2w")
+@click.option("--review-in", metavar="PERIOD", help="Such as 10d, 2w or 3m.")
 @_caller_options
 def record(
-    tags: tuple[str, ...],
-    reasons: tuple[str, ...],
-    agent: str,
-    session: str | None,
-    as_json: bool,
-    **given: Any,
+    reasons: tuple[str, ...], agent: str, session: str | None, as_json: bool, **given: Any
 ) -> None:
     """Record a decision, with what the agent has asked and thought since its last."""
-    from thoughtgraph.decisions.records import REASON_TYPES
-
-    typed = [
-        {"type": kind, "text": text.strip()} if kind in REASON_TYPES else {"text": whole}
-        for whole in reasons
-        for kind, _, text in [whole.partition(":")]
-    ]
-    result = _call("recordDecision", given | {"tags": list(tags), "reasons": typed}, agent, session)
+    given["reasons"] = [_reason(written) for written in reasons]
+    result = _call("recordDecision", given, agent, session)
     if as_json:
         print_json(result)
-    else:
-        say(
-            f"Recorded {result['id']}, with"
-            f" {counted(result.get('deliberation_inputs_count', 0), 'input')}."
-        )
-        note(
-            *(
-                f"{r.get('severity', 'warn')} {r['guardrail_id']}: {r['message']}"
-                for r in result.get("guardrail_warnings", ())
-            )
-        )
+        return
+    inputs = counted(result.get("deliberation_inputs_count", 0), "input")
+    say(f"Recorded {result['id']}, with {inputs}.")
+    if expired := result.get("expired_inputs"):
+        note(f"{counted(expired, 'input')} had expired")
+    for rule in result.get("guardrail_warnings", ()):
+        note(f"{rule.get('severity', 'warn')} {rule['guardrail_id']}: {rule['message']}")
+
+
+def _reason(written: str) -> dict[str, str]:
+    from thoughtgraph.decisions.records import REASON_TYPES
+
+    kind, colon, text = written.partition(":")
+    if colon and kind.strip().lower() in REASON_TYPES:
+        return {"type": kind, "text": text.strip()}
+    return {"text": written}
 
 
 @decisions.command()
@@ -247,9 +259,8 @@ def check_rules(paths: tuple[Path, ...], as_json: bool) -> None:
     from thoughtgraph.decisions.guardrails import RuleFiles
 
     book = (RuleFiles(paths) if paths else open_services().guardrails).current()
-    errors, warnings = (
-        [f"{origin}: {text}" for origin, text in found] for found in (book.problems, book.notes)
-    )
+    errors = [f"{origin}: {text}" for origin, text in book.problems]
+    warnings = [f"{origin}: {text}" for origin, text in book.notes]
     if as_json:
         print_json(
             {

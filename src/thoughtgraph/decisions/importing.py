@@ -1,5 +1,6 @@
 """Reads an existing CSTP store: its decision files, its database and its file of links."""
 
+import codecs
 import contextlib
 import json
 import re
@@ -10,22 +11,13 @@ from typing import Any
 
 import msgspec
 
-from thoughtgraph.decisions import drafts, params, tables
-from thoughtgraph.decisions.guardrails.rules import number
-from thoughtgraph.decisions.records import (
-    WORTH,
-    Amended,
-    Decided,
-    Decision,
-    Json,
-    Linked,
-    Reason,
-    day_of,
-)
+from thoughtgraph.decisions import params, tables
+from thoughtgraph.decisions.foreign import decision_of
+from thoughtgraph.decisions.records import Amended, Decided, Json, Linked, day_of
 from thoughtgraph.ledger import Database, Event
 from thoughtgraph.ledger.foreign import ForeignDatabase
 from thoughtgraph.manifest.encoding import decode
-from thoughtgraph.times import parse_time
+from thoughtgraph.times import SECOND, parse_time
 
 SOURCE = "cstp-store"
 _FILE_NAME = re.compile(r".*-decision-(.+)\.ya?ml", re.IGNORECASE)
@@ -35,42 +27,36 @@ _LIMIT = 16 * 1024 * 1024
 
 def kind_of(path: Path) -> str | None:
     """Either `decision` or `links`, from the name or the start of the file."""
-    with contextlib.suppress(OSError):
-        if _FILE_NAME.fullmatch(path.name):
-            return "decision"
+    if _FILE_NAME.fullmatch(path.name):
+        return "decision"
+    try:
         with path.open("rb") as file:
-            start = file.read(4096)
-        if path.suffix.lower() in (".yaml", ".yml"):
-            keys = set(re.findall(rb"(?m)^(\w+):", start))
-            return (
-                "decision"
-                if {b"id", b"confidence"} <= keys and keys & {b"decision", b"summary"}
-                else None
-            )
-        first = start.partition(b"\n")[0]
-        return (
-            "links"
-            if b'"source_id"' in first and b'"edge_type"' in first and len(first) < 4096
-            else None
-        )
-    return None
+            start = file.read(4096).removeprefix(codecs.BOM_UTF8)
+    except OSError:
+        return None
+    if path.suffix.lower() in (".yaml", ".yml"):
+        keys = set(re.findall(rb"(?m)^(\w+):", start))
+        fits = keys >= {b"id", b"confidence"} and not keys.isdisjoint({b"decision", b"summary"})
+        return "decision" if fits else None
+    first = start.partition(b"\n")[0]
+    fits = b'"source_id"' in first and b'"edge_type"' in first and len(first) < 4096
+    return "links" if fits else None
 
 
 def in_file(path: Path) -> Json:
-    from thoughtgraph.manifest.tree import read_values
+    """Every value is text, since an id or a commit such as 12e34567 would read as a number."""
+    from thoughtgraph.manifest.tree import read_tree
 
     if path.stat().st_size > _LIMIT:
         raise ValueError(f"larger than the limit of {_LIMIT >> 20} MB")
-    tree = read_values(decode(path.read_bytes(), str(path)), str(path))
+    tree = read_tree(decode(path.read_bytes(), path.name), path.name)
     if not isinstance(tree, dict):
-        raise ValueError("not a mapping")
-    named = _FILE_NAME.fullmatch(path.name)
-    # An id such as 12e34567 reads as a number, which is one reason to trust the name.
-    return (
-        dict(tree)
-        | {"date": tree.get("date") or path.name[:10]}
-        | ({"id": named[1]} if named else {})
-    )
+        raise ValueError("it holds no decision")
+    stored = msgspec.to_builtins(tree, enc_hook=str)
+    stored["date"] = tree.get("date") or path.name[:10]
+    if named := _FILE_NAME.fullmatch(path.name):
+        stored["id"] = named[1]
+    return dict(stored)
 
 
 def recognises(db: ForeignDatabase) -> bool:
@@ -98,7 +84,7 @@ def in_database(db: ForeignDatabase) -> Iterator[Json]:
 
 def events_for(db: Database, stored: Json, *, fuller: bool) -> list[Event]:
     """A decision that is here already gains only a review that it lacks. Raises ValueError."""
-    made = _decision(stored)
+    made = decision_of(stored)
     session = f"{made.recorded_by}-{day_of(made.created)}"
     if (seq := tables.seq_of(db, made.id, exact=True)) is None:
         body = Decided(ref=f"decision:{made.id}", decision=made, joined_by="unattributed")
@@ -111,23 +97,15 @@ def events_for(db: Database, stored: Json, *, fuller: bool) -> list[Event]:
         and known.created != made.created
     ):
         raise ValueError(f"another decision here has the id {made.id}")
-    if not made.reviewed or (
-        known.reviewed and (not fuller or known.reviewed >= made.reviewed - 10**6)
-    ):
+    if not made.reviewed:
         return []
-    review = Amended(
-        decision=made.id, change="review", fields={name: getattr(made, name) for name in _REVIEW}
-    )
-    return [
-        Event(
-            review,
-            made.reviewed,
-            SOURCE,
-            f"{made.id} {made.reviewed}",
-            made.reviewed_by,
-            basis="reported",
-        )
-    ]
+    # A store's file and its row stamp one review a moment apart.
+    if known.reviewed and not (fuller and made.reviewed > known.reviewed + SECOND):
+        return []
+    fields = {name: getattr(made, name) for name in _REVIEW}
+    review = Amended(decision=made.id, change="review", fields=fields)
+    key = f"{made.id} {made.reviewed}"
+    return [Event(review, made.reviewed, SOURCE, key, made.reviewed_by, basis="reported")]
 
 
 def link_event(line: bytes) -> Event:
@@ -141,103 +119,11 @@ def link_event(line: bytes) -> Event:
         context=given.context,
     )
     at = parse_time(written.get("created_at")) or 0
-    return Event(
-        body,
-        at,
-        SOURCE,
-        f"{body.source} {body.target} {body.type} {at}",
-        str(written.get("created_by") or ""),
-    )
+    key = f"{body.source} {body.target} {body.type} {at}"
+    return Event(body, at, SOURCE, key, str(written.get("created_by") or ""))
 
 
-def _decision(stored: Json) -> Decision:
-    """Lenient: the store holds what its server never checked."""
-
-    def first(*names: str) -> Any:
-        return next((stored[name] for name in names if stored.get(name) not in (None, "")), None)
-
-    def text(*names: str) -> str | None:
-        return None if (found := first(*names)) is None else str(found)
-
-    if isinstance(project := stored.get("project"), dict):
-        stored = {**project, **stored, "project": project.get("name")}
-    name, wording, created = (
-        text("id"),
-        text("decision", "summary"),
-        parse_time(text("created_at", "date")),
-    )
-    if not name or not wording or created is None:
-        raise ValueError("it needs an id, a decision and a date")
-    outcome = (text("outcome") or "").lower()
-    confidence, pr = number(first("confidence")), number(first("pr"))
-    made = Decision(
-        id=name,
-        decision=wording,
-        recorded_by=text("recorded_by", "agent_id") or "unknown",
-        created=created,
-        confidence=0.5 if confidence is None else confidence,
-        category=text("category") or "process",
-        stakes=text("stakes") or "medium",
-        context=text("context"),
-        pattern=text("pattern"),
-        project=text("project"),
-        feature=text("feature"),
-        pr=int(pr) if pr is not None and abs(pr) < 2**53 else None,
-        tags=[str(tag) for tag in _list(first("tags"))],
-        reasons=[_reason(each) for each in _list(first("reasons"))],
-        bridge=drafts.bridge_of(params.parse(first("bridge") or {}, params.GivenBridge)),
-        related_to=[
-            {
-                "id": str(hit["id"]),
-                "summary": str(hit.get("summary", "")),
-                "distance": number(hit.get("distance")) or 0,
-            }
-            for hit in _list(first("related_to"))
-            if isinstance(hit, dict) and "id" in hit
-        ],
-        review_by=text("review_by"),
-        details={
-            key: msgspec.to_builtins(stored[key]) for key in drafts.DETAILS if stored.get(key)
-        },
-    )
-    if found := first("deliberation"):
-        made.deliberation = drafts.sent_deliberation(params.parse(found, params.GivenDeliberation))
-    if made.deliberation:
-        made.deliberation.timing_ms = made.deliberation.total_duration_ms
-        for each in made.deliberation.inputs + made.deliberation.steps:
-            each["basis"] = "reported"
-    if outcome in WORTH:
-        made.outcome, made.reviewed = outcome, parse_time(text("reviewed_at")) or created
-        made.reviewed_by, made.actual_result = (
-            text("reviewed_by"),
-            text("actual_result", "outcome_result"),
-        )
-        made.lessons, made.review_notes = (
-            text("lessons", "outcome_lessons"),
-            text("review_notes", "outcome_notes"),
-        )
-        made.affected_kpis = msgspec.convert(
-            first("affected_kpis"), dict[str, float] | None, strict=False
-        )
-    return made
-
-
-def _reason(given: object) -> Reason:
-    if not isinstance(given, dict):
-        return Reason(text=str(given))
-    strength = number(given.get("strength"))
-    return Reason(
-        str(given.get("type") or "analysis"),
-        str(given.get("text") or ""),
-        0.8 if strength is None else strength,
-    )
-
-
-def _list(given: object) -> list[Any]:
-    return given if isinstance(given, list) else [given] if given else []
-
-
-def _json(written: object) -> Any:
+def _json(written: Any) -> Any:
     with contextlib.suppress(ValueError, TypeError):
-        return json.loads(written)  # type: ignore[arg-type]
+        return json.loads(written)
     return None

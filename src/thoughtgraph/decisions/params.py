@@ -276,7 +276,7 @@ def _plain(value: Any, rename: bool, depth: int, name: str = "params") -> Any:
         raise invalid(f"Validation failed: {name}: nested more than 20 deep")
     if isinstance(value, float) and not math.isfinite(value):
         raise invalid(f"Validation failed: {name}: not a finite number")
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_plain(item, rename, depth + 1, name) for item in value]
     if not isinstance(value, dict):
         return value

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 
 from thoughtgraph.decisions import methods, params
-from thoughtgraph.decisions.records import CATEGORIES, REASON_TYPES, Json
+from thoughtgraph.decisions.records import CATEGORIES, REASON_TYPES, STAKES, Json
 from thoughtgraph.mcp.tools import Tool
 
 
@@ -47,6 +47,15 @@ class _Query(params.Labelled, kw_only=True):
 class _Reasons(msgspec.Struct, kw_only=True):
     filters: Json = {}
     min_reviewed: params.Whole = 3
+
+
+class _Neighbors(msgspec.Struct, kw_only=True):
+    node_id: params.Name
+    limit: params.Whole = 20
+
+
+class _Nothing(msgspec.Struct):
+    pass
 
 
 class _Context(params.SessionContext, kw_only=True):
@@ -108,11 +117,9 @@ DECISIONS = (
         "log_decision",
         "recordDecision",
         params.Draft,
-        "Record a decision. Your queries, checks, loads, reads and thoughts since the last one"
-        " are attached."
-        f" confidence: 0 to 1. category: {', '.join(CATEGORIES)}. stakes: low, medium, high,"
-        " critical."
-        f" Reason types: {', '.join(REASON_TYPES)}.",
+        "Record a decision. Your queries, checks, loads, reads and thoughts since the last one are"
+        f" attached. confidence: 0 to 1. category: {', '.join(CATEGORIES)}."
+        f" stakes: {', '.join(STAKES)}. Reason types: {', '.join(REASON_TYPES)}.",
         writes=True,
     ),
     _tool(
@@ -130,7 +137,7 @@ DECISIONS = (
         _Update,
         "Change a decision's wording. Its history is kept.",
         writes=True,
-        arrange=lambda given: {"id": given.get("id"), "updates": given},
+        arrange=lambda given: {"id": given.get("id") or given.get("decision_id"), "updates": given},
     ),
     _tool(
         "review_outcome",
@@ -161,4 +168,6 @@ DECISIONS = (
     ),
     _tool("link_decisions", "linkDecisions", params.Link, "Link two decisions.", writes=True),
     _tool("get_graph", "getGraph", params.Graph, "The decisions that are linked to one."),
+    _tool("get_neighbors", "getNeighbors", _Neighbors, "The nearest linked decisions."),
+    _tool("list_breakers", "listBreakers", _Nothing, "The circuit breakers, open or closed."),
 )

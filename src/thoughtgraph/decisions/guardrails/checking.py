@@ -37,12 +37,14 @@ def check(
     book: Rulebook, facts: Mapping[str, Any], vouched: Mapping[str, Any] | None = None
 ) -> Verdict:
     """`vouched` holds facts from earlier checks, which can meet a requirement."""
-    verdict, given = Verdict(), {name: fact for name, fact in facts.items() if fact is not None}
+    given = {name: fact for name, fact in facts.items() if fact is not None}
+    known = {**(vouched or {}), **given}
+    verdict = Verdict()
     for origin, problem in book.problems:
         verdict.add(UNLOADED, "A rule cannot be loaded", f"{origin}: {problem}", "block")
     for rule in book.rules:
         try:
-            if (message := _fired(rule, given, {**(vouched or {}), **given})) is not None:
+            if (message := _fired(rule, given, known)) is not None:
                 verdict.add(rule.id, rule.description, message, rule.action)
         except AbsentError as error:
             reason = f"the fact {error} was not given"
@@ -58,13 +60,11 @@ def check(
 
 def _fired(rule: Rule, facts: dict[str, Any], vouched: dict[str, Any]) -> str | None:
     where = facts.get("project") or facts.get("scope")
-    if rule.scope and where and where not in rule.scope:
+    if rule.scope and where and not Test.of("scope", rule.scope).holds(where):
         return None
     if not _applies(rule, facts):
         return None
-    unmet = list(
-        filter(None, (_unmet(test, vouched.get(test.field)) for test in rule.requirements))
-    )
+    unmet = [why for test in rule.requirements if (why := _unmet(test, vouched.get(test.field)))]
     if rule.requirements and not unmet:
         return None
     if rule.message:
@@ -88,6 +88,7 @@ def _applies(rule: Rule, facts: dict[str, Any]) -> bool:
     if rule.expression is not None and not rule.expression(facts):
         return False
     if failures:
+        # An error fires the rule, so it counts for more than an absent fact.
         raise min(failures, key=lambda error: isinstance(error, AbsentError))
     return True
 

@@ -7,7 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from thoughtgraph.manifest.values import keyword
+
 _SIGNS = {"<=": "lte", ">=": "gte", "==": "eq", "!=": "ne", "<": "lt", ">": "gt"}
+_COMPARISON = re.compile(r"([<>=≤≥≠]+|!=+)\s*(.*)")
 ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -26,20 +29,27 @@ class Test(NamedTuple):
     def of(cls, field: str, written: object, operator: str = "eq") -> "Test":
         """Raises ValueError for one that could never be applied."""
         value = written
-        if isinstance(written, str) and (found := re.match(r"\s*([<>=!]=|[<>])\s*(.*)", written)):
-            operator, value = _SIGNS[found[1]], found[2].strip().strip("'\"")
+        if isinstance(written, str) and (found := _COMPARISON.fullmatch(keyword(written))):
+            if found[1] not in _SIGNS:
+                raise ValueError(f"{field} has the sign {found[1]}; write {', '.join(_SIGNS)}")
+            operator, value = _SIGNS[found[1]], found[2].strip("'\"")
             value = value if number(value) is None else number(value)
         if operator in ORDERINGS and number(value) is None:
             raise ValueError(f"{field} is compared with {value!r}, which is not a number")
-        if value in (None, "") or isinstance(value, dict):
+        if value in (None, "", []) or isinstance(value, dict):
             raise ValueError(f"{field} needs a value, or a list of them")
         return cls(field, operator, value, written)
 
+    @property
+    def options(self) -> list[Any]:
+        return self.value if isinstance(self.value, list) else [self.value]
+
     def holds(self, fact: object) -> bool:
-        """Raises ValueError for a fact that cannot be compared."""
+        """Raises ValueError for a fact that cannot be compared. A list equals each of its items."""
         if self.operator not in ORDERINGS:
-            options = self.value if isinstance(self.value, list) else [self.value]
-            return any(_same(fact, option) for option in options) == (self.operator == "eq")
+            facts = fact if isinstance(fact, list) else [fact]
+            equal = any(_same(each, option) for each in facts for option in self.options)
+            return equal == (self.operator == "eq")
         if (amount := number(fact)) is None:
             raise ValueError(f"{self.field} is {str(fact)[:80]!r}, which is not a number")
         return bool(ORDERINGS[self.operator](amount, float(self.value)))
@@ -105,4 +115,4 @@ def _same(fact: object, wanted: object) -> bool:
         return (bool(fact) if stated is None else stated) == truth(wanted)
     if number(wanted) is not None and not (isinstance(wanted, str) and isinstance(fact, str)):
         return number(fact) == number(wanted)
-    return str(fact).strip().casefold() == str(wanted).strip().casefold()
+    return keyword(str(fact)) == keyword(str(wanted))
