@@ -207,6 +207,67 @@ def test_a_folder_of_plain_notes_becomes_pages_and_comes_out_again():
     assert "not empty" in refusal("vault", "export", "out")
 
 
+@pytest.mark.parametrize(
+    ("text", "title", "tags", "body"),
+    [
+        ("---\rtitle: Old Mac\rtags: [a]\r---\rbody", "Old Mac", ["a"], "body"),
+        ("---\ntags: '#a #b'\nsource_event: yes\n---\nbody", "n", ["a", "b"], "body"),
+        ("---\ntag: a\ntitle: [x]\nrecall: mine\n---\nbody", "n", ["a"], "body"),
+        ("---\n---\nbody", "n", None, "body"),
+        ("---\ntitle: 1984\n---\nformat: knowledge-record-v1", "1984", None, "format: know"),
+        ("", "n", None, ""),
+    ],
+)
+def test_a_note_becomes_a_sound_page_however_it_was_saved(text, title, tags, body):
+    report = ask("vault", "import", write("notes/any/n.md", text).parent.parent)
+    page = ask("vault", "show", "any/n.md")
+    assert (page["title"], page["metadata"].get("tags"), page["body"][:12]) == (title, tags, body)
+    assert (report["warnings"], ask("vault", "check")["findings"]) == ([], [])
+
+
+def test_an_import_names_all_that_it_left_out_or_could_not_read(tmp_path):
+    write("notes/" + "d/" * 9 + "deep.md", "x")
+    write("notes/broken.md", "---\na: 1\na: 2\n---\nkept")
+    os.symlink(write(tmp_path / "elsewhere/x.md", "x").parent, "notes/linked")
+    report = ask("vault", "import", "notes")
+    assert [Path(each["path"]).name for each in report["skipped"]] == ["linked", "deep.md"]
+    assert [each["reason"][:6] for each in report["warnings"]] == ["line 3"]
+    assert ask("vault", "check")["findings"] == []
+
+    root = Path(ask("vault", "status")["path"])
+    (root / "broken.md").rename(root / "moved.md")
+    assert ask("vault", "import", "notes")["unchanged"] == 1
+    (clash,) = ask("vault", "import", write("other/broken.md", "another note").parent)["skipped"]
+    assert "moved.md" in clash["reason"]
+
+
+def test_a_page_with_much_frontmatter_survives_an_export_and_an_import():
+    ask("vault", "import", write("notes/n.md", f"---\nlong: {'x' * 5000}\n---\nbody").parent)
+    ask("vault", "export", "out")
+    report = ask("vault", "import", "out", "--agent", "second")
+    assert snapshot(report["path"]) == snapshot("out")
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("claims/pilot-decision.md", "end_line: 4", "end_line: four"),
+        ("claims/pilot-decision.md", "claim_kind:", "source_event: maybe\nclaim_kind:"),
+        ("relationships/alex-leads-garden.md", "to: sample_project", "to: sample_nothing"),
+        ("relationships/alex-leads-garden.md", "label: leads", "label: follows"),
+        ("ontology.yaml", "primitive: temporal", "primitive: Temporal"),
+    ],
+)
+def test_a_finding_names_the_line_of_the_value_at_fault(corpus, sample, path, old, new):
+    shutil.copyfile(
+        corpus / "vault/ontologies/knowledge-default.yaml", sample.root / "ontology.yaml"
+    )
+    text = (sample.root / path).read_text()
+    write(sample.root / path, text.replace(old, new, 1))
+    lines = [f["line"] for f in ask("vault", "check", status=1)["findings"] if f["path"] == path]
+    assert lines[0] == text[: text.index(old)].count("\n") + 1
+
+
 TEXT = st.text(max_size=8) | st.sampled_from(["no", "1e3", "a: b", "~", "# c", "2026-01-01", "<<"])
 VALUES = st.recursive(
     TEXT | st.integers(-9, 9) | st.booleans(),

@@ -19,7 +19,7 @@ from thoughtgraph.files import write_whole
 from thoughtgraph.ledger import Event
 from thoughtgraph.settings import Limits, load_settings
 from thoughtgraph.times import SECOND, now
-from thoughtgraph.vault import finding, lifecycle, reading, writing
+from thoughtgraph.vault import finding, lifecycle, reading, remembering, writing
 
 CONFIG = """\
 [inspector]
@@ -201,7 +201,7 @@ def _take_notes(services: Services) -> str:
         body="Takes the shop's payments. Ask [[Noor Haddad]] first.\n",
     )
     items = [
-        writing.Memory(text=text, subject="Checkout")
+        remembering.Memory(text=text, subject="Checkout")
         for text in (
             "Checkout is capped at 200 connections",
             "Checkout depends on the orders database",
@@ -210,8 +210,8 @@ def _take_notes(services: Services) -> str:
     told = session.vault(
         "vault_remember",
         "the handover",
-        writing.remember,
-        writing.Remembering(attribution="Noor Haddad", excerpt=_TOLD, items=items),
+        remembering.remember,
+        remembering.Remembering(attribution="Noor Haddad", excerpt=_TOLD, items=items),
     )
     claim: str = told["items"][0]["id"]
     cited = services.vaults.visit(

@@ -5,6 +5,9 @@ from typing import Any
 
 import msgspec
 
+from thoughtgraph.access import Caller
+from thoughtgraph.app.services import Services
+from thoughtgraph.errors import InputError
 from thoughtgraph.mcp.tools import Tool
 from thoughtgraph.vault import (
     attaching,
@@ -13,10 +16,27 @@ from thoughtgraph.vault import (
     lifecycle,
     maintenance,
     reading,
+    remembering,
     status,
     writing,
 )
 from thoughtgraph.vault.access import Visit
+
+
+class _VaultTool(Tool):
+    def call(self, services: Services, caller: Caller, given: dict[str, Any]) -> Any:
+        """An argument may also be named in snake_case, as the other tools' are."""
+        try:
+            msgspec.json.encode(given)
+        except UnicodeError:
+            message = f"{self.name}: the arguments hold half of a character"
+            raise InputError("mcp.bad-argument", message) from None
+        return super().call(services, caller, {_camel(key): given[key] for key in given})
+
+
+def _camel(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(map(str.capitalize, rest))
 
 
 def _tool(
@@ -27,7 +47,7 @@ def _tool(
     *,
     writes: bool = False,
 ) -> Tool:
-    return Tool(
+    return _VaultTool(
         name,
         description,
         arguments,
@@ -92,8 +112,8 @@ VAULT = (
     ),
     _tool(
         "vault_remember",
-        writing.Remembering,
-        writing.remember,
+        remembering.Remembering,
+        remembering.remember,
         "Save claims with the words that they came from. The easy way to write.",
         writes=True,
     ),
@@ -101,15 +121,12 @@ VAULT = (
         "vault_write",
         writing.Batch,
         writing.write,
-        "Save records, all or none. Every `input` has title and body. page: type, fields,"
-        " aliases, tags, source {text, attribution};"
-        " to change one, id, expectedRevision and expectedHash. claim: claim_kind,"
-        " assertion_origin, attribution, evidence, entities."
-        " relationship: from, to, label, attribution, evidence. Evidence is {path, sha256,"
-        " start_line, end_line, quote}."
-        " `@key` stands for another item's id, and bodies link with [[title]]. All but a single"
-        " page need"
-        " expectedOntologyFingerprint, and several items expectedVaultId.",
+        "Save records, all or none. Every `input` has title and body. page: type, fields, aliases,"
+        " tags, source {text, attribution}; to change one, id, expectedRevision and expectedHash."
+        " claim: claim_kind, assertion_origin, attribution, evidence, entities. relationship: from,"
+        " to, label, attribution, evidence. Evidence is {path, sha256, start_line, end_line,"
+        " quote}. `@key` stands for another item's id, and bodies link with [[title]]. All but a"
+        " single page need expectedOntologyFingerprint, and several items expectedVaultId.",
         writes=True,
     ),
     _tool(
@@ -117,8 +134,8 @@ VAULT = (
         editing.Edit,
         editing.edit,
         "Change part of a record. body: start, end, text, reason. extract: heading, summary,"
-        " destination. annotate: annotations,"
-        " entities, evidence, reason. evidence: form or evidence. recall: recall.",
+        " destination. annotate: annotations, entities, evidence, reason. evidence: form or"
+        " evidence. recall: recall.",
         writes=True,
     ),
     _tool(
@@ -133,9 +150,9 @@ VAULT = (
         lifecycle.Transition,
         lifecycle.transition,
         "correct a claim or relationship (`replacement` as in vault_write; needs"
-        " expectedOntologyFingerprint), withdraw a record,"
-        " supersede claims `by` another, merge a page `into` another, unmerge, or restore a"
-        " `revision`. dryRun lists what would be hidden.",
+        " expectedOntologyFingerprint), withdraw a record, supersede claims `by` another, merge a"
+        " page `into` another, unmerge, or restore a `revision`. dryRun lists what would be"
+        " hidden.",
         writes=True,
     ),
     _tool(

@@ -6,6 +6,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote, urlencode
@@ -24,6 +25,7 @@ from thoughtgraph.vault.registry import Registry, RegistryChanged, StoreEntry, r
 from thoughtgraph.vault.store import PRIVATE, Store, create_store
 
 T = TypeVar("T")
+_MARKDOWN_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "\\[]<>`*"})
 _CONVERSATIONS = uuid.UUID("5d0c6f0e-6f55-4b0b-9c53-1b8f0f6a7c11")
 
 
@@ -72,39 +74,42 @@ class Visit:
 
     def link(self, name: str, title: str) -> str:
         """Ready to cite. Without a known address it is the title and the id."""
+        if self._page is None:
+            return f"{title} ({name})"
+        text = " ".join(title.split()).translate(_MARKDOWN_ESCAPES)
+        return f"[{text}]({self._page}&p.record={quote(name, safe='')})"
+
+    @cached_property
+    def _page(self) -> str | None:
+        """This vault's address in the inspector."""
         address = self.vaults.address()
         if address is None or not self.is_private:
-            return f"{title} ({name})"
-        place = urlencode(
-            {"p.agent": self.caller.agent, "p.vault": self.store.id, "p.record": name},
-            quote_via=quote,
-        )
-        text = "".join(f"\\{c}" if c in "\\[]<>`*" else c for c in " ".join(title.split()))
-        return f"[{text}]({address}/plugin?plugin=knowledge&id=overview&{place})"
+            return None
+        place = urlencode({"p.agent": self.caller.agent, "p.vault": self.store.id}, quote_via=quote)
+        return f"{address}/plugin?plugin=knowledge&id=overview&{place}"
 
     def note(self, operation: str, records: Iterable[Record], query: str | None = None) -> None:
         """Records what an agent was returned. A failure to do so fails no read."""
-        seen = [
-            Seen(each.id, each.revision, each.hash, each.front.title)
-            for each in dict.fromkeys(records)
-        ]
-        if self.provenance == "agent" and self.is_private and (seen or query):
-            ref, caller = os.urandom(8).hex(), self.caller
-            body = Activity(
-                ref=ref,
-                action="read",
-                operation=operation,
-                vault=self.store.id,
-                records=seen,
-                query=query,
-                **caller.marks(),
-            )
-            key = (
-                f"{caller.call_id} {operation} {[(s.id, s.revision) for s in seen]}"
-                if caller.call_id
-                else ref
-            )
-            self.vaults.record(caller.event(body, self.partition.checked, key))
+        seen = [Seen(r.id, r.revision, r.hash, r.front.title) for r in dict.fromkeys(records)]
+        self.note_seen(operation, seen, query)
+
+    def note_seen(self, operation: str, seen: list[Seen], query: str | None = None) -> None:
+        if self.provenance != "agent" or not self.is_private or not (seen or query):
+            return
+        caller = self.caller
+        key = ref = os.urandom(8).hex()
+        if caller.call_id:  # A host's retry of the call is stored once.
+            key = f"{caller.call_id} {operation} {[(each.id, each.revision) for each in seen]}"
+        body = Activity(
+            ref=ref,
+            action="read",
+            operation=operation,
+            vault=self.store.id,
+            records=seen,
+            query=query,
+            **caller.marks(),
+        )
+        self.vaults.record(caller.event(body, self.partition.checked, key))
 
     def require_writable(self) -> None:
         if not self.writable:

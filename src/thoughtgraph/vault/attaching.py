@@ -13,9 +13,10 @@ import msgspec
 from thoughtgraph.files import sync_folder
 from thoughtgraph.vault import paths
 from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.arguments import Count, Write
 from thoughtgraph.vault.frontmatter import Json
-from thoughtgraph.vault.publishing import Write, request_id_of
-from thoughtgraph.vault.schema import Sentence, Short
+from thoughtgraph.vault.publishing import check_fences, request_id_of
+from thoughtgraph.vault.schema import Citation, Sentence, Short
 from thoughtgraph.vault.store import refusal
 
 CHUNK = 48 * 1024
@@ -28,74 +29,66 @@ class Attachment(Write, kw_only=True):
     media_type: Short | None = None
     file_path: str | None = None
     sha256: str | None = None
-    offset: Annotated[int, msgspec.Meta(ge=0)] = 0
+    offset: Count = 0
     data: Annotated[str, msgspec.Meta(description="Base64, up to 48 KiB")] = ""
     final: bool = False
 
 
 def attach(visit: Visit, given: Attachment) -> Json:
     visit.require_writable()
-    if (
-        "/" in given.filename
-        or not paths.is_sound(given.filename)
-        or len(given.filename.encode()) > 200
-    ):
+    name = given.filename
+    if "/" in name or not paths.is_sound(name) or len(name.encode()) > 200:
         raise refusal("invalid", "filename must be a plain name, with no folder in it")
-    if given.expected_vault_id not in (None, visit.store.id):
-        raise refusal("stale", f"expectedVaultId does not match: the vault is now {visit.store.id}")
-    request = request_id_of(visit, given, given.filename) if given.request_id else str(uuid.uuid4())
-    root, path = visit.partition.root, f"{paths.ARTIFACTS}/{request}/{given.filename}"
-    target, partial = (
-        paths.inside(root, path),
-        paths.make_folders(root, f"{paths.HISTORY}/uploads/{request}"),
-    )
+    check_fences(visit, given)
+    request = request_id_of(visit, given, name) if given.request_id else str(uuid.uuid4())
+    root, path = visit.partition.root, f"{paths.ARTIFACTS}/{request}/{name}"
+    target = paths.inside(root, path)
+    partial = paths.make_folders(root, f"{paths.HISTORY}/uploads/{request}")
     if given.op == "file":
         _copy(_in_workspace(visit, given.file_path or ""), partial)
-    elif not _append(target if target.exists() else partial, given, complete=target.exists()):
-        return {
-            "requestId": request,
-            "state": "uploading",
-            "receivedBytes": (target if target.exists() else partial).stat().st_size,
-        }
-    digest = _digest(partial if partial.exists() else target)
-    if (given.sha256 or given.op == "file") and digest != given.sha256:
+    else:
+        received = _append(target if target.exists() else partial, given, complete=target.exists())
+        if not given.final:
+            return {"requestId": request, "state": "uploading", "receivedBytes": received}
+
+    try:
+        digest = _digest(partial if partial.exists() else target)
+        if (given.sha256 or given.op == "file") and digest != given.sha256:
+            raise refusal("invalid-evidence", "the file does not have the given sha256")
+        if not target.exists():
+            os.rename(partial, paths.make_folders(root, path))
+            sync_folder(target.parent)
+        elif _digest(target) != digest:
+            raise refusal("request-reused", f"the requestId {request} was used for another file")
+    finally:
         partial.unlink(missing_ok=True)
-        raise refusal("invalid-evidence", "the file does not have the given sha256")
-    if not target.exists():
-        os.rename(partial, paths.make_folders(root, path))
-        sync_folder(target.parent)
-    partial.unlink(missing_ok=True)
-    if _digest(target) != digest:
-        raise refusal("request-reused", f"the requestId {request} was used for another file")
     size = target.stat().st_size
-    citation = {
-        "path": path,
-        "sha256": digest,
-        "filename": given.filename,
-        "size": size,
-        "attribution": given.attribution,
-    }
-    citation |= {"mediaType": given.media_type} if given.media_type else {}
-    return {"requestId": request, "state": "complete", "receivedBytes": size, "evidence": citation}
+    citation = Citation(
+        path,
+        digest,
+        filename=name,
+        media_type=given.media_type,
+        size=size,
+        attribution=given.attribution,
+    )
+    evidence = msgspec.to_builtins(citation)
+    return {"requestId": request, "state": "complete", "receivedBytes": size, "evidence": evidence}
 
 
 def _in_workspace(visit: Visit, name: str) -> Path:
     """A remote agent has no workspace here, and the data folder is never part of one."""
-    workspace = visit.caller.cwd and os.path.realpath(visit.caller.cwd)
-    source = Path(os.path.realpath(os.path.join(workspace or "", name.replace("\0", ""))))
-    data = os.path.realpath(visit.store.folder.parents[2])
-    if (
-        not workspace
-        or not source.is_relative_to(workspace)
-        or source.is_relative_to(data)
-        or not source.is_file()
-    ):
-        raise refusal(
-            "invalid",
-            "filePath must be a regular file inside the workspace",
-            "Or send it in chunks.",
-        )
-    return source
+    if visit.caller.cwd and "\0" not in name:
+        workspace = os.path.realpath(visit.caller.cwd)
+        data = os.path.realpath(visit.store.folder.parents[2])
+        source = Path(os.path.realpath(os.path.join(workspace, name)))
+        if (
+            source.is_relative_to(workspace)
+            and not source.is_relative_to(data)
+            and source.is_file()
+        ):
+            return source
+    message = "filePath must be a regular file inside the workspace"
+    raise refusal("invalid", message, "Or send it in chunks.")
 
 
 def _copy(source: Path, partial: Path) -> None:
@@ -105,8 +98,8 @@ def _copy(source: Path, partial: Path) -> None:
         os.fsync(writer.fileno())
 
 
-def _append(file: Path, given: Attachment, *, complete: bool) -> bool:
-    """Whether that was the last chunk. One that is sent again changes nothing."""
+def _append(file: Path, given: Attachment, *, complete: bool) -> int:
+    """Returns how many bytes there now are. A chunk that is sent again changes nothing."""
     try:
         data = base64.b64decode(given.data, validate=True)
     except ValueError:
@@ -119,9 +112,11 @@ def _append(file: Path, given: Attachment, *, complete: bool) -> bool:
             stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
-        elif given.offset > size or (stream.seek(given.offset), stream.read(len(data)))[1] != data:
+            return size + len(data)
+        stream.seek(min(given.offset, size))
+        if given.offset > size or stream.read(len(data)) != data:
             raise refusal("invalid", f"offset must be {size}, where the last chunk ended")
-    return given.final
+        return size
 
 
 def _private(path: Path, mode: str) -> IO[bytes]:

@@ -1,6 +1,7 @@
 """Keeps an agent's pages short enough to be read whole."""
 
 import re
+from typing import NamedTuple
 
 from thoughtgraph.vault.access import Visit
 from thoughtgraph.vault.catalog import Catalog
@@ -8,26 +9,27 @@ from thoughtgraph.vault.frontmatter import Json, body_of
 from thoughtgraph.vault.records import Record, length
 
 PAGE, HUB = 24_000, 12_000
+# A heading, or else a fenced block, which is matched so that no line in it is taken for one.
 _HEADING = re.compile(
     r"^(#{1,6})[ \t]+(.*?)[ \t#\r]*$|^(`{3,}|~{3,})(?s:.*?)(?:^\3|\Z)", re.MULTILINE
 )
 
 
-def sections(body: str) -> list[tuple[str, int, int, int]]:
-    """Each heading, where its line starts and ends, and where its section ends."""
-    found = [match for match in _HEADING.finditer(body) if match[1]]
-    return [
-        (
-            each[2],
-            each.start(),
-            each.end(),
-            next(
-                (later.start() for later in found[at + 1 :] if len(later[1]) <= len(each[1])),
-                len(body),
-            ),
-        )
-        for at, each in enumerate(found)
-    ]
+class Section(NamedTuple):
+    heading: str
+    start: int
+    heading_end: int
+    end: int
+
+
+def sections(body: str) -> list[Section]:
+    """Each runs up to the next heading that is not beneath it."""
+    headings = [found for found in _HEADING.finditer(body) if found[1]]
+    result = []
+    for at, heading in enumerate(headings):
+        ends = (later.start() for later in headings[at + 1 :] if len(later[1]) <= len(heading[1]))
+        result.append(Section(heading[2], heading.start(), heading.end(), next(ends, len(body))))
+    return result
 
 
 def rejection(visit: Visit, page: Record, body: str, old_text: str) -> Json | None:
@@ -36,28 +38,25 @@ def rejection(visit: Visit, page: Record, body: str, old_text: str) -> Json | No
     if page.front.kind != "page" or visit.provenance != "agent" or size <= max(before, HUB):
         return None
     catalog = visit.catalog
-    limit = HUB if _is_hub(catalog, page, visit.vaults.config().vault.hub_percentile) else PAGE
+    is_hub = _is_hub(catalog, page, visit.vaults.config().vault.hub_percentile)
+    limit = HUB if is_hub else PAGE
     if size <= limit:
         return None
-    near = [{"id": other.id, "title": other.front.title} for other in _neighbours(catalog, page)][
-        :3
+    near = [{"id": each.id, "title": each.front.title} for each in _neighbours(catalog, page)[:3]]
+    parts: list[Json] = [
+        {"heading": each.heading, "size": length(body[each.start : each.end]), "moveTo": near}
+        for each in sections(body)
     ]
-    parts = [
-        {"heading": name, "size": length(body[start:end]), "moveTo": near}
-        for name, start, _, end in sections(body)
-    ]
-    parts.sort(key=lambda part: part["size"], reverse=True)  # type: ignore[arg-type,return-value]
+    largest = sorted(parts, key=lambda part: part["size"], reverse=True)[:6]
+    message = f"{page.front.title} would grow to {size:,}, past its budget of {limit:,}."
     return {
-        "message": (
-            f"{page.front.title} would grow to {size:,}, past its budget of {limit:,}. Move a"
-            " section out with vault_edit."
-        ),
+        "message": f"{message} Move a section out with vault_edit.",
         "budget": {
             "limit": limit,
             "before": before,
             "after": size,
-            "hub": limit == HUB,
-            "sections": parts[:6],
+            "hub": is_hub,
+            "sections": largest,
         },
     }
 

@@ -5,19 +5,21 @@ A change costs time for the records that it touches, and not for the whole parti
 
 import posixpath
 from bisect import insort
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from thoughtgraph.vault.evidence import Originals, files_of
 from thoughtgraph.vault.links import Link
-from thoughtgraph.vault.records import Finding, Record, instant, normal
+from thoughtgraph.vault.records import Finding, Record, bare_path, instant, normal
 from thoughtgraph.vault.validity import WARNINGS, Fault, faults_of, survivor
 from thoughtgraph.vault.vocabulary import Vocabulary
 
 T = TypeVar("T")
 # What is at a path: a record, the reason why it is none, or nothing.
 Content = Record | Finding | None
+_Index = dict[str, list[Record]]
+# With more changes than this at once, sorting again is quicker than keeping the order.
+_MOST_INSERTED = 100
 
 
 class Catalog:
@@ -29,19 +31,25 @@ class Catalog:
         self.by_row: dict[int, Record] = {}
         # Ids that a publication in conflict holds back.
         self.blocked: set[str] = set()
-        # By a key of any of these kinds: "id", "name", "stem", "path", "refers", "mentions",
-        # "links", "cites", "cites under" and "says".
-        self._index: dict[str, dict[str, list[Record]]] = defaultdict(dict)
+        self._indexes: dict[str, _Index] = {}
+        # The few that may not be current. No other has to be looked at to find the hidden ones.
         self._unusual: set[Record] = set()
         self._order: list[Record] | None = None
         self._memo: dict[object, Any] = {}
         self._now, self._steady_until = 0, float("inf")
 
     def having(self, kind: str, key: str) -> list[Record]:
-        return self._index[kind].get(key, [])
+        """The records that have this key. `_KEYS` lists the kinds of key."""
+        return self.keys(kind).get(key, [])
 
     def keys(self, kind: str) -> Mapping[str, list[Record]]:
-        return self._index[kind]
+        """Each index is built when it is first needed, so a search pays for none of links."""
+        index = self._indexes.get(kind)
+        if index is None:
+            index = self._indexes[kind] = {}
+            for record in self.files.values():
+                _enter(index, kind, record)
+        return index
 
     def find(self, name: str) -> Record | None:
         """None also for an id that several files have."""
@@ -57,40 +65,20 @@ class Catalog:
     def apply(self, changes: Mapping[str, Content]) -> set[str]:
         """Returns the ids that were or are now at these paths."""
         names: set[str] = set()
-        self._order = self._order if len(changes) < 100 else None
+        if len(changes) >= _MOST_INSERTED:
+            self._order = None
         for path, content in changes.items():
             self.unreadable.pop(path, None)
             self.faults.pop(path, None)
-            if old := self.files.pop(path, None):
+            if old := self.files.get(path):
                 names.add(old.id)
-                self._unusual.discard(old)
-                if self._order is not None:
-                    self._order.remove(old)
-                if self.by_row.get(old.row) is old:
-                    del self.by_row[old.row]
-                for kind, key in _keys(old):
-                    self._index[kind][key].remove(old)
-                    if not self._index[kind][key]:
-                        del self._index[kind][key]
+                self._remove(old)
             if isinstance(content, Finding):
                 self.unreadable[path] = content
             elif content is not None:
                 names.add(content.id)
-                self.files[path] = content
-                if self._order is not None:
-                    insort(self._order, content, key=_age)
-                if content.row:
-                    self.by_row[content.row] = content
-                for kind, key in _keys(content):
-                    self._index[kind].setdefault(key, []).append(content)
-        near = {
-            r
-            for name in names
-            for kind in ("id", "refers", "mentions")
-            for r in self.having(kind, name)
-        }
-        merged = [record for record in near if record.front.merged_into]
-        self.check(near | {r for each in merged for r in self.having("refers", each.id)})
+                self._add(content)
+        self.check(self._affected_by(names))
         return names
 
     def check(self, records: Iterable[Record]) -> None:
@@ -111,13 +99,14 @@ class Catalog:
 
     def classify(self, record: Record) -> None:
         plain = record.lifecycle == "active" and record.window == (None, None)
-        if plain and self.is_valid(record) and record.annotations.get("record_class") != "fixture":
+        if plain and not self._unusable(record):
             self._unusual.discard(record)
         else:
             self._unusual.add(record)
 
     def is_valid(self, record: Record) -> bool:
-        return all(code in WARNINGS for code, _, _ in self.faults.get(record.path, ()))
+        faults = self.faults.get(record.path)
+        return not faults or all(code in WARNINGS for code, _, _ in faults)
 
     def set_time(self, now: int) -> None:
         if not self._now <= now < self._steady_until:
@@ -153,14 +142,9 @@ class Catalog:
 
     def dependents(self, name: str) -> dict[Record, bool]:
         """The current records that would be hidden with it, and whether each names it itself."""
-        reached, hidden = self._reach([name]), self.hidden()
         direct = set(self.having("refers", name))
-        return {
-            r: r in direct
-            for other in reached
-            if other not in hidden
-            for r in self.having("id", other)
-        }
+        current = filter(self.is_current, self.resting_on(name))
+        return {record: record in direct for record in current}
 
     def resting_on(self, name: str) -> list[Record]:
         """Whether or not they are current."""
@@ -170,71 +154,96 @@ class Catalog:
 
     def resolve(self, link: Link, origin: str) -> list[Record]:
         """The current records that a link from that path could mean. One is an answer."""
-        target = link.target
-        if "\\" in target or target.startswith("/") or "://" in target:
-            return []
-        bare, folder = _bare(target), posixpath.dirname(origin)
-        places = [posixpath.normpath(posixpath.join(normal(folder), bare))]
-        places += [posixpath.normpath(bare)] if link.wiki and not target.startswith(".") else []
-        steps = [
-            [record for place in places for record in self.having("path", place)],
-            self.having("id", target.rpartition("/")[2].removesuffix(".md")),
-            self.having("name", bare) + self.having("stem", bare)
-            if link.wiki and "/" not in target
-            else [],
-        ]
-        for step in steps:
-            found = {kept for r in step if (kept := self.survivor(r.id)) and self.is_current(kept)}
-            if found:
-                return list(found)
+        for candidates in self._readings_of(link, origin):
+            kept = {self.survivor(record.id) for record in candidates}
+            if found := [record for record in kept if record and self.is_current(record)]:
+                return found
         return []
 
     def linked(self, record: Record) -> list[Record]:
         found = (self.resolve(link, record.path) for link in record.links)
-        return list(
-            dict.fromkeys(each[0] for each in found if len(each) == 1 and each[0] is not record)
-        )
+        targets = dict.fromkeys(each[0] for each in found if len(each) == 1)
+        return [target for target in targets if target is not record]
 
     def backlinks(self, record: Record) -> list[Record]:
-        selves = [
-            record,
-            *(r for r in self.having("refers", record.id) if r.front.merged_into == record.id),
-        ]
-        names = {key for each in selves for kind, key in _keys(each) if kind in ("name", "stem")}
-        names |= {each.id.lower() for each in selves}
-        near = {other for name in names for other in self.having("links", name.rpartition("/")[2])}
-        return sorted(
-            (r for r in near if self.is_current(r) and record in self.linked(r)),
-            key=lambda r: r.path,
-        )
+        absorbed = [r for r in self.having("refers", record.id) if r.front.merged_into == record.id]
+        names = {
+            name.rpartition("/")[2]
+            for each in (record, *absorbed)
+            for name in (each.id.lower(), bare_path(each.path), *_names(each))
+        }
+        near = {other for name in names for other in self.having("links", name)}
+        found = [other for other in near if self.is_current(other) and record in self.linked(other)]
+        return sorted(found, key=lambda other: other.path)
+
+    def _add(self, record: Record) -> None:
+        self.files[record.path] = record
+        if self._order is not None:
+            insort(self._order, record, key=_age)
+        if record.row:
+            self.by_row[record.row] = record
+        for kind, index in self._indexes.items():
+            _enter(index, kind, record)
+
+    def _remove(self, record: Record) -> None:
+        del self.files[record.path]
+        self._unusual.discard(record)
+        if self._order is not None:
+            self._order.remove(record)
+        if self.by_row.get(record.row) is record:
+            del self.by_row[record.row]
+        for kind, index in self._indexes.items():
+            for key in set(_KEYS[kind](record)):
+                index[key].remove(record)
+                if not index[key]:
+                    del index[key]
+
+    def _affected_by(self, names: set[str]) -> set[Record]:
+        """The records whose validity may depend on those with these ids."""
+        near: set[Record] = set()
+        for index in map(self.keys, ("id", "refers", "mentions")):
+            near.update(*(index[name] for name in names & index.keys()))
+        merged = [record for record in near if record.front.merged_into]
+        return near.union(*(self.having("refers", record.id) for record in merged))
+
+    def _readings_of(self, link: Link, origin: str) -> Iterator[list[Record]]:
+        """As a path, then as an id, then as a name. The first that fits decides."""
+        target, bare = link.target, bare_path(link.target)
+        if "\\" in target or target.startswith("/") or "://" in target:
+            return
+        places = [posixpath.join(normal(posixpath.dirname(origin)), bare)]
+        if link.wiki and not target.startswith("."):
+            places.append(bare)
+        yield [r for place in places for r in self.having("path", posixpath.normpath(place))]
+        yield self.having("id", target.rpartition("/")[2].removesuffix(".md"))
+        if link.wiki and "/" not in target:
+            yield self.having("name", bare) + self.having("stem", bare)
 
     def _hidden(self, historical: bool) -> dict[str, str]:
+        edges = (edge for record in self._unusual for edge in record.window if edge is not None)
+        self._steady_until = min((edge for edge in edges if edge > self._now), default=float("inf"))
         why = dict.fromkeys(self.blocked, "conflict")
-        edges = [
-            edge for record in self._unusual for edge in record.window if edge and edge > self._now
-        ]
-        self._steady_until = min(edges, default=float("inf"))
         for record in self._unusual:
-            start, end = record.window
-            if record.lifecycle == "withdrawn":
-                why[record.id] = "withdrawn"
-            elif not self.is_valid(record):
-                why[record.id] = "invalid"
-            elif record.annotations.get("record_class") == "fixture":
-                why[record.id] = "fixture"
-            elif historical:
-                continue
-            elif record.lifecycle != "active":
-                why[record.id] = record.lifecycle
-            elif (start is not None and self._now < start) or (
-                end is not None and self._now >= end
-            ):
-                why[record.id] = (
-                    "expired" if end is not None and self._now >= end else "not yet valid"
-                )
+            if reason := self._unusable(record) or (None if historical else self._past(record)):
+                why[record.id] = reason
         # What refers to a merged page now refers to its survivor.
         causes = [name for name, reason in why.items() if reason != "merged"]
         return dict.fromkeys(self._reach(causes), "dependency-hidden") | why
+
+    def _unusable(self, record: Record) -> str | None:
+        if record.lifecycle == "withdrawn":
+            return "withdrawn"
+        if not self.is_valid(record):
+            return "invalid"
+        return "fixture" if record.annotations.get("record_class") == "fixture" else None
+
+    def _past(self, record: Record) -> str | None:
+        start, end = record.window
+        if record.lifecycle != "active":
+            return record.lifecycle
+        if end is not None and self._now >= end:
+            return "expired"
+        return "not yet valid" if start is not None and self._now < start else None
 
     def _reach(self, names: list[str]) -> set[str]:
         reached, waiting = set(names), list(names)
@@ -250,35 +259,51 @@ def _age(record: Record) -> tuple[int, str]:
     return -(instant(record.front.updated_at) or 0), record.id
 
 
-def _bare(path: str) -> str:
-    return normal(path).removesuffix(".md")
+def _enter(index: _Index, kind: str, record: Record) -> None:
+    for key in set(_KEYS[kind](record)):
+        index.setdefault(key, []).append(record)
 
 
-def _keys(record: Record) -> set[tuple[str, str]]:
-    front, path = record.front, _bare(record.path)
-    keys = {("id", front.id), ("path", path), ("stem", path.rpartition("/")[2])}
-    keys.update(("name", normal(name)) for name in (front.title, *front.aliases))
-    keys.update(("refers", name) for name in (*record.references, front.merged_into) if name)
-    keys.update(("links", _bare(link.target).rpartition("/")[2]) for link in record.links)
-    if any("/" in link.target or not link.wiki for link in record.links):
-        keys.add(("links", "/"))
-    for name in files_of(record.citations):
-        keys.add(("cites", name))
-        keys.update(("cites under", name[:end]) for end in range(10, len(name)) if name[end] == "/")
-    keys.update(("mentions", name) for name in _mentioned(record.annotations))
-    if front.kind == "claim":
-        keys.add(("says", normal(record.text)))
-    return keys
+def _names(record: Record) -> Iterator[str]:
+    return map(normal, (record.front.title, *record.front.aliases))
 
 
-def _mentioned(value: object) -> Iterable[str]:
+def _link_ends(record: Record) -> Iterator[str]:
+    """The last part of each target, and "/" for a link that is more than a name."""
+    for link in record.links:
+        yield bare_path(link.target).rpartition("/")[2]
+        if "/" in link.target or not link.wiki:
+            yield "/"
+
+
+def _cited_folders(record: Record) -> Iterator[str]:
+    for path in files_of(record.citations):
+        parts = path.split("/")
+        yield from ("/".join(parts[:end]) for end in range(2, len(parts)))
+
+
+def _mentioned(value: object) -> Iterator[str]:
     """The ids in a record's annotations."""
-    if isinstance(value, dict):
+    if isinstance(value, list):
+        for item in value:
+            yield from _mentioned(item)
+    elif isinstance(value, dict):
         for key, item in value.items():
-            yield from (
-                [item]
-                if key in ("id", "source_page") and isinstance(item, str)
-                else _mentioned(item)
-            )
-    elif isinstance(value, list):
-        yield from (name for item in value for name in _mentioned(item))
+            if key in ("id", "source_page") and isinstance(item, str):
+                yield item
+            else:
+                yield from _mentioned(item)
+
+
+_KEYS: dict[str, Callable[[Record], Iterable[str]]] = {
+    "id": lambda record: [record.front.id],
+    "path": lambda record: [bare_path(record.path)],
+    "stem": lambda record: [bare_path(record.path).rpartition("/")[2]],
+    "name": _names,
+    "refers": lambda record: filter(None, [*record.references, record.front.merged_into]),
+    "mentions": lambda record: _mentioned(record.annotations),
+    "links": _link_ends,
+    "cites": lambda record: files_of(record.citations) if record.citations else (),
+    "cites under": _cited_folders,
+    "says": lambda record: [normal(record.text)] if record.front.kind == "claim" else (),
+}

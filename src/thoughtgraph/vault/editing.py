@@ -6,13 +6,16 @@ import msgspec
 
 from thoughtgraph.vault import budget, paths
 from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.arguments import Arguments, Reason, Write
+from thoughtgraph.vault.catalog import Catalog
+from thoughtgraph.vault.drafts import Change, Draft
 from thoughtgraph.vault.evidence import descriptor_of, descriptor_path
 from thoughtgraph.vault.frontmatter import Json
-from thoughtgraph.vault.publishing import Arguments, Change, Draft, Reason, Targeted, publish
+from thoughtgraph.vault.publishing import Fences, publish
 from thoughtgraph.vault.records import Record, length, normal, sliced
 from thoughtgraph.vault.schema import ANNOTATIONS, Citation
 from thoughtgraph.vault.store import refusal
-from thoughtgraph.vault.writing import MOST_BODY, add, assign, citations_in, cite
+from thoughtgraph.vault.writing import MOST_BODY, add, citations_in
 
 
 class Destination(Arguments, kw_only=True):
@@ -25,7 +28,10 @@ class Destination(Arguments, kw_only=True):
     expected_hash: str | None = None
 
 
-class Edit(Targeted, kw_only=True):
+class Edit(Write, kw_only=True):
+    id: str
+    expected_revision: int
+    expected_hash: str
     op: Literal["body", "extract", "annotate", "evidence", "recall"]
     reason: Reason | None = None
     start: int | None = None
@@ -43,7 +49,8 @@ class Edit(Targeted, kw_only=True):
 
 
 def edit(visit: Visit, given: Edit) -> Json:
-    operation, apply, fenced = _OPERATIONS[given.op]
+    operation, apply = _OPERATIONS[given.op]
+    needs: Fences = () if given.op in ("annotate", "recall") else ("vault", "vocabulary")
 
     def build(draft: Draft) -> None:
         record = draft.target(given.id, given.expected_revision, given.expected_hash)
@@ -57,14 +64,7 @@ def edit(visit: Visit, given: Edit) -> Json:
             raise refusal("invalid", "this edit needs a reason")
         apply(draft, record, draft.edit(record), given)
 
-    return publish(
-        visit,
-        operation,
-        given,
-        build,
-        needs=("vault", "vocabulary") if fenced else (),
-        dry_run=given.dry_run,
-    )
+    return publish(visit, operation, given, build, needs=needs, dry_run=given.dry_run)
 
 
 def _body(draft: Draft, page: Record, change: Change, given: Edit) -> None:
@@ -83,109 +83,86 @@ def _body(draft: Draft, page: Record, change: Change, given: Edit) -> None:
 
 
 def _extract(draft: Draft, page: Record, change: Change, given: Edit) -> None:
-    body, place, catalog = change.body, given.destination or Destination(), draft.visit.catalog
-    found = [
-        each
-        for each in budget.sections(body)
-        if normal(each[0]) == normal((given.heading or "").lstrip("#"))
-    ]
+    body, wanted = change.body, normal((given.heading or "").lstrip("#"))
+    found = [section for section in budget.sections(body) if normal(section.heading) == wanted]
     if len(found) != 1 or not given.summary.strip():
-        raise refusal(
-            "invalid", f"heading must name one section ({len(found)} match), and summary is needed"
-        )
-    ((heading, start, line_end, end),) = found
+        message = f"heading must name one section ({len(found)} match), and summary is needed"
+        raise refusal("invalid", message)
+    (section,) = found
+    moved, place = body[section.start : section.end], given.destination or Destination()
     if place.id is None:
-        front = {
-            "title": place.title or heading,
-            "type": place.type or page.type,
-            "body": body[start:end],
-        }
-        other = add(draft, "page", front)
+        title, page_type = place.title or section.heading, place.type or page.type
+        other = add(draft, "page", {"title": title, "type": page_type, "body": moved})
     else:
         target = draft.target(place.id, place.expected_revision, place.expected_hash)
-        connected = catalog.linked(page) + catalog.backlinks(page)
-        edges = [
-            edge.pages
-            for edge in catalog.having("refers", page.id)
-            if edge.front.kind == "relationship"
-        ]
-        if (
-            target.front.kind != "page"
-            or target is page
-            or not (target in connected or any(target.id in e for e in edges))
-        ):
-            raise refusal(
-                "invalid", "the destination must be a new page, or one that is connected to this"
-            )
+        if target.front.kind != "page" or not _are_connected(draft.visit.catalog, page, target):
+            message = "the destination must be a new page, or one that is connected to this"
+            raise refusal("invalid", message)
         other = draft.edit(target)
-        other.body = f"{other.body.rstrip()}\n\n{body[start:end]}"
-    cite(other, change.front.get("evidence") or [])
-    label = "".join(c for c in str(other.front["title"]) if c not in "[]|\n")
-    change.body = (
-        f"{body[:line_end]}\n\n{given.summary.strip()}"
-        f" [[{other.front['id']}|{label}]]\n\n{body[end:]}"
-    )
+        other.body = f"{other.body.rstrip()}\n\n{moved}"
+    other.cite(change.front.get("evidence") or [])
+    label = "".join(letter for letter in str(other.front["title"]) if letter not in "[]|\n")
+    summary = f"{given.summary.strip()} [[{other.front['id']}|{label}]]"
+    change.body = f"{body[: section.heading_end]}\n\n{summary}\n\n{body[section.end :]}"
+
+
+def _are_connected(catalog: Catalog, page: Record, other: Record) -> bool:
+    edges = [r for r in catalog.having("refers", page.id) if r.front.kind == "relationship"]
+    related = other is not page and any(other.id in edge.pages for edge in edges)
+    return related or other in catalog.linked(page) + catalog.backlinks(page)
 
 
 def _annotate(draft: Draft, record: Record, change: Change, given: Edit) -> None:
     if unknown := given.annotations.keys() - set(ANNOTATIONS):
-        raise refusal(
-            "invalid",
-            f"{min(unknown)} is not an annotation",
-            f"They are: {', '.join(ANNOTATIONS)}.",
-        )
-    if given.entities is not None and record.front.kind != "claim":
-        raise refusal("invalid", "only a claim's entities are replaced here")
-    assign(
-        change, given.annotations | ({} if given.entities is None else {"entities": given.entities})
-    )
-    cite(change, (given.evidence or []) + citations_in(given.annotations))
-    change.front["annotation_change"] = draft.stamp(given.reason or "")
+        remedy = f"They are: {', '.join(ANNOTATIONS)}."
+        raise refusal("invalid", f"{min(unknown)} is not an annotation", remedy)
+    change.assign(**given.annotations)
+    if given.entities is not None:
+        if record.front.kind != "claim":
+            raise refusal("invalid", "only a claim's entities are replaced here")
+        change.assign(entities=given.entities)
+    change.cite((given.evidence or []) + citations_in(given.annotations))
+    change.assign(annotation_change=draft.stamp(given.reason or ""))
 
 
 def _evidence(draft: Draft, record: Record, change: Change, given: Edit) -> None:
-    if given.evidence is not None and record.front.kind != "page":
-        raise refusal("invalid", "only a page's citations are replaced", "Correct a claim instead.")
-    try:
-        originals = draft.visit.catalog.originals
-        citations = (
-            record.citations
-            if given.evidence is None
-            else [originals.expanded(c) for c in msgspec.convert(given.evidence, list[Citation])]
-        )
-    except ValueError as error:
-        raise refusal("invalid-evidence", f"evidence: {error}") from None
-    written = [msgspec.to_builtins(each) for each in citations]
-    for citation, shown in zip(citations, written, strict=True) if given.form == "compact" else ():
-        source, content = descriptor_of(citation)
-        if paths.signature_of(draft.visit.partition.root, descriptor_path(source)) is None:
-            draft.originals[descriptor_path(source)] = content
-        passage = {key: shown[key] for key in ("start_line", "end_line", "quote") if key in shown}
-        shown.clear()
-        shown |= {"source": source, **passage}
-    assign(change, {"evidence": written})
-    draft.extra["evidence"] = written
+    citations = record.citations
+    if given.evidence is not None:
+        if record.front.kind != "page":
+            message = "only a page's citations are replaced"
+            raise refusal("invalid", message, "Correct a claim instead.")
+        try:
+            stated = msgspec.convert(given.evidence, list[Citation])
+            citations = [draft.visit.catalog.originals.expanded(each) for each in stated]
+        except ValueError as error:
+            raise refusal("invalid-evidence", f"evidence: {error}") from None
+    if given.form == "compact":
+        citations = [_compact(draft, citation) for citation in citations]
+    draft.extra["evidence"] = msgspec.to_builtins(citations)
+    change.assign(evidence=draft.extra["evidence"])
+
+
+def _compact(draft: Draft, citation: Citation) -> Citation:
+    """What it says of the file moves to a descriptor, which is published with it."""
+    source, content = descriptor_of(citation)
+    if paths.signature_of(draft.visit.partition.root, descriptor_path(source)) is None:
+        draft.originals[descriptor_path(source)] = content
+    start, end = citation.start_line, citation.end_line
+    return Citation(source=source, start_line=start, end_line=end, quote=citation.quote)
 
 
 def _recall(draft: Draft, record: Record, change: Change, given: Edit) -> None:
     if not draft.visit.is_private or record.front.assertion_origin in ("source", "agent_inference"):
-        raise refusal(
-            "invalid",
-            "recall is for private records, and not for claims from a source or an inference",
-        )
-    assign(
-        change,
-        {
-            "recall": given.recall
-            and given.recall | {"approved_by": "owner-private", "approved_at": draft.now}
-        },
-    )
+        message = "recall is for private records, and not for claims from a source or an inference"
+        raise refusal("invalid", message)
+    approval = {"approved_by": "owner-private", "approved_at": draft.now}
+    change.assign(recall=given.recall | approval if given.recall else None)
 
 
 _OPERATIONS = {
-    "body": ("edit_body", _body, True),
-    "extract": ("extract_section", _extract, True),
-    "annotate": ("annotate", _annotate, False),
-    "evidence": ("reconcile_evidence", _evidence, True),
-    "recall": ("recall", _recall, False),
+    "body": ("edit_body", _body),
+    "extract": ("extract_section", _extract),
+    "annotate": ("annotate", _annotate),
+    "evidence": ("reconcile_evidence", _evidence),
+    "recall": ("recall", _recall),
 }

@@ -16,6 +16,7 @@ _FORMAT = "knowledge-source-v1"
 _FILE_KEYS = ("path", "sha256", "filename", "media_type", "size")
 _TEXT_TYPE = re.compile(r"^text/|json|xml|yaml|javascript")
 _TEXT_NAME = re.compile(r"\.(txt|md|csv|jsonl?|ya?ml|log|xml|html|ts|js)$", re.IGNORECASE)
+_MOST_DESCRIPTOR = 8192
 _MOST_TEXT = 64 * 1024 * 1024
 
 
@@ -56,64 +57,21 @@ class Originals:
             if not (citation.path and citation.sha256):
                 raise RecordError("a citation needs a source, or a path and a sha256")
             return citation
-        try:
-            content = self._bytes(descriptor_path(citation.source), 8192)
-            written = json.loads(content)
-            described = msgspec.convert(
-                {k: v for k, v in written.items() if k != "format"}, Citation
-            )
-        except (OSError, ValueError, AttributeError):
-            raise RecordError(f"the source {citation.source} has no readable descriptor") from None
-        if descriptor_of(described) != (citation.source, content) or not (
-            described.path and described.sha256
-        ):
-            raise RecordError(f"the descriptor of the source {citation.source} was changed")
+        described = self._described(citation.source)
         agrees = all(getattr(citation, key) == getattr(described, key) for key in _FILE_KEYS)
         if citation.path and (not agrees or (described.attribution and not citation.attribution)):
             raise RecordError(f"a citation disagrees with its source {citation.source}")
-        stated = {
-            key: value
-            for key, value in msgspec.structs.asdict(citation).items()
-            if value is not None
-        }
-        return msgspec.structs.replace(described, **stated)
+        own = msgspec.structs.asdict(citation)
+        return msgspec.structs.replace(described, **{k: v for k, v in own.items() if v is not None})
 
     def verify(self, citation: Citation) -> str | None:
         """The passage that is cited, if one is. Raises EvidenceError."""
-        path, start, end = citation.path or "", citation.start_line, citation.end_line
         try:
-            if not path.startswith(f"{paths.ARTIFACTS}/"):
-                raise EvidenceError(f"{path} is not under {paths.ARTIFACTS}/")
-            digest, size = self._digest(path)
-            if digest != citation.sha256 or citation.size not in (None, size):
-                raise EvidenceError(
-                    f"{path} is not the file that was cited: its hash or size differs"
-                )
-            if (
-                (start is None) != (end is None)
-                or not 1 <= (1 if start is None else start) <= (end or start or 1)
-                or end == 0
-            ):
-                raise EvidenceError(
-                    f"{path}: start_line and end_line come as a pair, from 1, in order"
-                )
-            if start is None and citation.quote is None:
-                return None
-            if start is None and not (
-                _TEXT_TYPE.search(citation.media_type or "") or _TEXT_NAME.search(path)
-            ):
-                raise EvidenceError(f"{path} is not text, so a quote from it needs its lines")
-            lines = self.lines(citation)
+            self._check_file(citation)
+            return self._passage(citation)
         except OSError as error:
-            raise EvidenceError(f"{path} cannot be read: {error.strerror or error}") from None
-        if end is not None and end > len(lines):
-            raise EvidenceError(f"{path} has no line {end}")
-        passage = "\n".join(lines if start is None else lines[start - 1 : end])
-        if citation.quote is not None and citation.quote not in passage:
-            raise EvidenceError(
-                f"{path} does not have the quote{'' if start is None else ' on those lines'}"
-            )
-        return citation.quote if start is None else passage
+            reason = error.strerror or error
+            raise EvidenceError(f"{citation.path} cannot be read: {reason}") from None
 
     def lines(self, citation: Citation) -> list[str]:
         raw = self._bytes(citation.path or "", _MOST_TEXT)
@@ -124,12 +82,53 @@ class Originals:
         except UnicodeDecodeError:
             raise EvidenceError(f"{citation.path} is not UTF-8 text") from None
 
+    def _described(self, source: str) -> Citation:
+        try:
+            content = self._bytes(descriptor_path(source), _MOST_DESCRIPTOR)
+            written = msgspec.json.decode(content, type=dict[str, object])
+            written.pop("format", None)
+            described = msgspec.convert(written, Citation)
+        except (OSError, ValueError):
+            raise RecordError(f"the source {source} has no readable descriptor") from None
+        if descriptor_of(described) != (source, content) or not (
+            described.path and described.sha256
+        ):
+            raise RecordError(f"the descriptor of the source {source} was changed")
+        return described
+
+    def _check_file(self, citation: Citation) -> None:
+        path = citation.path or ""
+        if not paths.is_original(path):
+            raise EvidenceError(f"{path} is not under {paths.ARTIFACTS}/")
+        digest, size = self._digest(path)
+        if digest != citation.sha256 or citation.size not in (None, size):
+            raise EvidenceError(f"{path} is not the file that was cited: its hash or size differs")
+
+    def _passage(self, citation: Citation) -> str | None:
+        path, quote = citation.path or "", citation.quote
+        start, end = citation.start_line, citation.end_line
+        if start is None and end is None:
+            if quote is None:
+                return None
+            if not (_TEXT_TYPE.search(citation.media_type or "") or _TEXT_NAME.search(path)):
+                raise EvidenceError(f"{path} is not text, so a quote from it needs its lines")
+            if quote not in "\n".join(self.lines(citation)):
+                raise EvidenceError(f"{path} does not have the quote")
+            return quote
+        if start is None or end is None or not 1 <= start <= end:
+            raise EvidenceError(f"{path}: start_line and end_line come as a pair, from 1, in order")
+        lines = self.lines(citation)
+        if end > len(lines):
+            raise EvidenceError(f"{path} has no line {end}")
+        passage = "\n".join(lines[start - 1 : end])
+        if quote is not None and quote not in passage:
+            raise EvidenceError(f"{path} does not have the quote on those lines")
+        return passage
+
     def _bytes(self, path: str, limit: int) -> bytes:
-        return (
-            self.proposed[path]
-            if path in self.proposed
-            else paths.read_inside(self._root, path, limit)
-        )
+        if path in self.proposed:
+            return self.proposed[path]
+        return paths.read_inside(self._root, path, limit)
 
     def _digest(self, path: str) -> tuple[str, int]:
         if path in self.proposed:

@@ -8,21 +8,20 @@ from typing import Annotated, Literal
 import msgspec
 
 from thoughtgraph.gates.words import query_words
-from thoughtgraph.times import DAY
 from thoughtgraph.vault import history
 from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.arguments import Arguments, Count
 from thoughtgraph.vault.catalog import Catalog
+from thoughtgraph.vault.days import moment_of
 from thoughtgraph.vault.frontmatter import Json, body_of
-from thoughtgraph.vault.publishing import Arguments
 from thoughtgraph.vault.records import Record, moment, normal
 from thoughtgraph.vault.schema import Kind, Origin
 from thoughtgraph.vault.store import refusal
 
-Count = Annotated[int, msgspec.Meta(ge=0)]
 TimeField = Literal["occurred_at", "recorded_at", "updated_at", "due_at"]
-# Past this many matches, only those in a title, alias or tag are ranked. The rest follow, newest
-# first.
+# Past this many matches, only those in a title, alias or tag are ranked. The rest come after.
 MOST_RANKED = 10_000
+_SNIPPET, _LEAD, _MOST_SEARCHED = 480, 100, 64 * 1024
 
 
 class Query(Arguments, kw_only=True):
@@ -52,60 +51,55 @@ def search(visit: Visit, given: Query, most: int = 50) -> Json:
     catalog, words = visit.catalog, query_words(given.query, phrase=given.mode == "phrase")[:64]
     if not words:
         raise refusal("invalid", "query has no word to search for")
-    hidden, by_row, fits = _hidden_for(catalog, given), catalog.by_row, _filter(catalog, given)
+    hidden, fits = _hidden_for(catalog, given), _filter(catalog, given)
     scores = _matches(visit, words, given)
-    found = [by_row[row] for row in scores if row in by_row]
-    hits = [r for r in found if r.front.id not in hidden] if hidden else found
-    hits = list(filter(fits, hits)) if fits else hits
+    # The index also holds the rows of other partitions.
+    found = list(filter(None, map(catalog.by_row.get, scores)))
+    hits = [record for record in found if record.front.id not in hidden] if hidden else found
     # Old wording leads to what replaced it.
     via: dict[Record, str] = {}
-    for old in found if given.lifecycle == "active" and hidden else ():
-        new = _replacement(catalog, old) if old.lifecycle == "superseded" else None
-        if new and new.row not in scores and (fits is None or fits(new)):
-            via.setdefault(new, old.id)
-    page, paging = paged([*hits, *via], given.offset, given.limit, 20, most)
-    shown = [
-        _hit(visit, r, words, given)
-        | (
-            {"score": None, "matches": ["superseded"], "via": via[r]}
-            if r in via
-            else {"score": round(scores[r.row], 6)}
-        )
-        for r in page
-    ]
+    if given.lifecycle == "active" and len(hits) < len(found):
+        for old in found:
+            if (new := _replacement(catalog, old)) and new.row not in scores:
+                via.setdefault(new, old.id)
+    hits = [*hits, *via]
+    page, paging = paged(
+        list(filter(fits, hits)) if fits else hits, given.offset, given.limit, 20, most
+    )
+    pattern = _pattern_of(words)
+    shown = [_hit(visit, record, pattern, full=given.detail == "full") for record in page]
+    for hit, record in zip(shown, page, strict=True):
+        if record in via:
+            hit.update(score=None, matches=["superseded"], via=via[record])
+        else:
+            hit.update(score=round(scores[record.row], 6))
     visit.note("search", page, given.query)
-    return {
-        "hits": shown,
-        **paging,
-        "index": {"state": "ready", "snapshot": visit.snapshot},
-        **_coverage(visit),
-    }
+    index = {"state": "ready", "snapshot": visit.snapshot}
+    return {"hits": shown, **paging, "index": index, "coverage": _coverage(catalog)}
 
 
 def lookup(visit: Visit, given: Query) -> Json:
     catalog, name = visit.catalog, given.query.strip()
-    hidden, fits = _hidden_for(catalog, given), _filter(catalog, given)
-    exact = catalog.find(name)
+    hidden, exact = _hidden_for(catalog, given), catalog.find(name)
     named = [exact] if exact else catalog.having("name", normal(name))
-    kept = dict.fromkeys(catalog.survivor(each.id) or each for each in named)
-    hits = sorted(
-        (r for r in kept if r.id not in hidden and (fits is None or fits(r))), key=lambda r: r.id
-    )
-    page, paging = paged(hits, given.offset, given.limit, 20, 50)
+    kept = {catalog.survivor(each.id) or each for each in named}
+    hits = [record for record in filter(_filter(catalog, given), kept) if record.id not in hidden]
+    page, paging = paged(sorted(hits, key=lambda hit: hit.id), given.offset, given.limit, 20, 50)
     visit.note("lookup", page, name)
-    outcome = "found" if len(hits) == 1 else "ambiguous" if hits else "missing"
-    moved = {"redirectedFrom": name} if exact and hits and hits[0] is not exact else {}
-    return {
-        "outcome": outcome,
-        "hits": [visit.summary(r) for r in page],
+    result = {
+        "outcome": {0: "missing", 1: "found"}.get(len(hits), "ambiguous"),
+        "hits": [visit.summary(record) for record in page],
         **paging,
-        **moved,
-        **_coverage(visit),
+        "coverage": _coverage(catalog),
     }
+    if exact and hits and hits[0] is not exact:
+        result["redirectedFrom"] = name
+    return result
 
 
 def listing(visit: Visit, given: Query, most: int = 100) -> Json:
     catalog = visit.catalog
+    # The facets count every type, so that filter comes last.
     unpaged = msgspec.structs.replace(given, offset=0, limit=None, type=None)
     records, facets = catalog.memo(repr(unpaged), lambda: _listed(catalog, unpaged))
     if given.type:
@@ -116,31 +110,28 @@ def listing(visit: Visit, given: Query, most: int = 100) -> Json:
     page, paging = paged(records, given.offset, given.limit, 50, most)
     visit.note("list", page)
     shown = [visit.summary(r) | (card(r) if given.include_cards else {}) for r in page]
-    ends = {
-        name: end
-        for r in page
-        if given.include_endpoints
-        for name in r.pages
-        if (end := catalog.survivor(name))
-    }
-    endpoints = (
-        {"endpoints": {name: visit.summary(end) for name, end in ends.items()}}
-        if given.include_endpoints
-        else {}
-    )
-    return {"records": shown, **paging, "facets": facets, "snapshot": visit.snapshot, **endpoints}
+    result = {"records": shown, **paging, "facets": facets, "snapshot": visit.snapshot}
+    if given.include_endpoints:
+        ends = {name: catalog.survivor(name) for record in page for name in record.pages}
+        result["endpoints"] = {name: visit.summary(end) for name, end in ends.items() if end}
+    return result
 
 
 def card(record: Record) -> Json:
     front = record.front
     shown = {
-        "text": record.text[:500], "attribution": front.attribution,
+        "text": record.text[:500],
+        "attribution": front.attribution,
         "assertionOrigin": front.assertion_origin,
-        "occurredAt": record.date("occurred_at"), "updatedAt": front.updated_at,
+        "occurredAt": record.date("occurred_at"),
+        "updatedAt": front.updated_at,
         "dueAt": front.due_at,
-        "entities": front.entities, "owner": front.owner, "from": front.origin, "to": front.target,
+        "entities": front.entities,
+        "owner": front.owner,
+        "from": front.origin,
+        "to": front.target,
         "label": front.label,
-    }  # fmt: skip
+    }
     return {key: value for key, value in shown.items() if value}
 
 
@@ -153,39 +144,33 @@ def paged(
 
 def date_range(since: str | None, until: str | None) -> tuple[float, float]:
     """Both ends count, and a bare date covers its whole day in UTC."""
-    bounds = []
-    for name, written, default, rest in (
-        ("since", since, "-inf", 0),
-        ("until", until, "inf", DAY - 1),
-    ):
-        at = moment(written.strip()) if written else None
-        if written and at is None:
-            raise refusal("invalid", f"{name} must be a date such as 2026-03-04")
-        bounds.append(
-            float(default) if at is None else at + rest * (len((written or "").strip()) <= 10)
-        )
-    if bounds[0] > bounds[1]:
+    start = moment_of("since", since) if since else float("-inf")
+    end = moment_of("until", until, end_of_day=True) if until else float("inf")
+    if start > end:
         raise refusal("invalid", "since is after until")
-    return bounds[0], bounds[1]
+    return start, end
 
 
 def _matches(visit: Visit, words: list[str], given: Query) -> dict[int, float]:
     """Each row that matches, best first."""
     with visit.partition.ledger.read() as db:
-        many = db.count_matching(history.TEXT, words, given.mode, MOST_RANKED) == MOST_RANKED
-        scores: dict[int, float] = {}
-        sql, values = db.matching(history.TEXT, words, given.mode, in_body=not many)
-        if (
-            not many
-            or db.count_matching(history.TEXT, words, given.mode, MOST_RANKED, in_body=False)
-            < MOST_RANKED
-        ):
-            scores = dict(db.rows(f"{sql} ORDER BY 2 DESC, 1", *values))
-        if many:
-            sql, values = db.matching(history.TEXT, words, given.mode, ranked=False)
-            rest = dict.fromkeys(sorted(db.numbers(sql, *values), reverse=True), 0.0)
-            scores = {**scores, **rest, **scores}
-    return scores
+
+        def too_many(*, in_body: bool) -> bool:
+            count = db.count_matching(history.TEXT, words, given.mode, MOST_RANKED, in_body=in_body)
+            return count == MOST_RANKED
+
+        def ranked(*, in_body: bool) -> dict[int, float]:
+            sql, values = db.matching(history.TEXT, words, given.mode, in_body=in_body)
+            return dict(db.rows(f"{sql} ORDER BY 2 DESC, 1", *values))
+
+        # A small vault is ranked in full, however many rows of other vaults match.
+        if len(visit.catalog.files) < MOST_RANKED or not too_many(in_body=True):
+            return ranked(in_body=True)
+        scores = {} if too_many(in_body=False) else ranked(in_body=False)
+        sql, values = db.matching(history.TEXT, words, given.mode, ranked=False)
+        newest_first = sorted(db.numbers(sql, *values), reverse=True)
+    # The ranked rows keep their places and their scores.
+    return scores | dict.fromkeys(newest_first, 0.0) | scores
 
 
 def _hidden_for(catalog: Catalog, given: Query) -> dict[str, str]:
@@ -207,11 +192,12 @@ def _filter(catalog: Catalog, given: Query) -> Callable[[Record], bool] | None:
         tests.append(lambda record: record.lifecycle == "superseded")
     if given.since or given.until:
         start, end = date_range(given.since, given.until)
-        tests.append(
-            lambda r: (
-                (at := moment(r.date(given.time_field) or "")) is not None and start <= at <= end
-            )
-        )
+
+        def is_in_range(record: Record) -> bool:
+            at = moment(record.date(given.time_field) or "")
+            return at is not None and start <= at <= end
+
+        tests.append(is_in_range)
     if len(tests) < 2:
         return tests[0] if tests else None
     return lambda record: all(test(record) for test in tests)
@@ -223,62 +209,52 @@ def _listed(catalog: Catalog, given: Query) -> tuple[list[Record], Json]:
     if fits := _filter(catalog, given):
         records = list(filter(fits, records))
     if wanted := given.query.strip().lower():
-        records = [
-            r
-            for r in records
-            if wanted in "\n".join([r.front.id, r.front.title, *r.front.aliases, r.text]).lower()
-        ]
-    origins = Counter(record.front.assertion_origin for record in records if record.text)
-    origins.pop(None, None)
-    return records, {
-        "kinds": dict(Counter(record.type or "" for record in records)),
-        "origins": dict(origins),
-    }
+        records = [record for record in records if wanted in _listed_text(record)]
+    origins = Counter(filter(None, (record.front.assertion_origin for record in records)))
+    kinds = Counter(record.type or "" for record in records)
+    return records, {"kinds": dict(kinds), "origins": dict(origins)}
+
+
+def _listed_text(record: Record) -> str:
+    return "\n".join([record.id, record.front.title, *record.front.aliases, record.text]).lower()
 
 
 def _replacement(catalog: Catalog, old: Record) -> Record | None:
+    """The current record at the end of its chain of successors."""
     record: Record | None = old
-    for _ in range(100):
-        if record is None or record.lifecycle != "superseded":
-            break
+    passed = set()
+    while record and record.lifecycle == "superseded" and record not in passed:
+        passed.add(record)
         record = catalog.find(record.successor or "")
-    return record if record and catalog.is_current(record) else None
+    return record if passed and record and catalog.is_current(record) else None
 
 
-def _hit(visit: Visit, record: Record, words: list[str], given: Query) -> Json:
-    text, front = visit.partition.text(record), record.front
-    body = body_of(text)
-    # A stem starts its words, all but its last letter.
-    starts = "|".join(
-        ("\\b" if word.isascii() else "")
-        + re.escape(word[:-1] if len(word) > 3 and word[-1] in "ie" else word)
-        for word in words
-    )
-    pattern = re.compile(starts, re.IGNORECASE)
-    found = pattern.search(body, 0, 64 * 1024)
-    start = max(found.start() - 100, 0) if found else 0
-    start = body.find(" ", start, found.start()) + 1 or start if found and start else start
-    snippet = {"text": body[start : start + 480].strip(), "matchLocated": found is not None}
-    if found:
-        snippet["line"] = text.count("\n", 0, len(text) - len(body) + found.start()) + 1
-    hit = visit.summary(record) | {"snippet": snippet}
-    if given.detail == "compact":
+def _pattern_of(stems: list[str]) -> re.Pattern[str]:
+    """For text in lower case: the starts of the words that have these stems."""
+    patterns = []
+    for stem in stems:
+        # The stemmer turns a final y into i, and may add an e.
+        start = re.escape(stem[:-1] if len(stem) > 3 and stem[-1] in "ie" else stem)
+        # Looking back for the boundary after a match is far quicker than trying it everywhere.
+        patterns.append(rf"{start}(?<!\w{start})" if stem.isascii() else start)
+    return re.compile("|".join(patterns))
+
+
+def _hit(visit: Visit, record: Record, pattern: re.Pattern[str], *, full: bool) -> Json:
+    hit, front = visit.summary(record), record.front
+    hit["snippet"] = _snippet(visit.partition.text(record), pattern)
+    if not full:
         return hit
     parts = {
-        "title": front.title,
-        "aliases": " ".join(front.aliases),
-        "tags": " ".join(front.tags),
-        "fields": str(list(front.fields.values())),
+        "title": [front.title],
+        "aliases": front.aliases,
+        "tags": front.tags,
+        "fields": [str(value) for value in front.fields.values()],
     }
+    matches = [n for n, part in parts.items() if part and pattern.search(" ".join(part).lower())]
     return hit | {
-        "matches": [name for name, part in parts.items() if pattern.search(part)]
-        + ["body"] * bool(found),
-        "citation": {
-            "id": record.id,
-            "path": record.path,
-            "revision": record.revision,
-            "hash": record.hash,
-        },
+        "matches": [*matches, "body"] if hit["snippet"]["matchLocated"] else matches,
+        "citation": record.citation(),
         "attribution": front.attribution,
         "assertionOrigin": front.assertion_origin,
         "evidence": [
@@ -288,9 +264,20 @@ def _hit(visit: Visit, record: Record, words: list[str], given: Query) -> Json:
     }
 
 
-def _coverage(visit: Visit) -> Json:
-    catalog = visit.catalog
-    complete = not (
-        catalog.unreadable or catalog.vocabulary.findings or "invalid" in catalog.hidden().values()
-    )
-    return {"coverage": {"complete": complete}}
+def _snippet(text: str, pattern: re.Pattern[str]) -> Json:
+    """Its line is counted from the top of the file."""
+    body = body_of(text)
+    # İ is the one letter that grows in lower case, which would shift every place after it.
+    found = pattern.search(body[:_MOST_SEARCHED].replace("İ", "I").lower())
+    if found is None:
+        return {"text": body[:_SNIPPET].strip(), "matchLocated": False}
+    start = max(found.start() - _LEAD, 0)
+    if start and (space := body.find(" ", start, found.start())) >= 0:
+        start = space + 1
+    line = text.count("\n", 0, len(text) - len(body) + found.start()) + 1
+    return {"text": body[start : start + _SNIPPET].strip(), "matchLocated": True, "line": line}
+
+
+def _coverage(catalog: Catalog) -> Json:
+    broken = catalog.unreadable or catalog.vocabulary.findings
+    return {"complete": not broken and "invalid" not in catalog.hidden().values()}

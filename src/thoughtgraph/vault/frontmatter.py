@@ -4,7 +4,10 @@ import json
 import re
 from typing import Any
 
+import msgspec
+
 from thoughtgraph.manifest import ManifestError
+from thoughtgraph.manifest.nodes import Mapping
 
 Json = dict[str, Any]
 MAX_DEPTH = 20
@@ -13,6 +16,9 @@ _FRONT = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re
 _PLAIN = re.compile(
     r"(?!(?i:true|false|null|yes|no|on|off|y|n)\Z)[A-Za-z](?:[\w ./-]*[\w./-])?", re.ASCII
 )
+# JSON lets these through, and YAML does not.
+_UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+# The comment at the end of a line, past any # within quotes or a word.
 _COMMENT = re.compile(r"""(?:[^#'"]|(?<=\S)[#'"]|'[^']*'|"(?:[^"\\]|\\.)*")*?(?:^|\s)(#.*)""")
 
 
@@ -22,26 +28,43 @@ class RecordError(ValueError):
         self.line = line
 
 
-def has_frontmatter(text: str) -> bool:
-    return _FRONT.match(text) is not None
+def read_yaml(text: str, first_line: int = 1) -> Any:
+    from thoughtgraph.manifest.tree import read_values
+
+    try:
+        return read_values(text, "", aliases=False)
+    except ManifestError as error:
+        problem = error.problems[0]
+        raise RecordError(problem.message, max(problem.line, 1) + first_line - 1) from None
 
 
 def split(text: str) -> tuple[Any, str]:
     """The mapping, which knows the line of each key within the YAML, and the body."""
-    from thoughtgraph.manifest.tree import read_values
-
     found = _FRONT.match(text)
     if found is None:
-        raise RecordError("it does not start with frontmatter between two --- lines")
-    try:
-        front = read_values(found[1], "", aliases=False)
-    except ManifestError as error:
-        raise RecordError(error.problems[0].message, error.problems[0].line + 1) from None
+        raise RecordError(
+            "it does not start with frontmatter between two --- lines. A plain note becomes a page"
+            " through: thoughtgraph vault import"
+        )
+    front = read_yaml(found[1], first_line=2)
     if not isinstance(front, dict):
         raise RecordError("its frontmatter is not a mapping", 2)
     if _depth(front) > MAX_DEPTH:
         raise RecordError(f"its frontmatter is nested more than {MAX_DEPTH} deep", 2)
     return front, text[found.end() :]
+
+
+def line_of(tree: Any, error: msgspec.ValidationError) -> int:
+    """The line, within the YAML, of the value that the error names."""
+    line = 1
+    place = str(error).partition(" - at `$")[2]
+    for key, index in re.findall(r"\.(\w+)|\[(\d+)\]", place):
+        if key:
+            line = tree.lines[key]
+        tree = tree[key or int(index)]
+        if isinstance(tree, Mapping) and not key:
+            line = tree.line
+    return line
 
 
 def body_of(text: str) -> str:
@@ -78,6 +101,7 @@ def edited(text: str, front: Json, body: str) -> str:
 
 
 def _rewritten(lines: list[str], key: str, front: Json) -> list[str]:
+    """One key's lines with its new value, or without it. Their comments stay."""
     end = len(lines)
     while end > 1 and (not lines[end - 1].strip() or lines[end - 1].startswith("#")):
         end -= 1
@@ -91,27 +115,32 @@ def _rewritten(lines: list[str], key: str, front: Json) -> list[str]:
     return comments + new + lines[end:]
 
 
-def _lines(value: Json | list[Any]) -> list[str]:
+def _lines(mapping: Json) -> list[str]:
     lines = []
-    for key, item in value.items() if isinstance(value, dict) else ((None, each) for each in value):
-        lead = "-" if key is None else f"{_scalar(key)}:"
-        if not item or not isinstance(item, dict | list):
-            lines.append(f"{lead} {_scalar(item)}")
-        elif key is None:
-            first, *rest = _lines(item)
-            lines += [f"- {first}", *(f"  {line}" for line in rest)]
+    for key, value in mapping.items():
+        if nested := _nested(value):
+            lines += [f"{_scalar(key)}:", *(f"  {line}" for line in nested)]
         else:
-            lines += [lead, *(f"  {line}" for line in _lines(item))]
+            lines.append(f"{_scalar(key)}: {_scalar(value)}")
+    return lines
+
+
+def _nested(value: object) -> list[str]:
+    """No lines for a scalar or an empty collection, which stays on the line of its key."""
+    if isinstance(value, dict):
+        return _lines(value)
+    lines = []
+    for item in value if isinstance(value, list) else ():
+        first, *rest = _nested(item) or [_scalar(item)]
+        lines += [f"- {first}", *(f"  {line}" for line in rest)]
     return lines
 
 
 def _scalar(value: object) -> str:
     if isinstance(value, str) and _PLAIN.fullmatch(value):
         return value
-    written = json.dumps(value, ensure_ascii=False)
-    return re.sub(
-        "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]", lambda c: f"\\u{ord(c[0]):04x}", written
-    )
+    written = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", written)
 
 
 def _depth(value: Any) -> int:

@@ -1,5 +1,6 @@
 """Local Git checkpoints. The queue is the ledger, so a missing or failing Git loses nothing."""
 
+import contextlib
 import mimetypes
 import os
 import shutil
@@ -10,6 +11,7 @@ from itertools import groupby
 from pathlib import Path
 
 from thoughtgraph.ledger import Database, Ledger
+from thoughtgraph.times import SECOND
 from thoughtgraph.vault import history, paths
 from thoughtgraph.vault.frontmatter import Json
 from thoughtgraph.vault.history import Revision
@@ -23,6 +25,8 @@ _BUSY = (
     "REVERT_HEAD",
 )
 _LARGEST = 100 * 1024 * 1024
+# Of the log, in bytes: enough to hold its last whole line.
+_TAIL = 1024
 # No hook, filter, signing or setting of the user's takes part.
 _OPTIONS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "gc.auto=0")
 
@@ -42,7 +46,7 @@ class Checkpoints:
         self._failure = ""
 
     def state(self) -> Json:
-        done = self._done()
+        done = self._done(last_only=True)
         with self._ledger.read() as db:
             waiting = db.value(
                 f"SELECT count(*) FROM revisions WHERE {_WAITING}", *self._after(done)
@@ -70,8 +74,9 @@ class Checkpoints:
     def commit(self) -> None:
         """One commit for each publication, and one for each run of changes from outside."""
         try:
+            done = self._done(last_only=True)
             with self._ledger.read() as db:
-                waiting = history.revisions(db, _WAITING, *self._after(self._done()), order="ASC")
+                waiting = history.revisions(db, _WAITING, *self._after(done), order="ASC")
                 for _, group in groupby(
                     waiting, key=lambda each: (each.body.partition, each.body.request)
                 ):
@@ -81,74 +86,54 @@ class Checkpoints:
             self._failure = str(error)
 
     def _commit(self, db: Database, group: list[Revision]) -> None:
-        branch, last = self._branch(), group[-1]
+        branch, last, files = self._branch(), group[-1], self._files(db, group)
         token = sha256(f"{self._vault} {last.sequence}".encode()).hexdigest()
-        mark, files = f"refs/knowledge/checkpoints/{token}", self._files(db, group)
+        # It moves together with the branch, so a retry cannot commit twice.
+        mark = f"refs/knowledge/checkpoints/{token}"
         if not (self._git / mark).exists():
-            what = last.body.title if len(group) == 1 else f"{len(group)} records"
+            what = " ".join(last.body.title.split()) or last.body.path
+            subject = what if len(group) == 1 else f"{len(group)} records"
             message = (
-                f"{last.body.change.capitalize()}:"
-                f" {' '.join(what.split())}\n\nKnowledge-Checkpoint: {token}\n"
+                f"{last.body.change.capitalize()}: {subject}\n\nKnowledge-Checkpoint: {token}\n"
             )
             started = (self._git / branch).exists() or self._run("for-each-ref", branch)
             stream = [
                 f"commit {branch}\nmark :1\n".encode(),
-                b"committer thoughtgraph <thoughtgraph@localhost> %d +0000\n" % (last.at // 10**6),
+                b"committer thoughtgraph <thoughtgraph@localhost> %d +0000\n" % (last.at // SECOND),
                 _data(message.encode()),
                 f"from {branch}^0\n".encode() if started else b"",
+                *(_file_command(path, content) for path, content in files.items()),
+                f"\nreset {mark}\nfrom :1\n\n".encode(),
             ]
-            for path, content in files.items():
-                quoted = '"' + path.replace('"', '\\"') + '"'
-                stream += (
-                    [f"D {quoted}\n".encode()]
-                    if content is None
-                    else [f"M 100644 inline {quoted}\n".encode(), _data(content)]
-                )
-            self._run(
-                "fast-import",
-                "--quiet",
-                given=b"".join([*stream, f"\nreset {mark}\nfrom :1\n\n".encode()]),
-            )
+            self._run("fast-import", "--quiet", given=b"".join(stream))
         # Only these paths are brought up to date in the index, so what the user has staged stays.
-        entries = [
-            f"0 {'0' * 40}\t{p}\0" if c is None else f"100644 {_blob_id(c)}\t{p}\0"
-            for p, c in files.items()
-        ]
-        self._run("update-index", "-z", "--index-info", given="".join(entries).encode())
+        entries = b"".join(_index_entry(path, content) for path, content in files.items())
+        self._run("update-index", "-z", "--index-info", given=entries)
         with self._log.open("a") as log:
             log.write(f"\n{last.sequence} {(self._git / mark).read_text().strip()}")
 
     def _files(self, db: Database, group: list[Revision]) -> dict[str, bytes | None]:
+        """By path in the repository. None for a file that is gone."""
         name = group[0].body.partition.partition("/")[2]
         folder = name if name == "private" else f"conversations/{name}"
         files: dict[str, bytes | None] = {}
         for each in group:
-            if each.body.provenance == "external-edit":
-                earlier = (
-                    "partition = ? AND record = ? AND seq < ?",
-                    each.body.partition,
-                    each.body.record,
-                    each.sequence,
-                )
-                files |= {
-                    r.body.path: None
-                    for r in history.revisions(db, *earlier, limit=1)
-                    if r.body.path not in files
-                }
-            text = each.text(db)
-            if text is not None or each.body.path not in files:
-                files[each.body.path] = None if text is None else text.encode()
+            body = each.body
+            if body.provenance == "external-edit":  # It may have been renamed.
+                earlier = "partition = ? AND record = ? AND seq < ?"
+                for before in history.revisions(
+                    db, earlier, body.partition, body.record, each.sequence, limit=1
+                ):
+                    files.setdefault(before.body.path, None)
+            if (text := each.text(db)) is None:
+                files.setdefault(body.path, None)
+            else:
+                files[body.path] = text.encode()
         for path in {"ontology.yaml", *(path for each in group for path in each.body.originals)}:
-            if not (mimetypes.guess_type(path)[0] or "").startswith(("image/", "audio/", "video/")):
-                found = paths.signature_of(self._root / folder, path)
-                if found and found[1] < _LARGEST:
-                    try:
-                        files[path] = paths.read_inside(self._root / folder, path, _LARGEST)
-                    except OSError:
-                        continue
-        return {
-            f"{folder}/{path}": content for path, content in files.items() if paths.is_sound(path)
-        }
+            if _is_worth_keeping(self._root / folder, path):
+                with contextlib.suppress(OSError):
+                    files[path] = paths.read_inside(self._root / folder, path, _LARGEST)
+        return {f"{folder}/{path}": files[path] for path in files if paths.is_sound(path)}
 
     def _branch(self) -> str:
         if not self._git.exists():
@@ -186,9 +171,12 @@ class Checkpoints:
             )
         return done.stdout
 
-    def _done(self) -> list[tuple[int, str]]:
+    def _done(self, *, last_only: bool = False) -> list[tuple[int, str]]:
+        """A line that a crash cut short is passed over."""
         try:
-            lines = [line.split() for line in self._log.read_text().split("\n")]
+            with self._log.open("rb") as log:
+                log.seek(max(log.seek(0, os.SEEK_END) - _TAIL, 0) if last_only else 0)
+                lines = [line.split() for line in log.read().decode().split("\n")[1:]]
         except OSError:
             return []
         return [(int(line[0]), line[1]) for line in lines if len(line) == 2 and len(line[1]) == 40]
@@ -200,9 +188,25 @@ class Checkpoints:
 _WAITING = "seq > ? AND substr(partition, 1, 36) = ?"
 
 
+def _is_worth_keeping(root: Path, path: str) -> bool:
+    is_media = (mimetypes.guess_type(path)[0] or "").startswith(("image/", "audio/", "video/"))
+    found = paths.signature_of(root, path)
+    return not is_media and found is not None and found[1] < _LARGEST
+
+
+def _file_command(path: str, content: bytes | None) -> bytes:
+    quoted = b'"%b"' % path.replace('"', '\\"').encode()
+    if content is None:
+        return b"D %b\n" % quoted
+    return b"M 100644 inline %b\n%b" % (quoted, _data(content))
+
+
 def _data(content: bytes) -> bytes:
     return b"data %d\n%b\n" % (len(content), content)
 
 
-def _blob_id(content: bytes) -> str:
-    return sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+def _index_entry(path: str, content: bytes | None) -> bytes:
+    if content is None:
+        return f"0 {'0' * 40}\t{path}\0".encode()
+    blob = sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+    return f"100644 {blob}\t{path}\0".encode()

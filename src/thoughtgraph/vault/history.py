@@ -1,5 +1,6 @@
 """The vault's events: each revision of a record, each publication, and what agents did."""
 
+import math
 import zlib
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -17,14 +18,22 @@ from thoughtgraph.vault.records import Record
 
 TEXT = "record_text"
 LABELS = {
-    "search": "Found", "lookup": "Looked up", "list": "Listed", "record": "Read",
+    "search": "Found",
+    "lookup": "Looked up",
+    "list": "Listed",
+    "timeline": "Listed",
+    "record": "Read",
     "connections": "Explored",
-    "timeline": "Listed", "save_page": "Saved", "create_claim": "Added claim",
+    "save_page": "Saved",
+    "create_claim": "Added claim",
     "remember": "Added claim",
-    "create_relationship": "Added relationship", "publish_batch": "Published",
+    "create_relationship": "Added relationship",
+    "publish_batch": "Published",
     "correct": "Corrected",
-    "withdraw": "Withdrew", "annotate": "Annotated", "recall": "Updated recall",
-}  # fmt: skip
+    "withdraw": "Withdrew",
+    "annotate": "Annotated",
+    "recall": "Updated recall",
+}
 
 
 class Revised(Body, kw_only=True):
@@ -80,6 +89,7 @@ class Revised(Body, kw_only=True):
             for value in front.fields.values()
             for each in (value if isinstance(value, list) else [value])
         ]
+        ending = front.lifecycle_change if record.lifecycle != "active" else None
         return cls(
             partition=partition,
             record=record.id,
@@ -94,16 +104,17 @@ class Revised(Body, kw_only=True):
             lifecycle=record.lifecycle,
             successor=record.successor or front.merged_into,
             source_page=page if isinstance(page, str) else None,
-            reason=front.lifecycle_change.reason
-            if front.lifecycle_change and record.lifecycle != "active"
-            else None,
+            reason=ending.reason if ending else None,
             labels=[*front.aliases, *front.tags],
             fields=[str(each) for each in values if each is not None],
             opening=" ".join(body_of(text)[:300].split()),
             window=record.window,
-            tokens=-(-len(text.encode()) // 4),
+            tokens=math.ceil(len(text.encode()) / 4),
             originals=sorted(files_of(record.citations)),
         )
+
+    def seen(self) -> "Seen":
+        return Seen(self.record, self.revision, self.hash or "", self.title)
 
 
 class Published(Body, kw_only=True):
@@ -224,6 +235,13 @@ def revisions(
         *(*values, limit),
     )
     return [Revision(seq, at, agent, _decode(body)) for seq, at, agent, body in rows]
+
+
+def numbered(db: Database, partition: str, record: str, number: int) -> Revision | None:
+    """A removal repeats the number of the revision before it, so this is the first that has it."""
+    condition = "partition = ? AND record = ? AND revision = ?"
+    found = revisions(db, condition, partition, record, number, order="ASC", limit=1)
+    return found[0] if found else None
 
 
 def publication(db: Database, partition: str, column: str, value: str) -> Published | None:

@@ -18,7 +18,7 @@ from thoughtgraph.files import sync_folder, write_whole
 from thoughtgraph.ledger import Event
 from thoughtgraph.vault import paths
 from thoughtgraph.vault.frontmatter import Json
-from thoughtgraph.vault.history import Activity, Published, Revised, Seen
+from thoughtgraph.vault.history import Activity, Published, Revised
 from thoughtgraph.vault.partition import Partition
 
 
@@ -67,17 +67,26 @@ class Journal:
         self._folder, self._manifest = store / "journal", store / "vault/vault.json"
 
     def plans(self) -> list[Plan]:
-        names = sorted(name for name in os.listdir(self._folder) if name.endswith(".json"))
+        try:
+            names = sorted(name for name in os.listdir(self._folder) if name.endswith(".json"))
+        except FileNotFoundError:  # A backup may leave out an empty folder.
+            self._folder.mkdir(mode=0o700, exist_ok=True)
+            return []
         return [
             msgspec.json.decode((self._folder / name).read_bytes(), type=Plan) for name in names
         ]
+
+    def waiting(self, partition: Partition) -> dict[str, Plan]:
+        """By request id."""
+        plans = self.plans()
+        return {plan.request: plan for plan in plans if plan.published.partition == partition.id}
 
     def accept(self, plan: Plan) -> None:
         write_whole(self._path(plan), msgspec.json.encode(plan))
 
     def finish(self, plan: Plan, partition: Partition) -> bool:
         """False if there is a conflict, which is then kept with the plan."""
-        steps = [_Step(partition.root, plan, number) for number in range(len(plan.files))]
+        steps = _steps(plan, partition)
         conflicts = [step.path for step in steps if not step.can_go_ahead()]
         for step in steps:
             if not conflicts and not step.install():
@@ -90,25 +99,29 @@ class Journal:
             sync_folder(folder)
         self._count(plan)
         partition.ledger.append(_events(plan, partition))
-        self.discard(plan, partition)
+        self._discard(plan, partition)
         return True
 
-    def settle(
-        self, plan: Plan, partition: Partition, *, keep_ours: bool
-    ) -> list[tuple[str, bytes]]:
-        """Ends a conflict. With `keep_ours`, returns what others wrote, for the history."""
-        steps = [_Step(partition.root, plan, number) for number in range(len(plan.files))]
-        theirs = []
-        for step in steps:
-            found = step.found()
-            if keep_ours and not step.can_go_ahead():
-                theirs += [(step.path, found)] if found is not None else []
-                step.file.old = found
-            elif not keep_ours and step.file.revision:
-                step.undo()
+    def overrule(self, plan: Plan, partition: Partition) -> dict[str, bytes]:
+        """Lets a plan in conflict replace what others wrote, which is returned by path."""
+        theirs = {}
+        for step in _steps(plan, partition):
+            if not step.can_go_ahead():
+                step.file.old = step.found()
+                if step.file.old is not None:
+                    theirs[step.path] = step.file.old
+        plan.conflicts = []
         return theirs
 
-    def discard(self, plan: Plan, partition: Partition) -> None:
+    def give_up(self, plan: Plan, partition: Partition) -> None:
+        """Takes back the records of a plan in conflict, and keeps only its receipt."""
+        for step in _steps(plan, partition):
+            if step.file.revision:
+                step.undo()
+        partition.ledger.append([_publication(plan)])
+        self._discard(plan, partition)
+
+    def _discard(self, plan: Plan, partition: Partition) -> None:
         self._path(plan).unlink(missing_ok=True)
         shutil.rmtree(partition.root / paths.HISTORY / plan.request, ignore_errors=True)
 
@@ -148,19 +161,22 @@ class _Step:
         return False
 
     def install(self) -> bool:
-        if not self._is_installed():
-            paths.make_folders(self._root, self._own)
-            paths.make_folders(self._root, self.path)
-            write_whole(self._stage, self.file.new)
-            if self.file.old is not None:
-                with contextlib.suppress(FileNotFoundError):
-                    os.rename(self.target, self.before)
-                if not self.before.exists() or self.before.read_bytes() != self.file.old:
-                    if self.before.exists():
-                        self._place(self.before)
-                    return False
-            return self._place(self._stage)
-        return True
+        """False if someone else has changed the file, which is then left in place."""
+        if self._is_installed():
+            return True
+        paths.make_folders(self._root, self._own)
+        paths.make_folders(self._root, self.path)
+        write_whole(self._stage, self.file.new)
+        if self.file.old is not None:
+            # Moved aside first and compared then, so that no edit can come between the two.
+            with contextlib.suppress(FileNotFoundError):
+                os.rename(self.target, self.before)
+            if not self.before.exists():
+                return False
+            if self.before.read_bytes() != self.file.old:
+                self._place(self.before)
+                return False
+        return self._place(self._stage)
 
     def undo(self) -> None:
         self._stage.unlink(missing_ok=True)
@@ -188,22 +204,31 @@ class _Step:
         return True
 
 
+def _steps(plan: Plan, partition: Partition) -> list[_Step]:
+    return [_Step(partition.root, plan, number) for number in range(len(plan.files))]
+
+
+def _publication(plan: Plan) -> Event:
+    key = f"{plan.published.partition} {plan.request}"
+    return Event(plan.published, plan.at, "vault", key, plan.caller.agent)
+
+
 def _events(plan: Plan, partition: Partition) -> list[Event]:
-    caller, name = plan.caller, f"{partition.id} {plan.request}"
-    events = [Event(plan.published, plan.at, "vault", name, caller.agent)]
+    caller, events = plan.caller, [_publication(plan)]
     for file in plan.files:
-        if (revised := file.revision) and revised.hash:
-            key = f"{name} {revised.record}"
-            events.append(
-                Event(revised, plan.at, "vault", key, caller.agent, blobs={revised.hash: file.new})
+        if (revised := file.revision) is None or revised.hash is None:
+            continue
+        key, blobs = f"{events[0].key} {revised.record}", {revised.hash: file.new}
+        events.append(Event(revised, plan.at, "vault", key, caller.agent, blobs=blobs))
+        # A conversation's records appear in no session, and so in no operator's view.
+        if revised.provenance == "agent" and partition.scope.visibility != "conversation":
+            activity = Activity(
+                ref=sha256(key.encode()).hexdigest()[:16],
+                action="write",
+                operation=plan.operation,
+                vault=partition.vault,
+                records=[revised.seen()],
+                **caller.marks(),
             )
-            # A conversation's records appear in no session, and so in no operator's view.
-            if revised.provenance == "agent" and partition.scope.visibility != "conversation":
-                seen = Seen(revised.record, revised.revision, revised.hash, revised.title)
-                activity = Activity(
-                    ref=sha256(key.encode()).hexdigest()[:16], action="write",
-                    operation=plan.operation,
-                    vault=partition.vault, records=[seen], **caller.marks(),
-                )  # fmt: skip
-                events.append(caller.event(activity, plan.at, key))
+            events.append(caller.event(activity, plan.at, key))
     return events

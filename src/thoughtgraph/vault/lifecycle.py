@@ -4,16 +4,20 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from thoughtgraph.vault import history
+from thoughtgraph.redact import storable
+from thoughtgraph.vault import history, paths
 from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.arguments import Arguments, Count, Reason, Write
+from thoughtgraph.vault.drafts import Draft, require
 from thoughtgraph.vault.frontmatter import Json, split
-from thoughtgraph.vault.publishing import Arguments, Draft, Reason, Write, publish, require
+from thoughtgraph.vault.publishing import Fences, publish
 from thoughtgraph.vault.records import Record
+from thoughtgraph.vault.schema import Citation
 from thoughtgraph.vault.store import refusal
-from thoughtgraph.vault.writing import add, assign, cite
+from thoughtgraph.vault.writing import add
 
 _MOST_LISTED = 100
-_CITATION_KEYS = ("path", "sha256", "start_line", "end_line")
+_LOCATOR_KEYS = ("path", "sha256", "start_line", "end_line")
 # What a restored record keeps from today, and not from its past.
 _OF_TODAY = ("revision", "updated_at", "scope", "lifecycle", "supersedes", "merged_from")
 
@@ -37,235 +41,197 @@ class Transition(Write, kw_only=True):
     undo: bool = False
     # For merge and unmerge: the page that stays.
     into: Target | None = None
-    revision: int | None = None
+    revision: Count | None = None
     dry_run: bool = False
 
 
 def transition(visit: Visit, given: Transition) -> Json:
     def build(draft: Draft) -> None:
         draft.extra["reason"] = given.reason
-        if given.op == "supersede":
-            targets: list[Target | Transition] = [*given.targets] or [given]
-            for each in targets:
-                _supersede(
-                    draft, draft.target(each.id, each.expected_revision, each.expected_hash), given
-                )
-        elif given.op == "restore":
+        if given.op == "restore":
             _restore(draft, given)
+        elif given.op == "supersede":
+            retire = _revive if given.undo else _supersede
+            targets: list[Target | Transition] = [*given.targets] or [given]
+            for target in targets:
+                retire(draft, _record_of(draft, target), given)
         else:
-            record = draft.target(given.id, given.expected_revision, given.expected_hash)
+            record = _record_of(draft, given)
             draft.extra["targetId"] = record.id
-            {"correct": _correct, "withdraw": _withdraw, "merge": _merge, "unmerge": _unmerge}[
-                given.op
-            ](draft, record, given)
+            _OF_ONE_RECORD[given.op](draft, record, given)
 
-    needs = ("vocabulary",) if given.op == "correct" else ()
+    needs: Fences = ("vocabulary",) if given.op == "correct" else ()
     return publish(visit, given.op, given, build, needs=needs, dry_run=given.dry_run)
 
 
-def _end(
-    draft: Draft, record: Record, given: Transition, state: str, label: str, **more: object
-) -> None:
+def _record_of(draft: Draft, target: Target | Transition) -> Record:
+    return draft.target(target.id, target.expected_revision, target.expected_hash)
+
+
+def _move(draft: Draft, record: Record, given: Transition, state: str, **more: object) -> None:
+    """To another state of its lifecycle."""
+    label = {"active": "updated", "superseded": "corrected"}.get(state, state)
     change = draft.edit(record, label)
-    change.front |= {"lifecycle": state, "lifecycle_change": draft.stamp(given.reason), **more}
-    change.checked = state == "merged"
+    change.assign(lifecycle=state, lifecycle_change=draft.stamp(given.reason), **more)
+    change.checked = state in ("active", "merged")
 
 
-def _note_impact(draft: Draft, record: Record) -> dict[Record, bool]:
-    hidden = draft.visit.catalog.dependents(record.id)
+def _note_impact(draft: Draft, record: Record) -> None:
+    """Adds its dependents to those that the receipt lists, the direct ones first."""
+    draft.hidden |= draft.visit.catalog.dependents(record.id)
     items = [
         {"id": each.id, "title": each.front.title, "kind": each.front.kind, "direct": direct}
-        for each, direct in sorted(hidden.items(), key=lambda pair: (not pair[1], pair[0].id))
+        for each, direct in sorted(draft.hidden.items(), key=lambda pair: (not pair[1], pair[0].id))
     ]
-    message = f"{len(items)} other records depend on it, and are hidden with it. None is repaired."
+    message = f"Records that depend on it, and are hidden with it: {len(items)}. None is repaired."
     draft.extra["impact"] = {"items": items[:_MOST_LISTED], "total": len(items), "message": message}
-    return hidden
 
 
 def _withdraw(draft: Draft, record: Record, given: Transition) -> None:
     if record.lifecycle == "withdrawn":
         raise refusal("invalid", f"{record.id} is already withdrawn")
     _note_impact(draft, record)
-    _end(draft, record, given, "withdrawn", "withdrawn")
+    _move(draft, record, given, "withdrawn")
 
 
 def _correct(draft: Draft, record: Record, given: Transition) -> None:
     kind, replacement = record.front.kind, dict(given.replacement or {})
     if kind == "page" or record.lifecycle != "active" or not draft.visit.catalog.is_valid(record):
-        raise refusal(
-            "invalid",
-            "only a valid, active claim or relationship is corrected",
-            "Edit a page with vault_write.",
-        )
+        message = "only a valid, active claim or relationship is corrected"
+        raise refusal("invalid", message, "Edit a page with vault_write.")
     _note_impact(draft, record)
     if replacement or not given.dry_run:
         if replacement.pop("kind", kind) != kind or not replacement:
             raise refusal("invalid", f"replacement must be a {kind}")
-        inner = replacement.pop("input", {})
-        new = add(draft, kind, replacement | (inner if isinstance(inner, dict) else {}))
-        new.front["supersedes"] = record.id
+        # It may be shaped like an item of vault_write, or be only that item's input.
+        if isinstance(replacement.get("input"), dict):
+            replacement |= replacement.pop("input")
+        new = add(draft, kind, replacement)
+        new.assign(supersedes=record.id)
         draft.extra["replacementId"] = new.front["id"]
-    _end(
-        draft,
-        record,
-        given,
-        "superseded",
-        "corrected",
-        superseded_by=draft.extra.get("replacementId"),
-    )
+    _move(draft, record, given, "superseded", superseded_by=draft.extra.get("replacementId"))
 
 
 def _supersede(draft: Draft, claim: Record, given: Transition) -> None:
     catalog = draft.visit.catalog
-    if given.undo:
-        successor = catalog.find(claim.successor or "")
-        if claim.lifecycle != "superseded" or (
-            successor and successor.front.supersedes == claim.id
-        ):
-            raise refusal(
-                "invalid", f"{claim.id} was not retired by supersede, so that cannot be undone"
-            )
-        change = draft.edit(claim)
-        assign(
-            change,
-            {
-                "lifecycle": "active",
-                "superseded_by": None,
-                "lifecycle_change": draft.stamp(given.reason),
-            },
-        )
-        change.revives = True
-        return
     standing = catalog.current(given.by or "")
-    if (
-        standing is None
-        or standing is claim
-        or {claim.front.kind, standing.front.kind} != {"claim"}
-        or claim.lifecycle != "active"
-    ):
-        raise refusal(
-            "invalid", "supersede retires active claims, and `by` is another, current claim"
-        )
-    ours, theirs = ({catalog.survivor(name) for name in each.pages} for each in (claim, standing))
-    if not (ours & theirs) - {None} or standing in _note_impact(draft, claim):
-        raise refusal(
-            "invalid",
-            f"{claim.id} must share a linked page with {standing.id}, which may not depend on it",
-        )
+    if claim.front.kind != "claim" or claim.lifecycle != "active":
+        raise refusal("invalid", f"supersede retires active claims, and {claim.id} is none")
+    if standing is None or standing is claim or standing.front.kind != "claim":
+        raise refusal("invalid", "`by` must be the id of another, current claim")
+    ours, theirs = (set(map(catalog.survivor, each.pages)) for each in (claim, standing))
+    if not any(ours & theirs):
+        raise refusal("invalid", f"{claim.id} must share a linked page with {standing.id}")
+    _note_impact(draft, claim)
+    if standing in draft.hidden:
+        raise refusal("invalid", f"{standing.id} depends on {claim.id}, and so cannot replace it")
     draft.extra["replacementId"] = standing.id
-    _end(draft, claim, given, "superseded", "corrected", superseded_by=standing.id)
+    _move(draft, claim, given, "superseded", superseded_by=standing.id)
 
 
-def _survivor(draft: Draft, given: Transition, name: str | None = None) -> Record:
-    if given.into is not None:
-        return draft.target(given.into.id, given.into.expected_revision, given.into.expected_hash)
-    if name is None:
-        raise refusal(
-            "invalid", "merge needs `into`: the id, revision and hash of the page that stays"
-        )
-    return require(draft.visit, name)
+def _revive(draft: Draft, claim: Record, given: Transition) -> None:
+    successor = draft.visit.catalog.find(claim.successor or "")
+    was_corrected = successor is not None and successor.front.supersedes == claim.id
+    if claim.lifecycle != "superseded" or was_corrected:
+        message = f"{claim.id} was not retired by supersede, so that cannot be undone"
+        raise refusal("invalid", message)
+    _move(draft, claim, given, "active", superseded_by=None)
+    draft.edit(claim).revives = True
 
 
 def _merge(draft: Draft, absorbed: Record, given: Transition) -> None:
-    kept, catalog = _survivor(draft, given), draft.visit.catalog
-    pair = (kept, absorbed)
-    if (
-        kept is absorbed
-        or kept.type != absorbed.type
-        or not all(p.front.kind == "page" and catalog.is_current(p) for p in pair)
-    ):
+    if given.into is None:
+        message = "merge needs `into`: the id, revision and hash of the page that stays"
+        raise refusal("invalid", message)
+    kept, catalog = _record_of(draft, given.into), draft.visit.catalog
+    pages = all(each.front.kind == "page" and catalog.is_current(each) for each in (kept, absorbed))
+    if not pages or kept is absorbed or kept.type != absorbed.type:
         raise refusal("invalid", "merge takes two different current pages of one type")
-    change, ours, theirs = draft.edit(kept), kept.front, absorbed.front
+    ours, theirs = kept.front, absorbed.front
+    names = dict.fromkeys([theirs.title, *theirs.aliases])
     citations = [each for each in absorbed.citations if each not in kept.citations]
     added: Json = {
-        "aliases": [
-            name
-            for name in dict.fromkeys([theirs.title, *theirs.aliases])
-            if name not in (ours.title, *ours.aliases)
-        ],
+        "aliases": [name for name in names if name not in (ours.title, *ours.aliases)],
         "tags": [tag for tag in theirs.tags if tag not in ours.tags],
         "fields": [name for name in theirs.fields if name not in ours.fields],
-        "evidence": [_locator(msgspec.to_builtins(each)) for each in citations],
+        "evidence": [_locator(each) for each in citations],
     }
     note = {"id": absorbed.id, "request_id": draft.request, "at": draft.now, "added": added}
-    assign(change, {
-        "aliases": ours.aliases + added["aliases"], "tags": ours.tags + added["tags"],
-        "fields": msgspec.to_builtins(theirs.fields | ours.fields),
-        "merged_from": [*change.front.get("merged_from", ()), note][-100:],
-    })  # fmt: skip
-    cite(change, [msgspec.to_builtins(each) for each in citations])
-    _end(draft, absorbed, given, "merged", "merged", merged_into=kept.id)
+    change = draft.edit(kept)
+    change.assign(
+        aliases=ours.aliases + added["aliases"],
+        tags=ours.tags + added["tags"],
+        fields=msgspec.to_builtins(theirs.fields | ours.fields),
+        merged_from=[*_merges(change.front), note][-100:],
+    )
+    change.cite(msgspec.to_builtins(citations))
+    _move(draft, absorbed, given, "merged", merged_into=kept.id)
     draft.extra["merge"] = {"survivorId": kept.id, "absorbedId": absorbed.id, "added": added}
 
 
 def _unmerge(draft: Draft, absorbed: Record, given: Transition) -> None:
-    if absorbed.lifecycle != "merged":
+    into = absorbed.front.merged_into
+    if absorbed.lifecycle != "merged" or into is None:
         raise refusal("invalid", f"{absorbed.id} is not merged")
-    kept = _survivor(draft, given, absorbed.front.merged_into)
-    if kept.id != absorbed.front.merged_into:
-        raise refusal("invalid", f"{absorbed.id} was merged into {absorbed.front.merged_into}")
-    assign(
-        draft.edit(absorbed),
-        {"lifecycle": "active", "merged_into": None, "lifecycle_change": draft.stamp(given.reason)},
-    )
+    kept = _record_of(draft, given.into) if given.into else require(draft.visit, into)
+    if kept.id != into:
+        raise refusal("invalid", f"{absorbed.id} was merged into {into}")
+    _move(draft, absorbed, given, "active", merged_into=None)
     change, ours = draft.edit(kept), kept.front
-    notes = [note for note in change.front.get("merged_from") or () if isinstance(note, dict)]
-    added: Json = next(
-        (note.get("added", {}) for note in notes if note.get("id") == absorbed.id), {}
-    )
+    notes = _merges(change.front)
+    added: Json = next((n.get("added", {}) for n in notes if n.get("id") == absorbed.id), {})
     # A field that has been edited since is the survivor's own now.
     fields = {
-        k: v
-        for k, v in ours.fields.items()
-        if k not in added.get("fields", ()) or v != absorbed.front.fields.get(k)
+        name: value
+        for name, value in ours.fields.items()
+        if name not in added.get("fields", ()) or value != absorbed.front.fields.get(name)
     }
-    pairs = zip(change.front.get("evidence") or (), kept.citations, strict=True)
-    assign(change, {
-        "aliases": [name for name in ours.aliases if name not in added.get("aliases", ())],
-        "tags": [tag for tag in ours.tags if tag not in added.get("tags", ())],
-        "fields": msgspec.to_builtins(fields),
-        "evidence": [each for each,
-            full in pairs if _locator(msgspec.to_builtins(full)) not in added.get("evidence", ())],
-        "merged_from": [note for note in notes if note.get("id") != absorbed.id],
-    })  # fmt: skip
+    evidence = [
+        written
+        for written, citation in zip(ours.evidence, kept.citations, strict=True)
+        if _locator(citation) not in added.get("evidence", ())
+    ]
+    change.assign(
+        aliases=[name for name in ours.aliases if name not in added.get("aliases", ())],
+        tags=[tag for tag in ours.tags if tag not in added.get("tags", ())],
+        fields=msgspec.to_builtins(fields),
+        evidence=msgspec.to_builtins(evidence),
+        merged_from=[note for note in notes if note.get("id") != absorbed.id],
+    )
 
 
 def _restore(draft: Draft, given: Transition) -> None:
     """A past revision as a new one. It also brings back a record whose file is gone."""
-    partition, name = draft.visit.partition, given.id or ""
+    partition, name = draft.visit.partition, storable(given.id or "")
     with partition.ledger.read() as db:
-        past = history.revisions(
-            db,
-            "partition = ? AND record = ? AND revision = ?",
-            partition.id,
-            name,
-            given.revision,
-            order="ASC",
-            limit=1,
-        )
-        text, last = (
-            past[0].text(db) if past else None,
-            history.known(db, partition.id, [name]).get(name),
-        )
+        past = history.numbered(db, partition.id, name, given.revision or 0)
+        text = past.text(db) if past else None
+        last = history.known(db, partition.id, [name]).get(name)
     if text is None or last is None:
         raise refusal("invalid", f"{name} has no revision {given.revision}")
     front, body = split(text)
-    if last.tombstone or front["lifecycle"] != "active":
-        raise refusal(
-            "invalid",
-            f"{name} is or was {last.tombstone or front['lifecycle']}, and restoring does not"
-            " undo that",
-        )
+    if (state := last.tombstone or front["lifecycle"]) != "active":
+        raise refusal("invalid", f"{name} is or was {state}, and restoring does not undo that")
     if last.hash is None and not draft.visit.catalog.having("id", name):
         change = draft.create(front["kind"], front, body, name)
-        change.front |= {"revision": last.revision + 1, "recorded_at": front["recorded_at"]}
-        change.path = None if (partition.root / last.path).exists() else last.path
+        change.assign(revision=last.revision + 1, recorded_at=front["recorded_at"])
+        if paths.is_candidate(last.path) and not paths.signature_of(partition.root, last.path):
+            change.path = last.path
     else:
-        change = draft.edit(draft.target(name, given.expected_revision, given.expected_hash))
+        change = draft.edit(_record_of(draft, given))
         today = {key: change.front[key] for key in _OF_TODAY if key in change.front}
         change.front, change.body = msgspec.to_builtins(front) | today, body
     change.label = "restored"
 
 
-def _locator(citation: Json) -> Json:
-    return {key: citation[key] for key in _CITATION_KEYS if key in citation}
+def _merges(front: Json) -> list[Json]:
+    notes = front.get("merged_from")
+    return [note for note in notes if isinstance(note, dict)] if isinstance(notes, list) else []
+
+
+def _locator(citation: Citation) -> Json:
+    written = msgspec.to_builtins(citation)
+    return {key: written[key] for key in _LOCATOR_KEYS if key in written}
+
+
+_OF_ONE_RECORD = {"correct": _correct, "withdraw": _withdraw, "merge": _merge, "unmerge": _unmerge}

@@ -15,13 +15,15 @@ from thoughtgraph.ledger import Database, Event
 from thoughtgraph.settings import Maintenance
 from thoughtgraph.times import SECOND, format_time, to_datetime
 from thoughtgraph.vault.access import Vaults, Visit
+from thoughtgraph.vault.arguments import Arguments, Write
 from thoughtgraph.vault.catalog import Catalog
+from thoughtgraph.vault.drafts import Draft
 from thoughtgraph.vault.frontmatter import Json
-from thoughtgraph.vault.publishing import Arguments, Draft, Write, publish
+from thoughtgraph.vault.publishing import publish
 from thoughtgraph.vault.reading import Past, past
 from thoughtgraph.vault.records import Record
 from thoughtgraph.vault.registry import Maintained
-from thoughtgraph.vault.writing import ENTITY_TYPES, entities_in, pages_named
+from thoughtgraph.vault.remembering import ENTITY_TYPES, entities_in, pages_named
 
 _COUNTS = ("linked", "ambiguous", "no_subject", "failed")
 

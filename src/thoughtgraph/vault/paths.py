@@ -11,7 +11,8 @@ from thoughtgraph.errors import StorageError
 
 ARTIFACTS, HISTORY = "artifacts", ".knowledge-history"
 MOST_ENTRIES, MOST_DEPTH = 100_000, 8
-_NOT_RECORDS = ("README.md", "RESOLVER.md")
+_UNSOUND = re.compile("[\\\\\0-\x1f\x7f\ud800-\udfff]")
+NOT_RECORDS = ("README.md", "RESOLVER.md")
 _FLAGS = os.O_RDONLY | sum(
     getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
 )
@@ -24,32 +25,28 @@ class UnsafePathError(OSError):
 
 
 def is_sound(path: str) -> bool:
-    bad = re.search("[\\\\\0-\x1f\x7f\ud800-\udfff]", path)
-    return not bad and all(part not in ("", ".", "..") for part in path.split("/"))
+    return not _UNSOUND.search(path) and {"", ".", ".."}.isdisjoint(path.split("/"))
+
+
+def is_original(path: str) -> bool:
+    return path.startswith(f"{ARTIFACTS}/")
 
 
 def inside(root: Path, path: str) -> Path:
     """Raises UnsafePathError if the path, or a link on the way, would lead elsewhere."""
-    if not is_sound(path):
-        raise UnsafePathError(f"{path!r} is not a plain relative path")
-    folder = os.fspath(root)
-    for part in path.split("/")[:-1]:
-        if os.path.islink(folder := f"{folder}/{part}"):
-            raise UnsafePathError(f"{path} is behind a symbolic link")
-    return Path(f"{root}/{path}")
+    return Path(_whole(root, path))
 
 
 def open_inside(root: Path, path: str) -> BufferedReader:
-    target = inside(root, path)
-    if not _is_plain(os.lstat(target)):
-        raise UnsafePathError("it is a link or a special file")
-    return open(os.open(target, _FLAGS), "rb")
+    return open(_open(root, path), "rb")
 
 
 def read_inside(root: Path, path: str, limit: int) -> bytes:
     """One byte more than the limit shows that the file is past it."""
-    with open_inside(root, path) as file:
-        return file.read(min(os.fstat(file.fileno()).st_size, limit) + 1)
+    with open(_open(root, path), "rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size > limit:
+            return file.read(limit + 1)
+        return file.readall()
 
 
 def make_folders(root: Path, path: str) -> Path:
@@ -69,14 +66,9 @@ def signature_of(root: Path, path: str) -> Signature | None:
 
 def is_candidate(path: str) -> bool:
     """Folders such as .obsidian and .trash are an editor's own."""
-    *folders, name = path.split("/")
-    hidden = any(part.startswith(".") for part in (*folders, name))
-    return (
-        name.endswith(".md")
-        and name not in _NOT_RECORDS
-        and not hidden
-        and folders[:1] != [ARTIFACTS]
-    )
+    if path.startswith(".") or "/." in path or is_original(path):
+        return False
+    return path.endswith(".md") and path.rpartition("/")[2] not in NOT_RECORDS
 
 
 def walk(root: Path) -> dict[str, Signature]:
@@ -99,14 +91,12 @@ def _walk(folder: str, prefix: str) -> Iterator[tuple[str, Signature]]:
         entries = list(listing)
     for entry in entries:
         name, path = entry.name, prefix + entry.name
+        if name[0] == "." or path == ARTIFACTS:
+            continue
         try:
-            if name[0] == "." or path == ARTIFACTS:
-                continue
             if entry.is_dir(follow_symlinks=False) and path.count("/") < MOST_DEPTH:
                 yield from _walk(entry.path, path + "/")
-            elif (name.endswith(".md") and name not in _NOT_RECORDS) or not entry.is_file(
-                follow_symlinks=False
-            ):
+            elif is_candidate(name) or not entry.is_file(follow_symlinks=False):
                 yield path, _signature(entry.stat(follow_symlinks=False))
         except FileNotFoundError:
             continue  # Removed just now.
@@ -116,5 +106,22 @@ def _signature(status: os.stat_result) -> Signature:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def _is_plain(status: os.stat_result) -> bool:
-    return stat.S_ISREG(status.st_mode) and status.st_nlink == 1
+def _whole(root: Path, path: str) -> str:
+    if not is_sound(path):
+        raise UnsafePathError(f"{path!r} is not a plain relative path")
+    folder = os.fspath(root)
+    for part in path.split("/")[:-1]:
+        folder = f"{folder}/{part}"
+        if os.path.islink(folder):
+            raise UnsafePathError(f"{path} is behind a symbolic link")
+    return f"{root}/{path}"
+
+
+def _open(root: Path, path: str) -> int:
+    whole = _whole(root, path)
+    status = os.lstat(whole)
+    if stat.S_ISDIR(status.st_mode):
+        raise UnsafePathError(f"it is a folder, and none is read below {MOST_DEPTH} others")
+    if not stat.S_ISREG(status.st_mode) or status.st_nlink != 1:
+        raise UnsafePathError("it is a link or a special file")
+    return os.open(whole, _FLAGS)

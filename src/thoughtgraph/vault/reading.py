@@ -1,22 +1,23 @@
 """One record: its text, its evidence, its connections, its dates and its past."""
 
 import base64
+import os
 from collections.abc import Callable
-from datetime import date, datetime, time, timedelta
 from typing import Annotated, Literal
-from zoneinfo import ZoneInfo
 
 import msgspec
 
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.times import DAY
-from thoughtgraph.vault import history, paths
+from thoughtgraph.ledger import Database
+from thoughtgraph.redact import storable
+from thoughtgraph.vault import days, history, paths
 from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.arguments import Arguments, Count
+from thoughtgraph.vault.drafts import require
 from thoughtgraph.vault.evidence import EvidenceError
-from thoughtgraph.vault.finding import Count, TimeField, card, date_range, paged
+from thoughtgraph.vault.finding import TimeField, card, date_range, paged
 from thoughtgraph.vault.frontmatter import Json, split
-from thoughtgraph.vault.publishing import Arguments, require
-from thoughtgraph.vault.records import Record, length, moment, sliced
+from thoughtgraph.vault.records import Record, length, sliced
 from thoughtgraph.vault.schema import Citation, Front
 from thoughtgraph.vault.status import findings_of
 from thoughtgraph.vault.store import refusal
@@ -25,6 +26,8 @@ from thoughtgraph.vault.writing import BatchSource
 Direction = Literal["incoming", "outgoing", "claims", "dependents", "links", "backlinks"]
 _PER_PAGE = 20
 _DOWNLOAD = 32 * 1024
+_REVISIONS_PER_PAGE = 50
+_MOST_SHOWN = 40_000
 _BULKY = ("evidence", "format", "scope", "merged_from", "annotation_change", "body_change")
 
 
@@ -38,6 +41,7 @@ class Reading(Arguments, kw_only=True):
     include_references: bool = True
     evidence_offset: Count = 0
     at: Annotated[str, msgspec.Meta(description="Read it as it was at this time")] | None = None
+    revision: Count | None = None
 
 
 class Connections(Arguments, kw_only=True):
@@ -77,39 +81,35 @@ class Passage(Arguments, kw_only=True):
 class Past(Arguments, kw_only=True):
     op: Literal["list", "revision", "request", "source"] = "list"
     id: str | None = None
-    sequence: int | None = None
-    before: int | None = None
+    sequence: Count | None = None
+    before: Count | None = None
     request_id: str | None = None
     source: BatchSource | None = None
     offset: Count = 0
 
 
 def read(visit: Visit, given: Reading, most: int = 20_000) -> Json:
-    if given.at is not None:
+    if given.at or given.revision is not None:
         return _as_it_was(visit, given, most)
-    record = visit.catalog.find(given.id)
-    if record is None or given.id in visit.catalog.blocked:
-        return {
-            "record": None,
-            "findings": findings_of(visit, visit.catalog.having("id", given.id)),
-        }
+    catalog = visit.catalog
+    record = catalog.find(given.id)
+    if record is None or given.id in catalog.blocked:
+        return {"record": None, "findings": findings_of(visit, catalog.having("id", given.id))}
     result = _content(visit.partition.text(record), given, most)
-    result["record"] |= visit.summary(record) | (
-        {"writtenByAgentId": record.writer} if record.writer else {}
-    )
+    result["record"] |= visit.summary(record)
+    if record.writer:
+        result["record"]["writtenByAgentId"] = record.writer
     result["findings"] = findings_of(visit, [record])
-    cited = record.citations[given.evidence_offset :]
     if given.include_evidence:
+        cited = record.citations[given.evidence_offset :]
         shown = cited[:_PER_PAGE] if visit.provenance == "agent" else cited
         result["evidence"] = [verified(visit, record, citation) for citation in shown]
         result["omitted"] = {"evidence": len(cited) - len(shown)}
     if given.include_references:
-        others = filter(
-            None, map(visit.catalog.survivor, dict.fromkeys(record.references[:_PER_PAGE]))
-        )
+        others = dict.fromkeys(map(catalog.survivor, record.references[:_PER_PAGE]))
         result["references"] = [
-            {key: visit.summary(each)[key] for key in ("id", "title", "kind", "state")}
-            for each in others
+            {key: summary[key] for key in ("id", "title", "kind", "state")}
+            for summary in map(visit.summary, filter(None, others))
         ]
     visit.note("record", [record])
     return result
@@ -121,15 +121,11 @@ def verified(visit: Visit, record: Record, citation: Citation) -> Json:
     try:
         excerpt = visit.catalog.originals.verify(citation)
     except EvidenceError as error:
-        return {key: value for key, value in shown.items() if key != "quote"} | {
-            "verified": False,
-            "problem": str(error),
-        }
-    return (
-        shown
-        | {"verified": True}
-        | ({"excerpt": excerpt[:1000]} if excerpt and record.lifecycle != "withdrawn" else {})
-    )
+        shown.pop("quote", None)
+        return shown | {"verified": False, "problem": str(error)}
+    if excerpt and record.lifecycle != "withdrawn":
+        shown["excerpt"] = excerpt[:1000]
+    return shown | {"verified": True}
 
 
 def connected(
@@ -138,6 +134,7 @@ def connected(
     catalog = visit.catalog
     if direction in ("links", "backlinks"):
         return catalog.linked(record) if direction == "links" else catalog.backlinks(record)
+    # The record, and the pages that were merged into it. The list grows as they are found.
     selves = [record.id]
     near: dict[Record, None] = {}
     for name in selves:
@@ -154,13 +151,9 @@ def connected(
         ),
         "dependents": lambda front: True,
     }
-    fits = tests[direction]
     hidden = catalog.hidden(historical=historical)
-    return sorted(
-        (r for r in near if r.id not in hidden and fits(r.front)),
-        key=lambda r: (r.front.recorded_at, r.id),
-        reverse=True,
-    )
+    found = [each for each in near if each.id not in hidden and tests[direction](each.front)]
+    return sorted(found, key=lambda each: (each.front.recorded_at, each.id), reverse=True)
 
 
 def connections(visit: Visit, given: Connections) -> Json:
@@ -173,58 +166,47 @@ def connections(visit: Visit, given: Connections) -> Json:
     }
     page, paging = paged(list(ways), given.offset, given.limit, 20, 100)
     visit.note("connections", page)
-    shown = [
-        {
-            "direction": ways[r],
-            "record": visit.summary(r) | (card(r) if given.view == "cards" else {}),
-        }
-        | {key: value for key, value in card(r).items() if key in ("from", "to", "label")}
-        for r in page
-    ]
+    shown = []
+    for other in page:
+        details = card(other)
+        summary = visit.summary(other) | (details if given.view == "cards" else {})
+        edge: Json = {key: details[key] for key in ("from", "to", "label") if key in details}
+        shown.append({"direction": ways[other], "record": summary, **edge})
     return {"connections": shown, **paging, "snapshot": visit.snapshot}
 
 
 def timeline(visit: Visit, given: Timeline) -> Json:
     """Oldest first. A record without that date is left out."""
-    catalog = visit.catalog
-    start, end = _day(given) if given.op == "day" else date_range(given.since, given.until)
-    if given.entity:
-        records = connected(
-            visit, catalog.survivor(given.entity) or require(visit, given.entity), "dependents"
-        )
+    catalog, field = visit.catalog, given.time_field
+    zone = days.zone_named(given.timezone) if given.op == "day" else None
+    if zone:
+        start, end = days.span_of(given.date, zone, week=given.week)
     else:
-        records = [record for record in catalog.files.values() if catalog.is_current(record)]
+        start, end = date_range(given.since, given.until)
+    if given.entity:
+        entity = catalog.survivor(given.entity) or require(visit, given.entity)
+        records = connected(visit, entity, "dependents")
+    else:
+        records = list(filter(catalog.is_current, catalog.files.values()))
     if given.group:
-        sources = (
-            catalog.current(str(r.annotations.get("source_page")))
-            or (r if r.front.kind == "page" else None)
-            for r in records
-        )
-        records = list(dict.fromkeys(filter(None, sources)))
-    times = {r: _when(r.date(given.time_field), given) for r in records}
-    dated = sorted(
-        (r for r, at in times.items() if at is not None and start <= at <= end),
-        key=lambda r: (times[r], r.id),
-    )
-    page, paging = paged(
-        dated[-1:] if given.op == "last" else dated, given.offset, given.limit, 20, 100
-    )
+        records = list(filter(None, (_source_of(visit, record) for record in records)))
+    times = {record: days.moment_in(record.date(field), zone) for record in records}
+    within = {record: at for record, at in times.items() if at is not None and start <= at <= end}
+    dated = sorted(within, key=lambda record: (within[record], record.id))
+    wanted = dated[-1:] if given.op == "last" else dated
+    page, paging = paged(wanted, given.offset, given.limit, 20, 100)
     visit.note("timeline", page)
-    return {
-        "records": [visit.summary(r) | card(r) | {"date": r.date(given.time_field)} for r in page],
-        **paging,
-    }
+    shown = [visit.summary(each) | card(each) | {"date": each.date(field)} for each in page]
+    return {"records": shown, **paging}
 
 
 def original_of(visit: Visit, name: str, path: str, digest: str) -> Citation:
     """A file is served only through a record that cites it. Knowing its hash grants nothing."""
     record = require(visit, name)
-    citation = next(
-        (each for each in record.citations if (each.path, each.sha256) == (path, digest)), None
-    )
-    if citation is None or record.lifecycle == "withdrawn":
+    cited = [each for each in record.citations if (each.path, each.sha256) == (path, digest)]
+    if not cited or record.lifecycle == "withdrawn":
         raise NotFoundError("vault.not-found", f"{name} does not cite that file, or is withdrawn")
-    whole = msgspec.structs.replace(citation, start_line=None, end_line=None, quote=None)
+    whole = msgspec.structs.replace(cited[0], start_line=None, end_line=None, quote=None)
     try:
         visit.catalog.originals.verify(whole)
     except EvidenceError as error:
@@ -237,14 +219,10 @@ def passage(visit: Visit, given: Passage) -> Json:
     about = {"path": given.path, "sha256": given.sha256, "verified": True}
     if given.op == "bytes":
         with paths.open_inside(visit.partition.root, given.path) as file:
-            size = file.seek(0, 2)
+            size = file.seek(0, os.SEEK_END)
             file.seek(min(given.cursor, size))
-            data, end = file.read(_DOWNLOAD), given.cursor + _DOWNLOAD
-        return about | {
-            "data": base64.b64encode(data).decode(),
-            "size": size,
-            "nextCursor": end if end < size else None,
-        }
+            data, end = base64.b64encode(file.read(_DOWNLOAD)).decode(), file.tell()
+        return about | {"data": data, "size": size, "nextCursor": end if end < size else None}
     try:
         lines = visit.catalog.originals.lines(citation)
     except EvidenceError as error:
@@ -252,72 +230,89 @@ def passage(visit: Visit, given: Passage) -> Json:
     first, last = 1 if given.start_line is None else given.start_line, given.end_line or len(lines)
     if not 1 <= first <= last <= len(lines):
         raise refusal("invalid", f"startLine and endLine must be in order, from 1 to {len(lines)}")
-    text, following = _window(
-        "\n".join(lines[first - 1 : last]), given.cursor, min(max(given.max_chars, 256), 3000)
-    )
+    size = min(max(given.max_chars, 256), 3000)
+    text, following = _window("\n".join(lines[first - 1 : last]), given.cursor, size)
     return about | {"text": text, "startLine": first, "endLine": last, "nextCursor": following}
 
 
 def past(visit: Visit, given: Past) -> Json:
-    partition, store = visit.partition, visit.store
-    with partition.ledger.read() as db:
-        if given.op == "list":
-            which = (
-                "partition = ? AND seq < ?" + (" AND record = ?" if given.id else ""),
-                partition.id,
-                given.before or 2**62,
-            )
-            found = history.revisions(db, *which, *filter(None, [given.id]), limit=51)
-            commits = store.git.commits_of([each.sequence for each in found])
-            shown = [each.as_json() | {"commit": commits.get(each.sequence)} for each in found[:50]]
-            return {
-                "revisions": shown,
-                "nextBefore": found[49].sequence if found[50:] else None,
-                "git": store.git.state(),
-            }
-        if given.op == "revision":
-            for each in history.revisions(
-                db, "partition = ? AND seq = ?", partition.id, given.sequence or 0
-            ):
-                text, following = _window(each.text(db) or "", given.offset, 20_000)
-                return each.as_json() | {"text": text, "nextOffset": following}
-        elif given.op == "source" and given.source:
-            earlier = history.publication(db, partition.id, "source", given.source.name)
-            same = earlier and earlier.receipt.get("sourceSha256") == given.source.sha256
-            return {
-                "state": "unchanged" if same else "changed" if earlier else "missing",
-                "requestId": earlier and earlier.request,
-            }
-        elif published := history.publication(db, partition.id, "request", given.request_id or ""):
-            return {"receipt": published.receipt}
-    for plan in store.journal.plans():
-        if plan.published.partition == partition.id and plan.request == given.request_id:
-            files = [
-                {
-                    "path": f.path,
-                    "old": _shown(f.old),
-                    "proposed": _shown(f.new),
-                    "displaced": _shown(_found(visit, f.path))
-                    if f.path in plan.conflicts
-                    else None,
-                }
-                for f in plan.files
-            ]
-            return {"receipt": plan.receipt(), "files": files}
-    raise NotFoundError("vault.not-found", f"this vault has no such {given.op}")
+    look = {"list": _revisions, "revision": _revision, "request": _request, "source": _source}
+    with visit.partition.ledger.read() as db:
+        found = look[given.op](visit, db, given)
+    if found is None:
+        raise NotFoundError("vault.not-found", f"this vault has no such {given.op}")
+    return found
+
+
+def _revisions(visit: Visit, db: Database, given: Past) -> Json | None:
+    condition, values = "partition = ? AND seq < ?", [visit.partition.id, given.before or 2**62]
+    if given.id:
+        condition, values = f"{condition} AND record = ?", [*values, storable(given.id)]
+    found = history.revisions(db, condition, *values, limit=_REVISIONS_PER_PAGE + 1)
+    page = found[:_REVISIONS_PER_PAGE]
+    commits = visit.store.git.commits_of([each.sequence for each in page])
+    return {
+        "revisions": [each.as_json() | {"commit": commits.get(each.sequence)} for each in page],
+        "nextBefore": page[-1].sequence if len(found) > len(page) else None,
+        "git": visit.store.git.state(),
+    }
+
+
+def _revision(visit: Visit, db: Database, given: Past) -> Json | None:
+    condition = "partition = ? AND seq = ?"
+    for each in history.revisions(db, condition, visit.partition.id, given.sequence or 0):
+        text, following = _window(each.text(db) or "", given.offset, 20_000)
+        visit.note_seen("record", [each.body.seen()] if text else [])
+        return each.as_json() | {"text": text, "nextOffset": following}
+    return None
+
+
+def _source(visit: Visit, db: Database, given: Past) -> Json | None:
+    if given.source is None:
+        return None
+    earlier = history.publication(db, visit.partition.id, "source", given.source.name)
+    if earlier is None:
+        return {"state": "missing", "requestId": None}
+    same = earlier.receipt.get("sourceSha256") == given.source.sha256
+    return {"state": "unchanged" if same else "changed", "requestId": earlier.request}
+
+
+def _request(visit: Visit, db: Database, given: Past) -> Json | None:
+    request = storable(given.request_id or "")
+    if published := history.publication(db, visit.partition.id, "request", request):
+        return {"receipt": published.receipt}
+    if (plan := visit.store.journal.waiting(visit.partition).get(request)) is None:
+        return None
+    files = []
+    for file in plan.files:
+        theirs = _found(visit, file.path) if file.path in plan.conflicts else None
+        texts = {"old": file.old, "proposed": file.new, "displaced": theirs}
+        files.append({"path": file.path} | {key: _shown(each) for key, each in texts.items()})
+    return {"receipt": plan.receipt(), "files": files}
 
 
 def _as_it_was(visit: Visit, given: Reading, most: int) -> Json:
-    until, partition = min(date_range(None, given.at)[1], 2**62), visit.partition
+    partition, name = visit.partition, storable(given.id)
     with partition.ledger.read() as db:
-        for each in history.revisions(
-            db, "partition = ? AND record = ? AND at <= ?", partition.id, given.id, until, limit=1
-        ):
-            if (text := each.text(db)) is not None:
-                result = _content(text, given, most)
-                result["record"] |= each.as_json()
-                return result
-    return {"record": None, "findings": []}
+        if given.revision is not None:
+            found = history.numbered(db, partition.id, name, given.revision)
+        else:
+            until = days.moment_of("at", given.at or "", end_of_day=True)
+            condition = "partition = ? AND record = ? AND at <= ?"
+            latest = history.revisions(db, condition, partition.id, name, until, limit=1)
+            found = latest[0] if latest else None
+        if found is None or (text := found.text(db)) is None:
+            return {"record": None, "findings": []}
+    result = _content(text, given, most)
+    result["record"] |= found.as_json() | {"link": visit.link(name, found.body.title)}
+    visit.note_seen("record", [found.body.seen()])
+    return result
+
+
+def _source_of(visit: Visit, record: Record) -> Record | None:
+    """The page that it came from. A page that names none is its own."""
+    source = visit.catalog.current(str(record.annotations.get("source_page")))
+    return source or (record if record.front.kind == "page" else None)
 
 
 def _content(text: str, given: Reading, most: int) -> Json:
@@ -344,39 +339,12 @@ def _window(text: str, offset: int, size: int) -> tuple[str, int | None]:
     return part, end if part and end < length(text) else None
 
 
-def _zone(given: Timeline) -> ZoneInfo:
-    try:
-        return ZoneInfo(given.timezone)
-    except (ValueError, KeyError, OSError):
-        raise refusal("invalid", f"{given.timezone!r} is not a time zone") from None
-
-
-def _day(given: Timeline) -> tuple[float, float]:
-    try:
-        first = date.fromisoformat(given.date or "")
-        first -= timedelta(first.weekday() if given.week else 0)
-        days = (first, first + timedelta(7 if given.week else 1))
-        start, end = (datetime.combine(day, time(), _zone(given)).timestamp() * 1e6 for day in days)
-    except (OverflowError, ValueError) as error:
-        raise refusal("invalid", f"date or timezone: {error}") from None
-    return start, end - 1
-
-
-def _when(written: str | None, given: Timeline) -> float | None:
-    """A bare date is never shifted: it is that day in whichever zone is asked for."""
-    at = moment(written or "")
-    if at is None or given.op != "day" or len(written or "") > 10:
-        return at
-    offset = _zone(given).utcoffset(datetime.fromisoformat(f"{written}T12:00")) or timedelta()
-    return at + DAY / 2 - offset.total_seconds() * 1e6
-
-
 def _found(visit: Visit, path: str) -> bytes | None:
     try:
-        return paths.read_inside(visit.partition.root, path, 40_000)
+        return paths.read_inside(visit.partition.root, path, _MOST_SHOWN)
     except OSError:
         return None
 
 
 def _shown(content: bytes | None) -> str | None:
-    return None if content is None else content[:40_000].decode(errors="replace")
+    return None if content is None else content[:_MOST_SHOWN].decode(errors="replace")

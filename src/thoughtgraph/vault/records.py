@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from thoughtgraph.times import parse_time
-from thoughtgraph.vault.frontmatter import Json, RecordError, split
+from thoughtgraph.vault.frontmatter import Json, RecordError, line_of, split
 from thoughtgraph.vault.links import Link, links_in
 from thoughtgraph.vault.schema import ANNOTATIONS, Citation, Front
 
@@ -18,7 +18,8 @@ _INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z", re.ASCII)
 _SOURCE_DATE = re.compile(
     r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d{1,3})?(?:Z|[+-]\d\d:\d\d))?", re.ASCII
 )
-_KEPT = (*ANNOTATIONS, "recall", "remembered")
+# What a record in memory has of its frontmatter, besides the keys of Front.
+KEPT_KEYS = (*ANNOTATIONS, "recall", "remembered")
 
 
 class Finding(NamedTuple):
@@ -40,7 +41,7 @@ class Record:
     links: tuple[Link, ...]
     annotations: Json
     # Page type, claim kind or label.
-    type: str | None
+    type: str | None = None
     citations: list[Citation] = field(default_factory=list)
     # These follow from its history, which can overrule the file.
     revision: int = 0
@@ -48,6 +49,12 @@ class Record:
     successor: str | None = None
     row: int = 0
     writer: str | None = None
+
+    def __post_init__(self) -> None:
+        front = self.front
+        types = {"page": front.type, "claim": front.claim_kind, "relationship": front.label}
+        self.type, self.revision = types[front.kind], front.revision
+        self.lifecycle, self.successor = front.lifecycle, front.superseded_by
 
     @property
     def id(self) -> str:
@@ -67,10 +74,13 @@ class Record:
     def window(self) -> tuple[int | None, int | None]:
         """When it starts to hold, and the first moment at which it no longer does."""
         front = self.front
-        ends = [
-            end for end in map(instant, (front.valid_until, front.expires_at)) if end is not None
-        ]
-        return instant(front.valid_from), min(ends, default=None)
+        if not (front.valid_from or front.valid_until or front.expires_at):
+            return None, None
+        ends = (instant(front.valid_until), instant(front.expires_at))
+        return instant(front.valid_from), min((e for e in ends if e is not None), default=None)
+
+    def citation(self) -> Json:
+        return {"id": self.id, "path": self.path, "revision": self.revision, "hash": self.hash}
 
     def date(self, name: str) -> str | None:
         if name == "occurred_at" and self.front.kind == "page":
@@ -100,27 +110,15 @@ def parse_record(path: str, text: str) -> Record:
         # An editor's empty property is as good as none.
         front = msgspec.convert({key: v for key, v in written.items() if v is not None}, Front)
     except msgspec.ValidationError as error:
-        key = re.search(r"at `\$\.(\w+)", str(error))
-        raise RecordError(str(error), written.lines.get(key[1], 1) + 1 if key else 2) from None
-    kind = (
-        front.type
-        if front.kind == "page"
-        else front.claim_kind
-        if front.kind == "claim"
-        else front.label
-    )
+        raise RecordError(str(error), line_of(written, error) + 1) from None
     first_line = text.count("\n", 0, len(text) - len(body)) + 1
     return Record(
         path,
         hash_of(text),
         front,
-        "" if front.kind == "page" else body.strip(),
-        links_in(body, first_line),
-        {key: written[key] for key in _KEPT if written.get(key) is not None},
-        kind,
-        revision=front.revision,
-        lifecycle=front.lifecycle,
-        successor=front.superseded_by,
+        text="" if front.kind == "page" else body.strip(),
+        links=links_in(body, first_line),
+        annotations={key: written[key] for key in KEPT_KEYS if written.get(key) is not None},
     )
 
 
@@ -142,6 +140,11 @@ def normal(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).lower().split())
 
 
+def bare_path(path: str) -> str:
+    """As paths and the targets of links are compared."""
+    return normal(path).removesuffix(".md")
+
+
 def file_stem(title: str) -> str:
     slug = re.sub(r"[\W_]+", "-", unicodedata.normalize("NFKC", title).lower()).strip("-")
     slug = sliced(slug, 0, 100).rstrip("-")
@@ -157,6 +160,5 @@ def sliced(text: str, start: int, end: int | None = None) -> str:
     """By UTF-16 units. Half a character at either end is left out."""
     if text.isascii():
         return text[start:end]
-    return text.encode("utf-16-le")[2 * start : None if end is None else 2 * end].decode(
-        "utf-16-le", "ignore"
-    )
+    units = text.encode("utf-16-le")[2 * start : None if end is None else 2 * end]
+    return units.decode("utf-16-le", "ignore")

@@ -1,5 +1,6 @@
 """The state of a partition: its counts, its findings and its vocabulary."""
 
+import contextlib
 import re
 from collections.abc import Iterable, Iterator
 from itertools import combinations
@@ -10,17 +11,20 @@ import msgspec
 from thoughtgraph.times import format_time
 from thoughtgraph.vault import budget, paths
 from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.arguments import Arguments
 from thoughtgraph.vault.catalog import Catalog
 from thoughtgraph.vault.frontmatter import Json
-from thoughtgraph.vault.publishing import Arguments
 from thoughtgraph.vault.records import MAX_BYTES, Finding, Record, normal
-from thoughtgraph.vault.validity import WARNINGS, Fault
+from thoughtgraph.vault.validity import WARNINGS
+from thoughtgraph.vault.writing import MOST_BODY, MOST_ITEMS
 
 MOST_FINDINGS = 1000
+# An alias such as email:alex@example.com.
+_IDENTITY_KEY = re.compile(r"[a-z][\w-]*:\S+")
 LIMITS = {
     "recordBytes": MAX_BYTES,
-    "bodyPerCall": 48_000,
-    "batchItems": 25,
+    "bodyPerCall": MOST_BODY,
+    "batchItems": MOST_ITEMS,
     "pageBody": budget.PAGE,
     "hubBody": budget.HUB,
 }
@@ -58,6 +62,10 @@ def status(visit: Visit, given: Status | None = None) -> Json:
         results = [{"id": each.id, "problems": list(_unmet(visit, each))} for each in given.records]
         return {"ok": not any(each["problems"] for each in results), "records": results}
     entry = visit.vaults.registry().stores[visit.store.id]
+    git = {"state": "read-only", "waiting": 0, "message": "Writes are off."}
+    if visit.vaults.config().vault.writes_enabled:
+        git = visit.store.git.state()
+    faults = sum(map(len, catalog.faults.values()))
     return {
         "agent": visit.caller.agent,
         "vault": visit.store.id,
@@ -69,17 +77,14 @@ def status(visit: Visit, given: Status | None = None) -> Json:
         },
         "writesEnabled": visit.writable,
         "live": "watching" if partition.watcher else "scanning",
-        "records": len(catalog.keys("id").keys())
-        - sum(name in catalog.keys("id") for name in catalog.hidden()),
-        "issues": len(_problems(visit)) + len(catalog.faults) + len(_link_faults(catalog)),
+        "records": len(catalog.keys("id").keys() - catalog.hidden().keys()),
+        "issues": len(_problems(visit)) + faults + len(_link_faults(catalog)),
         "definitions": len(catalog.vocabulary.definitions),
         "ontologyAvailable": catalog.vocabulary.fingerprint is not None,
         "ontologyFingerprint": catalog.vocabulary.fingerprint,
         "snapshot": visit.snapshot,
         "checkedAt": format_time(partition.checked),
-        "git": visit.store.git.state()
-        if visit.vaults.config().vault.writes_enabled
-        else {"state": "read-only", "waiting": 0, "message": "Writes are off."},
+        "git": git,
         "limits": LIMITS,
     }
 
@@ -90,162 +95,112 @@ def vocabulary(visit: Visit, given: VocabularyView) -> Json:
     chosen = [
         each for each in known.definitions.values() if not given.names or each.name in given.names
     ]
-    if given.view == "catalog":
-        return about | {
-            "definitions": [
-                {"name": d.name, "kind": d.kind, "description": d.description} for d in chosen
-            ]
-        }
+    if given.view == "sources":
+        return about | {"sources": known.sources}
+    if given.view == "diagnostics":
+        return about | {"findings": [_shown(finding) for finding in known.findings]}
     if given.view == "definitions":
         return about | {"definitions": [each.resolved() for each in chosen]}
-    return about | (
-        {"sources": known.sources}
-        if given.view == "sources"
-        else {"findings": [_shown(f) for f in known.findings]}
-    )
+    brief = [
+        {"name": each.name, "kind": each.kind, "description": each.description} for each in chosen
+    ]
+    return about | {"definitions": brief}
 
 
 def all_findings(visit: Visit, most: int = 2**62) -> list[Json]:
     """Errors first."""
-    catalog, links = visit.catalog, _link_faults(visit.catalog)
-    problems = [_shown(finding) for finding in _problems(visit)]
-    faulty = sorted(catalog.faults, key=lambda path: (catalog.is_valid(catalog.files[path]), path))[
-        :most
-    ]
-    found = problems + [
-        each
-        for path in faulty
-        for each in _located(visit, catalog.files[path], catalog.faults[path])
-    ]
-    return sorted(
-        found + [_shown(finding) for finding in links[:most]], key=lambda each: each["severity"]
-    )
+    catalog = visit.catalog
+    faulty = [catalog.files[path] for path in sorted(catalog.faults)]
+    found = [_shown(finding) for finding in _problems(visit)]
+    for record in sorted(faulty, key=catalog.is_valid)[:most]:
+        found += _located(visit, record)
+    found += map(_shown, _link_faults(catalog)[:most])
+    return sorted(found, key=lambda each: each["severity"])
 
 
 def findings_of(visit: Visit, records: Iterable[Record]) -> list[Json]:
-    catalog, found = visit.catalog, []
+    found = []
     for record in records:
-        found += _located(visit, record, catalog.faults.get(record.path, []))
-        found += (
-            [_shown(finding) for finding in _unresolved(catalog, record)]
-            if catalog.is_current(record)
-            else []
-        )
+        found += _located(visit, record)
+        if visit.catalog.is_current(record):
+            found += map(_shown, _unresolved(visit.catalog, record))
     return found
 
 
 def merge_candidates(catalog: Catalog, page: Record | None = None) -> list[Json]:
     """Current pages of one type that share an identity key, or a title and a day."""
-    names = (
-        [normal(name) for name in (page.front.title, *page.front.aliases)]
-        if page
-        else catalog.keys("name")
-    )
+    names = map(normal, (page.front.title, *page.front.aliases)) if page else catalog.keys("name")
     found: dict[tuple[str, str], str] = {}
     for name in names:
-        pages = (
-            sorted(
-                (
-                    r
-                    for r in catalog.having("name", name)
-                    if r.front.kind == "page" and catalog.is_current(r)
-                ),
-                key=lambda r: r.id,
-            )
-            if len(catalog.having("name", name)) > 1
-            else []
-        )
-        for one, other in combinations(pages[:20], 2):
-            if one.type != other.type or (page and page not in (one, other)):
+        if len(named := catalog.having("name", name)) < 2:
+            continue
+        pages = [each for each in named if each.front.kind == "page" and catalog.is_current(each)]
+        for one, other in combinations(sorted(pages, key=lambda each: each.id)[:20], 2):
+            if one.type != other.type or page not in (None, one, other):
                 continue
-            if re.fullmatch(r"[a-z][\w-]*:\S+", name):
+            if _IDENTITY_KEY.fullmatch(name):
                 found[one.id, other.id] = "strong"
-            elif (
-                len(
-                    {
-                        (normal(r.front.title), (r.date("occurred_at") or "")[:10])
-                        for r in (one, other)
-                    }
-                )
-                == 1
-            ):
+            elif _title_and_day(one) == _title_and_day(other):
                 found.setdefault((one.id, other.id), "weak")
     return [{"ids": list(pair), "strength": strength} for pair, strength in found.items()][:100]
+
+
+def _title_and_day(page: Record) -> tuple[str, str]:
+    return normal(page.front.title), (page.date("occurred_at") or "")[:10]
 
 
 def _problems(visit: Visit) -> list[Finding]:
     """Those that are not of a record."""
     found = [*visit.catalog.vocabulary.findings, *sorted(visit.catalog.unreadable.values())]
-    for plan in visit.store.journal.plans() if visit.catalog.blocked else ():
-        if plan.published.partition == visit.partition.id:
-            found += [
-                Finding(path, "conflict", plan.receipt()["message"]) for path in plan.conflicts
-            ]
+    for plan in visit.store.journal.waiting(visit.partition).values():
+        found += [Finding(path, "conflict", plan.receipt()["message"]) for path in plan.conflicts]
     for path in sorted(visit.partition.root.glob("schemas/*.y*ml")):
-        found.append(
-            Finding(
-                f"schemas/{path.name}",
-                "unsupported-schema",
-                "schemas are not read; use ontology.yaml",
-            )
-        )
+        message = "schemas are not read; use ontology.yaml"
+        found.append(Finding(f"schemas/{path.name}", "unsupported-schema", message))
     return found
 
 
 def _link_faults(catalog: Catalog) -> list[Finding]:
     def work() -> list[Finding]:
-        # Most names belong to one record whose name nothing else has, and need no resolving.
-        hidden, named = catalog.hidden(), catalog.keys("name")
-        doubtful = {
-            record
-            for name, linking in catalog.keys("links").items()
-            if len(found := named.get(name, [])) != 1
-            or found[0].front.id in hidden
-            or catalog.having("stem", name) not in ([], found)
-            for record in linking
-        }
-        doubtful.update(catalog.having("links", "/"))
-        current = sorted(
-            (record for record in doubtful if record.id not in hidden),
-            key=lambda record: record.path,
-        )
+        doubtful: set[Record] = set()
+        for name, linking in catalog.keys("links").items():
+            if name == "/" or not _is_unmistakable(catalog, name):
+                doubtful.update(linking)
+        current = sorted(filter(catalog.is_current, doubtful), key=lambda record: record.path)
         return [finding for record in current for finding in _unresolved(catalog, record)]
 
     return catalog.memo("link faults", work)
 
 
+def _is_unmistakable(catalog: Catalog, name: str) -> bool:
+    """Most links name one current record whose name nothing else has, and need no resolving."""
+    named = {*catalog.having("name", name), *catalog.having("stem", name)}
+    return len(named) == 1 and catalog.is_current(*named)
+
+
 def _unresolved(catalog: Catalog, record: Record) -> Iterator[Finding]:
     for link in record.links:
-        if len(found := catalog.resolve(link, record.path)) != 1:
-            code, what = (
-                ("ambiguous-link", f"{len(found)} records")
-                if found
-                else ("missing-link", "no current record")
-            )
-            yield Finding(record.path, code, f"the link to {link.target} fits {what}", link.line)
+        found = catalog.resolve(link, record.path)
+        if len(found) > 1:
+            message = f"the link to {link.target} fits {len(found)} records"
+            yield Finding(record.path, "ambiguous-link", message, link.line)
+        elif not found:
+            message = f"the link to {link.target} fits no current record"
+            yield Finding(record.path, "missing-link", message, link.line)
 
 
-def _located(visit: Visit, record: Record, faults: list[Fault]) -> list[Json]:
-    text = b""
+def _located(visit: Visit, record: Record) -> list[Json]:
+    """Its faults, each at the line of the key that it is about."""
+    faults, text = visit.catalog.faults.get(record.path, []), b""
     if any(key for _, key, _ in faults):
-        try:
+        with contextlib.suppress(OSError):
             text = paths.read_inside(visit.partition.root, record.path, 100_000)
-        except OSError:
-            text = b""
-    return [
-        _shown(
-            Finding(
-                record.path,
-                code,
-                message,
-                text.count(b"\n", 0, at + 1) + 1
-                if key and (at := text.find(f"\n{key}:".encode())) >= 0
-                else 1,
-            )
-        )
-        | {"id": record.id}
-        for code, key, message in faults
-    ]
+    found = []
+    for code, key, message in faults:
+        before, there, _ = text.partition(f"\n{key}:".encode())
+        line = before.count(b"\n") + 2 if key and there else 1
+        found.append(_shown(Finding(record.path, code, message, line)) | {"id": record.id})
+    return found
 
 
 def _shown(finding: Finding) -> Json:
@@ -258,9 +213,8 @@ def _unmet(visit: Visit, expected: Expectation) -> Iterator[str]:
     if record is None or not catalog.is_current(record):
         yield f"it is {catalog.hidden().get(expected.id, 'missing')}"
         return
-    if expected.revision not in (None, record.revision) or not record.hash.startswith(
-        expected.hash or ""
-    ):
+    same_hash = record.hash.startswith(expected.hash or "")
+    if expected.revision not in (None, record.revision) or not same_hash:
         yield f"it is at revision {record.revision}, with the hash {record.hash}"
     if expected.occurred_at not in (None, record.date("occurred_at")):
         yield f"it occurred at {record.date('occurred_at')}"

@@ -25,14 +25,8 @@ _SLOW_TO_COMMIT = 500
 
 
 def create_store(folder: Path, name: str) -> None:
-    for each in (
-        folder.parent.parent,
-        folder.parent,
-        folder,
-        folder / "journal",
-        folder / "vault",
-        folder / "vault" / PRIVATE,
-    ):
+    inner = (folder / "journal", folder / "vault", folder / "vault" / PRIVATE)
+    for each in (folder.parent.parent, folder.parent, folder, *inner):
         make_private_folder(each)
     manifest = {
         "format": "knowledge-vault-v2",
@@ -103,10 +97,12 @@ class Store:
                 partition.close()
 
     def _commit_all(self) -> None:
-        done = None
-        while done != (wanted := dict(self._committed)):
+        """Until a round has passed in which nothing more was asked for."""
+        while True:
+            asked = dict(self._committed)
             self._commit()
-            done = wanted
+            if asked == self._committed:
+                return
 
     def _commit(self) -> None:
         with (
@@ -117,11 +113,12 @@ class Store:
             self.git.commit()
 
     def _recover(self, folder: str) -> Partition:
-        (self.folder / "journal").mkdir(mode=0o700, exist_ok=True)
+        """Finishes what a crash cut off. What cannot be finished blocks its own records."""
         partition, blocked = self._partition(folder), set()
         for plan in self.journal.plans():
             own = self._partition(plan.folder)
-            if (plan.conflicts or not self.journal.finish(plan, own)) and own is partition:
+            finished = not plan.conflicts and self.journal.finish(plan, own)
+            if own is partition and not finished:
                 blocked |= plan.records
         if blocked != partition.catalog.blocked:
             partition.look_again(partition.catalog.blocked)
@@ -133,14 +130,13 @@ class Store:
         if folder not in self._partitions:
             root, scope = self.folder / "vault" / PRIVATE, Scope("private")
             if folder != PRIVATE:
-                root, scope = (
-                    self.folder / "vault/conversations" / folder,
-                    Scope("conversation", folder),
-                )
+                root = self.folder / "vault/conversations" / folder
+                scope = Scope("conversation", folder)
                 make_private_folder(root.parent)
                 make_private_folder(root)
-            markers = self.folder / "markers" if self._running else None
-            self._partitions[folder] = Partition(self.id, root, scope, self._ledger, markers)
+            self._partitions[folder] = Partition(
+                self.folder, root, scope, self._ledger, running=self._running
+            )
         return self._partitions[folder]
 
 

@@ -1,5 +1,6 @@
 """What makes a record that can be read invalid. Nothing here repairs anything."""
 
+import re
 from collections.abc import Callable, Iterator
 
 import msgspec
@@ -47,35 +48,35 @@ def _dates(record: Record) -> Iterator[Fault]:
     front = record.front
     recorded, updated = instant(front.recorded_at), instant(front.updated_at)
     if recorded is None or updated is None or updated < recorded:
-        yield (
-            "invalid-date",
-            "updated_at",
-            "recorded_at and updated_at must be instants in UTC, in that order",
-        )
-    for key, read, allowed in (
-        ("occurred_at", source_date, front.kind == "claim"),
-        ("due_at", source_date, front.claim_kind == "commitment"),
-        *(
-            (key, instant, front.kind != "page")
-            for key in ("valid_from", "valid_until", "expires_at")
-        ),
-    ):
-        if (written := getattr(front, key)) is not None and not allowed:
-            yield "invalid-temporal", key, f"{key} does not apply to a {record.type or front.kind}"
-        elif written is not None and read(written) is None:
-            example = "2026-03-04T09:00:00Z" if read is instant else "2026-03-04"
-            yield "invalid-temporal", key, f"{key} is {written[:40]!r}; write it as {example}"
-    if (
-        front.kind == "page"
-        and record.date("occurred_at")
-        and source_date(record.date("occurred_at")) is None
-    ):
+        message = "recorded_at and updated_at must be instants in UTC, in that order"
+        yield "invalid-date", "updated_at", message
+    if front.occurred_at is not None:
+        yield from _date(record, "occurred_at", source_date, applies=front.kind == "claim")
+    if front.due_at is not None:
+        yield from _date(record, "due_at", source_date, applies=front.claim_kind == "commitment")
+    for key in ("valid_from", "valid_until", "expires_at"):
+        if getattr(front, key) is not None:
+            yield from _date(record, key, instant, applies=front.kind != "page")
+    occurred = record.date("occurred_at") if front.kind == "page" else None
+    if occurred and source_date(occurred) is None:
         yield "invalid-temporal", "fields", "fields.occurred_at is not a date such as 2026-03-04"
     start, end = instant(front.valid_from), instant(front.valid_until)
     if start is not None and end is not None and start >= end:
         yield "invalid-temporal", "valid_from", "valid_from is not before valid_until"
     if front.owner and front.claim_kind != "commitment":
         yield "invalid-temporal", "owner", "only a commitment has an owner"
+
+
+def _date(
+    record: Record, key: str, read: Callable[[str], int | None], *, applies: bool
+) -> Iterator[Fault]:
+    written = getattr(record.front, key)
+    if not applies:
+        what = record.type or record.front.kind
+        yield "invalid-temporal", key, f"{key} does not apply to a {what}"
+    elif read(written) is None:
+        example = "2026-03-04T09:00:00Z" if read is instant else "2026-03-04"
+        yield "invalid-temporal", key, f"{key} is {written[:40]!r}; write it as {example}"
 
 
 def _parts(record: Record) -> Iterator[Fault]:
@@ -99,24 +100,26 @@ def _parts(record: Record) -> Iterator[Fault]:
 
 
 def _references(record: Record, find: Find) -> Iterator[Fault]:
-    front, pages = record.front, record.pages
-    for name in record.references:
-        key = "dependencies" if name in front.dependencies else "entities"
-        if (other := find(name)) is None:
-            yield "broken-reference", key, f"no one record has the id {name}"
-        elif name in pages and other.front.kind != "page":
-            yield "invalid-reference", key, f"{name} is not a page"
-    if front.lifecycle == "merged" or front.merged_into:
-        kept = survivor(record.id, find)
-        if front.lifecycle == "active" or (
-            front.lifecycle == "merged"
-            and (not kept or (kept.front.kind, kept.type) != ("page", record.type))
+    front = record.front
+    if record.references:
+        for key, names in (
+            ("dependencies", front.dependencies),
+            ("entities", front.entities),
+            ("owner", [front.owner]),
+            ("from", [front.origin]),
+            ("to", [front.target]),
         ):
-            yield (
-                "invalid-merge",
-                "merged_into",
-                "only a merged page has merged_into, and it leads to a page of its type",
-            )
+            for name in filter(None, names):
+                if (other := find(name)) is None:
+                    yield "broken-reference", key, f"no one record has the id {name}"
+                elif key != "dependencies" and other.front.kind != "page":
+                    yield "invalid-reference", key, f"{name} is not a page"
+    if front.lifecycle == "active" and front.merged_into:
+        yield "invalid-merge", "merged_into", "only a merged page has merged_into"
+    if front.lifecycle == "merged":
+        kept = survivor(record.id, find)
+        if kept is None or (kept.front.kind, kept.type) != ("page", record.type):
+            yield "invalid-merge", "merged_into", "merged_into must lead to a page of its type"
 
 
 def _against_definition(record: Record, vocabulary: Vocabulary, find: Find) -> Iterator[Fault]:
@@ -125,46 +128,33 @@ def _against_definition(record: Record, vocabulary: Vocabulary, find: Find) -> I
     if front.kind == "claim":
         directories = ["claims/"]
     elif definition is None or definition.kind != front.kind:
-        yield (
-            "ontology-unavailable",
-            "type",
-            f"the vocabulary has no {front.kind} type {record.type or 'for this folder'}",
-        )
+        key, name = "type" if front.kind == "page" else "label", record.type or "for this folder"
+        yield "ontology-unavailable", key, f"the vocabulary has no {front.kind} type {name}"
         return
     else:
         directories = [definition.directory, *(definition.path_prefixes or ())]
         yield from _fields(record, definition)
-        for key, name, types in (
-            ("from", front.origin, definition.from_types),
-            ("to", front.target, definition.to_types),
-        ):
-            if types and name and (end := survivor(name, find)) and end.type not in types:
-                yield (
-                    "endpoint-type",
-                    key,
-                    f"{key} must be a {' or '.join(types)}, not a {end.type}",
-                )
-    if not record.path.startswith(tuple(directories)):
+        if front.kind == "relationship":
+            yield from _endpoint("from", front.origin, definition.from_types, find)
+            yield from _endpoint("to", front.target, definition.to_types, find)
+    # People keep notes in folders of their own choosing.
+    if record.type != "note" and not record.path.startswith(tuple(directories)):
         yield "filing", "", f"a {record.type} is usually kept in {directories[0]}"
+
+
+def _endpoint(key: str, name: str | None, types: list[str] | None, find: Find) -> Iterator[Fault]:
+    if types and name and (page := survivor(name, find)) and page.type not in types:
+        yield "endpoint-type", key, f"{key} must be a {' or '.join(types)}, not a {page.type}"
 
 
 def _fields(record: Record, definition: Definition) -> Iterator[Fault]:
     for field in definition.fields:
         value = record.front.fields.get(field.name)
-        fits = {
-            "string": isinstance(value, str) and (not field.values or value in field.values),
-            "number": type(value) in (int, float),
-            "boolean": isinstance(value, bool),
-            "string[]": isinstance(value, list) and all(isinstance(item, str) for item in value),
-        }[field.type]
         if value is None and field.required:
             yield "required-field", "fields", f"fields.{field.name} is required"
-        elif value is not None and not fits:
-            yield (
-                "field-type",
-                "fields",
-                f"fields.{field.name} must be {' or '.join(field.values or [f'a {field.type}'])}",
-            )
+        elif value is not None and not field.admits(value):
+            wanted = " or ".join(field.values) if field.values else f"a {field.type}"
+            yield "field-type", "fields", f"fields.{field.name} must be {wanted}"
 
 
 def _annotations(record: Record, find: Find) -> Iterator[Fault]:
@@ -175,27 +165,29 @@ def _annotations(record: Record, find: Find) -> Iterator[Fault]:
     try:
         notes = msgspec.convert(record.annotations, Annotations)
     except msgspec.ValidationError as error:
-        yield "invalid-annotation", "", str(error)
+        place = re.search(r"at `\$\.(\w+)", str(error))
+        yield "invalid-annotation", place[1] if place else "", str(error)
         return
+    for key, message in _misplaced(record, notes, find):
+        yield "invalid-annotation", key, message
+
+
+def _misplaced(record: Record, notes: Annotations, find: Find) -> Iterator[tuple[str, str]]:
+    front = record.front
     candidates = notes.identity.candidates if notes.identity else []
-    named = [
-        (name, "page")
-        for name in filter(None, [notes.source_page, *(each.id for each in candidates)])
-    ]
-    for name, kind in named + [(each.id, "claim") for each in notes.continuity]:
-        if name == record.id or not (other := find(name)) or other.front.kind != kind:
-            yield "invalid-annotation", "", f"{name} must be another {kind}"
-    for wrong, message in (
-        (
-            notes.source_event and not (notes.source_page and record.front.claim_kind == "event"),
-            "source_event needs an event claim with a source_page",
-        ),
-        (notes.identity and record.front.kind != "page", "only a page has an identity"),
-        (
-            notes.identity and notes.identity.status == "resolved" and candidates,
-            "a resolved identity has no candidates",
-        ),
-        (notes.continuity and record.front.kind != "claim", "only a claim has continuity"),
+    for key, kind, names in (
+        ("source_page", "page", [notes.source_page]),
+        ("identity", "page", [each.id for each in candidates]),
+        ("continuity", "claim", [each.id for each in notes.continuity]),
     ):
-        if wrong:
-            yield "invalid-annotation", "", message
+        for name in filter(None, names):
+            if name == record.id or not (other := find(name)) or other.front.kind != kind:
+                yield key, f"{name} must be another {kind}"
+    if notes.source_event and not (notes.source_page and front.claim_kind == "event"):
+        yield "source_event", "source_event needs an event claim with a source_page"
+    if notes.identity and front.kind != "page":
+        yield "identity", "only a page has an identity"
+    if notes.identity and notes.identity.status == "resolved" and candidates:
+        yield "identity", "a resolved identity has no candidates"
+    if notes.continuity and front.kind != "claim":
+        yield "continuity", "only a claim has continuity"

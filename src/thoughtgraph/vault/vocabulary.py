@@ -1,5 +1,6 @@
 """The page types and relationship labels of a partition: our default, and what extends it."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -9,13 +10,14 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from thoughtgraph.manifest import ManifestError
 from thoughtgraph.vault.evidence import canonical
-from thoughtgraph.vault.records import Finding
+from thoughtgraph.vault.frontmatter import RecordError, line_of, read_yaml
+from thoughtgraph.vault.records import Finding, text_of
 from thoughtgraph.vault.schema import Closed, Name, Short
 
 ACTIVE = "ontology.yaml"
 MAX_BYTES = 64 * 1024
+_BUILT_IN = "(built in)"
 _Description = Annotated[str, msgspec.Meta(max_length=2000)]
 _Names = Annotated[list[Name], msgspec.Meta(min_length=1)]
 
@@ -26,6 +28,16 @@ class Field(Closed):
     type: Literal["string", "number", "boolean", "string[]"]
     required: bool = False
     values: Annotated[list[str], msgspec.Meta(min_length=1)] | None = None
+
+    def admits(self, value: object) -> bool:
+        match self.type:
+            case "string":
+                return isinstance(value, str) and (not self.values or value in self.values)
+            case "number":
+                return type(value) in (int, float)
+            case "boolean":
+                return isinstance(value, bool)
+        return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
 class Behaviors(Closed):
@@ -98,29 +110,28 @@ class Vocabulary:
         while len(names) > size:
             size = len(names)
             for group in ({each.name, *each.aliases} for each in self.definitions.values()):
-                names |= group if group & names else set()
+                if group & names:
+                    names |= group
         return names
 
 
 def vocabulary_of(files: Mapping[str, bytes | str]) -> Vocabulary:
     """From each vocabulary file's bytes, or the reason why it cannot be read."""
-    result, known = Vocabulary(), {"": _default()}
+    result, known = Vocabulary(), {_BUILT_IN: _default()}
     for path, content in files.items():
         try:
             known[path] = _parse(content)
-        except (ManifestError, ValueError) as error:
-            line = error.problems[0].line if isinstance(error, ManifestError) else 1
-            message = error.problems[0].message if isinstance(error, ManifestError) else str(error)
-            result.findings.append(Finding(path, "invalid-ontology", message, line))
+        except RecordError as error:
+            result.findings.append(Finding(path, "invalid-ontology", str(error), error.line))
+    names = Counter(each.name for path, each in known.items() if path != _BUILT_IN)
     for path, each in known.items():
-        if path and sum(other.name == each.name for at, other in known.items() if at) > 1:
-            result.findings.append(
-                Finding(path, "duplicate-ontology", f"another file is also {each.name}")
-            )
+        if path != _BUILT_IN and names[each.name] > 1:
+            message = f"another file is also {each.name}"
+            result.findings.append(Finding(path, "duplicate-ontology", message))
     try:
         if ACTIVE in files and ACTIVE not in known:
             raise ValueError(f"{ACTIVE} cannot be read")
-        active = known.get(ACTIVE, known[""])
+        active = known.get(ACTIVE, known[_BUILT_IN])
         definitions = _resolve(active, known)
     except ValueError as error:
         result.findings.append(Finding(ACTIVE, "ontology-unavailable", str(error)))
@@ -133,7 +144,7 @@ def vocabulary_of(files: Mapping[str, bytes | str]) -> Vocabulary:
     result.name, result.version = active.name, active.version
     result.fingerprint = sha256(canonical(whole).encode()).hexdigest()
     result.definitions = {each.name: each for each in definitions}
-    result.sources = {path or "(built in)": each.name for path, each in known.items()}
+    result.sources = {path: each.name for path, each in known.items()}
     return result
 
 
@@ -143,73 +154,87 @@ def _default() -> Ontology:
 
 
 def _parse(content: bytes | str) -> Ontology:
-    from thoughtgraph.manifest.tree import read_values
-
-    if isinstance(content, str) or len(content) > MAX_BYTES:
-        raise ValueError(content if isinstance(content, str) else "it is larger than 64 KiB")
-    ontology = msgspec.convert(
-        read_values(content.decode("utf-8-sig"), "", aliases=False), Ontology
-    )
-    for each in ontology.definitions:
-        of_pages, of_links = (
-            (each.primitive, each.aliases, each.path_prefixes, each.behaviors),
-            (each.from_types, each.to_types),
-        )
-        if any(of_links if each.kind == "page" else of_pages) or (
-            each.kind == "page" and not each.primitive
-        ):
-            raise ValueError(
-                f"{each.name}: a page needs a primitive, and neither kind takes the other's keys"
-            )
-        if each.directory.startswith("artifacts/") or any(
-            f.values and f.type != "string" for f in each.fields
-        ):
-            raise ValueError(
-                f"{each.name}: artifacts/ holds no records, and only a string field takes values"
-            )
-        if sum(other.name == each.name for other in ontology.definitions) > 1:
-            raise ValueError(f"{each.name} is defined twice")
+    if isinstance(content, str):
+        raise RecordError(content)
+    if len(content) > MAX_BYTES:
+        raise RecordError("it is larger than 64 KiB")
+    tree = read_yaml(text_of(content))
+    try:
+        ontology = msgspec.convert(tree, Ontology)
+    except msgspec.ValidationError as error:
+        raise RecordError(str(error), line_of(tree, error)) from None
+    names = Counter(each.name for each in ontology.definitions)
+    for each, written in zip(ontology.definitions, tree["definitions"], strict=True):
+        if fault := "it is defined twice" if names[each.name] > 1 else _fault_of(each):
+            raise RecordError(f"{each.name}: {fault}", written.line)
     return ontology
 
 
-def _resolve(active: Ontology, known: dict[str, Ontology]) -> list[Definition]:
-    def named(name: str) -> Ontology:
-        found = [each for path, each in known.items() if each.name == name and path]
-        found = found or [each for each in known.values() if each.name == name]
-        if len(found) != 1:
-            raise ValueError(f"the vocabulary {name} is {'defined twice' if found else 'missing'}")
-        return found[0]
+def _fault_of(each: Definition) -> str | None:
+    if each.kind == "page" and not each.primitive:
+        return "a page type needs a primitive"
+    if each.kind == "page" and (each.from_types or each.to_types):
+        return "only a relationship takes from_types and to_types"
+    if each.kind != "page" and any(
+        (each.primitive, each.aliases, each.path_prefixes, each.behaviors)
+    ):
+        return "only a page type takes primitive, aliases, path_prefixes and behaviors"
+    if each.directory.startswith("artifacts/"):
+        return "artifacts/ holds no records"
+    if any(field.values and field.type != "string" for field in each.fields):
+        return "only a string field takes values"
+    return None
 
+
+def _resolve(active: Ontology, known: dict[str, Ontology]) -> list[Definition]:
+    """New page types, then those of the oldest ancestor, then relationships. Raises ValueError."""
+    ancestors = _ancestors(active, known)
+    oldest = [each.name for each in [active, *ancestors][-1].definitions if each.kind == "page"]
+    inherited = [each for ancestor in ancestors for each in ancestor.definitions]
+    winners: dict[str, Definition] = {}
+    for each in active.definitions + _borrowed(active, known, oldest) + inherited:
+        if winners.setdefault(each.name, each).kind != each.kind:
+            raise ValueError(f"{each.name} is both a page type and a relationship")
+    if len(winners) > 500:
+        raise ValueError("there are more than 500 definitions")
+    pages = [name for name, each in winners.items() if each.kind == "page"]
+    relationships = [each for each in winners.values() if each.kind != "page"]
+    for each in relationships:
+        if unknown := set((each.from_types or []) + (each.to_types or [])) - set(pages):
+            raise ValueError(f"{each.name} names the unknown page type {min(unknown)}")
+    new = [name for name in pages if name not in oldest]
+    return [winners[name] for name in new + oldest] + relationships
+
+
+def _ancestors(active: Ontology, known: dict[str, Ontology]) -> list[Ontology]:
     chain = [active]
-    while chain[-1].extends:
-        if len(chain) == 8 or named(chain[-1].extends) in chain:
+    while name := chain[-1].extends:
+        parent = _named(name, known)
+        if len(chain) == 8 or parent in chain:
             raise ValueError("extends goes round in a circle, or through more than 8 vocabularies")
-        chain.append(named(chain[-1].extends))
-    oldest = [each.name for each in chain[-1].definitions if each.kind == "page"]
+        chain.append(parent)
+    return chain[1:]
+
+
+def _borrowed(active: Ontology, known: dict[str, Ontology], oldest: list[str]) -> list[Definition]:
+    """Of two donors the first wins, but the last for a page type that the oldest ancestor has."""
     borrowed: dict[str, Definition] = {}
     for borrowing in active.borrow_from:
-        offered = {each.name: each for each in named(borrowing.ontology).definitions}
+        offered = {each.name: each for each in _named(borrowing.ontology, known).definitions}
         for kind, names in (("page", borrowing.types), ("relationship", borrowing.relationships)):
             for name in names or ():
                 if name not in offered or offered[name].kind != kind:
                     raise ValueError(f"{borrowing.ontology} has no {kind} type {name} to borrow")
                 if name not in borrowed or name in oldest:
                     borrowed[name] = offered[name]
-    winners: dict[str, Definition] = {}
-    for each in [
-        *active.definitions,
-        *borrowed.values(),
-        *(d for parent in chain[1:] for d in parent.definitions),
-    ]:
-        if winners.setdefault(each.name, each).kind != each.kind:
-            raise ValueError(f"{each.name} is both a page type and a relationship")
-    pages = [name for name, each in winners.items() if each.kind == "page"]
-    for each in winners.values():
-        if unknown := set((each.from_types or []) + (each.to_types or [])) - set(pages):
-            raise ValueError(f"{each.name} names the unknown page type {min(unknown)}")
-    if len(winners) > 500:
-        raise ValueError("there are more than 500 definitions")
-    order = [name for name in pages if name not in oldest] + oldest
-    return [winners[name] for name in order] + [
-        each for each in winners.values() if each.kind != "page"
-    ]
+    return list(borrowed.values())
+
+
+def _named(name: str, known: dict[str, Ontology]) -> Ontology:
+    """A file comes before the built-in vocabulary of the same name."""
+    found = [each for path, each in known.items() if each.name == name and path != _BUILT_IN]
+    if not found and name == known[_BUILT_IN].name:
+        return known[_BUILT_IN]
+    if len(found) != 1:
+        raise ValueError(f"the vocabulary {name} is {'defined twice' if found else 'missing'}")
+    return found[0]

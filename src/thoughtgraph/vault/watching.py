@@ -1,6 +1,4 @@
-"""Says which files may have changed, so that a large partition need not be scanned for each
-query.
-"""
+"""Says which files may have changed, so that a large partition is not scanned for each query."""
 
 import os
 import time

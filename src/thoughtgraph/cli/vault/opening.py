@@ -1,0 +1,42 @@
+"""How each of the commands reaches a vault."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from thoughtgraph.cli.output import json_option, note, open_services
+from thoughtgraph.errors import NotFoundError
+
+if TYPE_CHECKING:
+    from thoughtgraph.vault.access import Visit
+
+T = TypeVar("T")
+
+
+def vault_options(command: Callable[..., None]) -> Callable[..., None]:
+    agent = click.option(
+        "--agent", metavar="NAME", help="Whose vault. Default: the only one there is."
+    )
+    return agent(json_option(command))
+
+
+def in_any_vault(agent: str | None, work: Callable[["Visit"], T], provenance: str = "person") -> T:
+    """Creates the vault, if the agent has none."""
+    from thoughtgraph.access import Caller
+
+    vaults = open_services().vaults
+    return vaults.visit(Caller(vaults.default_agent(agent), "cli"), work, provenance)
+
+
+def in_vault(agent: str | None, work: Callable[["Visit"], T], otherwise: T | None = None) -> T:
+    """A mistyped name must not leave a vault behind, so this answers `otherwise`, or fails."""
+    vaults = open_services().vaults
+    if vaults.entry_of(vaults.default_agent(agent)) is not None:
+        return in_any_vault(agent, work)
+    message = f"{agent} has no vault" if agent else "there is no vault yet"
+    if otherwise is None:
+        remedy = "An agent's first use makes one, and so does: thoughtgraph vault import"
+        raise NotFoundError("vault.not-found", message, remedy)
+    note(message)
+    return otherwise

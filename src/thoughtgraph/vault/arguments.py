@@ -1,0 +1,20 @@
+"""What the arguments of the vault's operations share. Their keys are in camelCase."""
+
+from typing import Annotated
+
+import msgspec
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
+Reason = Annotated[str, msgspec.Meta(min_length=1, max_length=2000)]
+
+
+class Arguments(
+    msgspec.Struct, rename="camel", kw_only=True, forbid_unknown_fields=True, omit_defaults=True
+):
+    pass
+
+
+class Write(Arguments, kw_only=True):
+    request_id: str | None = None
+    expected_vault_id: str | None = None
+    expected_ontology_fingerprint: str | None = None
