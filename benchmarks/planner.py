@@ -19,7 +19,7 @@ def run(bench):
     manifest = parse_manifest(source)
     assert plan(manifest, ASK) == scan(manifest, ASK)
     warm, plain = (median_ms(lambda f=f: f(manifest, ASK), 15) for f in (plan, scan))
-    bench.figure("warm plan", warm, "ms CPU", under=20)
+    bench.figure("warm plan", warm, "ms CPU", under=5)
     bench.figure("plain scan through the same gates", plain, "ms CPU")
     command = ["thoughtgraph", "plan", TASK, *FLAGS.split()]
     bench.figure(

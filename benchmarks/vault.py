@@ -6,7 +6,7 @@ import shutil
 import time
 from pathlib import Path
 
-from benchmarks.measuring import command_cost, median_ms
+from benchmarks.measuring import command_cost, command_ms, median_ms
 from benchmarks.stdio import McpServer
 from benchmarks.words import VOCABULARY, zipf_words
 
@@ -42,21 +42,31 @@ def write_notes(folder, count):
 
 
 def timed(search, create):
-    """The median milliseconds on the clock of a search, of one for a common word, and of a
-    write.
-    """
+    """The median milliseconds on the clock of a search, one for a common word, and a write."""
     search(QUERIES[0])
-    queries, common, new = (
-        iter(QUERIES),
-        iter(QUERIES),
-        ((f"New {title}", body) for title, body in notes(31)),
-    )
+    queries, common = iter(QUERIES), iter(QUERIES)
+    new = ((f"New {title}", body) for title, body in notes(31))
     create("Warm up", next(new)[1])
     return [
         median_ms(lambda: search(next(queries)), 100, time.perf_counter),
         median_ms(lambda: search(next(common)), 20, time.perf_counter),
         median_ms(lambda: create(*next(new)), 30, time.perf_counter),
     ]
+
+
+def loads(server, create):
+    """The median milliseconds on the clock of a load, and of a write with the load after it."""
+    tasks = iter(QUERIES[20:])
+
+    def load():
+        server.call("load_context", task=next(tasks))
+
+    def write_and_load():
+        create("One more", "note")
+        load()
+
+    load()
+    return [median_ms(work, 9, time.perf_counter) for work in (load, write_and_load)]
 
 
 def ours(bench, agent, count):
@@ -75,6 +85,7 @@ def ours(bench, agent, count):
         search, common, write = timed(
             lambda query: server.call("vault_find", query=query, limit=10), create
         )
+        load, load_after_write = loads(server, create)
     bench.figure(f"import and index {count:,} notes", indexing, "s CPU")
     for name, value in (
         ("search", search),
@@ -82,6 +93,10 @@ def ours(bench, agent, count):
         ("durable write", write),
     ):
         bench.figure(f"  {name}", value, "ms wall", under=50)
+    bench.figure("  load_context", load, "ms wall")
+    bench.figure("  a write, and then load_context", load_after_write, "ms wall")
+    command = ("thoughtgraph", "vault", "search", QUERIES[20], "--agent", agent)
+    bench.figure("  search from a new process", command_ms(*command, runs=3), "ms CPU")
     return indexing, search, write
 
 
@@ -111,7 +126,7 @@ def run(bench):
     if bench.peers and (python := shutil.which("python3.12") or shutil.which("python3.13")):
         theirs = basic_memory(bench.peer("basic-memory", "basic-memory==0.24.1", python=python))
         for name, target, their, our in zip(
-            ("indexing", "search", "write"), (50, 10, 10), theirs, own, strict=True
+            ("indexing", "search", "write"), (100, 20, 20), theirs, own, strict=True
         ):
             bench.figure(f"  basic-memory's {name} against ours", their / our, "times", over=target)
     elif bench.peers:

@@ -130,3 +130,34 @@ def test_a_new_process_spared_the_parsing_still_sees_every_change():
         assert found == [0, 1, 0, 1]
         assert ask("vault", "show", claim)["state"] == "invalid"
         write(saved, saved.read_bytes()[:1000])
+
+
+def test_loads_follow_each_change_and_every_trace_replays():
+    vault = Vault()
+    first, second = vault.page("First", "apple"), vault.page("Second", "pear")
+    expected = []
+
+    def load(*names):
+        assert {each.id for each in vault.session.load("apple").documents} == set(names)
+        expected.append(set(names))
+
+    load(first)
+    vault.save(first, body="plum")
+    load()
+    vault.save(second, body="apples")
+    third = vault.page("Third", "apple", dependencies=[first])
+    load(second, third)
+    (vault.root / "notes/first.md").unlink()
+    load(second)
+    ask("vault", "restore", first, 1)
+    load(first, second, third)
+    traces = ask("show", "s")["traces"]
+    assert [trace["warnings"] for trace in traces] == [[]] * 5
+    assert [{u["id"] for u in trace["units"] if not u["gate"]} for trace in traces] == expected
+
+
+def test_a_loaded_record_is_not_redacted_in_part():
+    vault = Vault()
+    vault.claim("The example key is AKIAIOSFODNN7EXAMPLE")
+    (document,) = vault.session.load("example key").documents
+    assert document.content == "The example key is AKIAIOSFODNN7EXAMPLE\n"

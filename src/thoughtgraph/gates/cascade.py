@@ -14,6 +14,7 @@ from thoughtgraph.gates.trace import Trace
 
 # Stored with each trace. Raise it when the same manifest and ask can give another verdict.
 ENGINE_VERSION = 1
+_Verdicts = list[Skip | None]
 
 
 def scan(manifest: Manifest, ask: Ask, profile: Profile = ENFORCE) -> Trace:
@@ -41,20 +42,34 @@ def plan(manifest: Manifest, ask: Ask, profile: Profile = ENFORCE) -> Trace:
     units, index = manifest.units, index_of(manifest)
 
     points = index.points(matcher.parsed)
-    run = Run(manifest, ask, profile, matcher, points=warm.no_points.copy())
+    run = Run(manifest, ask, profile, matcher, lambda unit: points.get(warm.positions[unit.id], 0))
     taskless = replace(ask, task="", max_units=0, budget=None, context_budget=None)
     if_irrelevant, if_relevant = warm.verdicts(taskless, profile)
-    verdicts, ids = if_irrelevant.copy(), warm.ids
-    for at, earned in points.items():
-        run.points[ids[at]], verdicts[at] = earned, if_relevant[at]
+    verdicts = if_irrelevant.copy()
+    for at in points:
+        verdicts[at] = if_relevant[at]
     for at in index.excluding(matcher.parsed) | warm.replaceable(points):
         verdicts[at] = run.first_skip(units[at], profile.unit_gates)
+
     survivors = sorted([at for at in points if verdicts[at] is None], key=warm.ties(profile))
     survivors.sort(key=points.__getitem__, reverse=True)
     return _fill(run, verdicts, survivors)
 
 
-_Verdicts = list[Skip | None]
+def _fill(run: Run, verdicts: _Verdicts, survivors: list[int]) -> Trace:
+    """One greedy pass, best first. A unit that is refused takes no place and spends nothing."""
+    units, gates = run.manifest.units, run.profile.ranked_gates
+    for run.rank, at in enumerate(survivors, start=1):
+        unit = units[at]
+        # As `run.first_skip`, without the cost of a call for each of thousands.
+        for gate in gates:
+            if (skip := gate(unit, run)) is not None:
+                verdicts[at] = skip
+                break
+        else:
+            run.profile.take(unit, run)
+            run.selected.append(unit)
+    return Trace(run, verdicts)
 
 
 class _Warm:
@@ -62,9 +77,7 @@ class _Warm:
 
     def __init__(self, manifest: Manifest) -> None:
         self._manifest = manifest
-        self.ids = [unit.id for unit in manifest.units]
-        self.no_points = dict.fromkeys(self.ids, 0)
-        positions = {name: at for at, name in enumerate(self.ids)}
+        self.positions = positions = {unit.id: at for at, unit in enumerate(manifest.units)}
         self._predecessors: dict[int, list[int]] = {}
         for name, successor in manifest.successors.items():
             self._predecessors.setdefault(positions[successor.id], []).append(positions[name])
@@ -84,7 +97,7 @@ class _Warm:
 
     def _verdicts(self, ask: Ask, profile: Profile) -> tuple[_Verdicts, _Verdicts]:
         """Each unit's if nothing is relevant, and if it alone is."""
-        run = Run(self._manifest, ask, profile, profile.matcher(""), points=self.no_points)
+        run = Run(self._manifest, ask, profile, profile.matcher(""), indexed=lambda unit: 0)
         after = profile.gate_names.index("relevance") + 1
         early, late = profile.unit_gates[:after], profile.unit_gates[after:]
         units = self._manifest.units
@@ -95,16 +108,10 @@ class _Warm:
         ]
 
     def _ties(self, profile: Profile) -> Callable[[int], int]:
-        order = sorted(range(len(self.ids)), key=lambda at: profile.tie_break(self.ids[at]))
-        return {at: place for place, at in enumerate(order)}.__getitem__
-
-
-def _fill(run: Run, verdicts: _Verdicts, survivors: list[int]) -> Trace:
-    """One greedy pass, best first. A unit that is refused takes no place and spends nothing."""
-    units, profile = run.manifest.units, run.profile
-    for run.rank, at in enumerate(survivors, start=1):
-        skip = verdicts[at] = run.first_skip(units[at], profile.ranked_gates)
-        if skip is None:
-            profile.take(units[at], run)
-            run.selected.append(units[at])
-    return Trace(run, verdicts)
+        """Each unit's place among those with the same points."""
+        units = self._manifest.units
+        order = sorted(range(len(units)), key=lambda at: profile.tie_break(units[at].id))
+        places = [0] * len(order)
+        for place, at in enumerate(order):
+            places[at] = place
+        return places.__getitem__

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from thoughtgraph.gates.matching import WEIGHTS, fields_of
-from thoughtgraph.gates.model import Manifest
+from thoughtgraph.gates.model import Manifest, Unit
 from thoughtgraph.gates.words import Term, keys_of
 
 _Postings = dict[str, list[int]]
+# Past this many changed units, indexing afresh may be quicker.
+_MOST_REVISED = 200
 
 
 @dataclass(frozen=True)
@@ -31,20 +34,45 @@ class WordIndex:
         """The units that have one of the terms in `not_for`."""
         return {position for term in terms for position in _holding(term, self.not_for)}
 
+    def revised(self, old: Manifest, new: Manifest, changed: list[int]) -> "WordIndex":
+        """A copy for `new` of this index of `old`, which a plan may still be using."""
+        parts = [dict(postings) for postings in (*self.fields, self.not_for)]
+        for at in changed:
+            before = _keys_of(old.units[at]) if at < len(old.units) else [frozenset()] * len(parts)
+            for postings, had, has in zip(parts, before, _keys_of(new.units[at]), strict=True):
+                for key in had - has:
+                    postings[key] = [other for other in postings[key] if other != at]
+                for key in has - had:
+                    postings[key] = [*postings.get(key, ()), at]
+        return WordIndex(parts[:-1], parts[-1])
+
 
 def index_of(manifest: Manifest) -> WordIndex:
     """Built once. A cache may have put it in `manifest.derived` already."""
     index: WordIndex | None = manifest.derived.get("index")
     if index is None:
-        index = WordIndex([defaultdict(list) for _ in WEIGHTS], defaultdict(list))
+        parts: list[_Postings] = [defaultdict(list) for _ in range(len(WEIGHTS) + 1)]
         for position, unit in enumerate(manifest.units):
-            for postings, keys in zip(index.fields, fields_of(unit), strict=True):
+            for postings, keys in zip(parts, _keys_of(unit), strict=True):
                 for key in keys:
                     postings[key].append(position)
-            for key in {key for entry in unit.not_for for key in keys_of(entry)}:
-                index.not_for[key].append(position)
-        manifest.derived["index"] = index
+        index = manifest.derived["index"] = WordIndex(parts[:-1], parts[-1])
     return index
+
+
+def carry_over(old: Manifest, new: Manifest) -> None:
+    """Spares `new` its indexing, if it is `old` with a few units replaced or added."""
+    if "index" not in old.derived or len(new.units) < len(old.units):
+        return
+    pairs = enumerate(zip_longest(old.units, new.units))
+    changed = [at for at, (before, after) in pairs if before is not after and before != after]
+    if len(changed) <= _MOST_REVISED:
+        new.derived["index"] = index_of(old).revised(old, new, changed)
+
+
+def _keys_of(unit: Unit) -> list[frozenset[str]]:
+    """Those of each weighted field, and then those of `not_for`."""
+    return [*fields_of(unit), frozenset().union(*map(keys_of, unit.not_for))]
 
 
 def _holding(term: Term, postings: _Postings) -> Iterable[int]:

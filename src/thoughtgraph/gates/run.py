@@ -39,7 +39,9 @@ class Run:
     ask: Ask
     profile: Profile
     matcher: Matcher
-    # By unit id. Filled as units reach `relevance`, or beforehand from the index.
+    # Looks a unit's points up, which spares the matcher its work.
+    indexed: Callable[[Unit], int] | None = None
+    # Otherwise by unit id, as units reach `relevance`.
     points: dict[str, int] = field(default_factory=dict)
     replacements: dict[str, Unit | None] = field(default_factory=dict)
     rank: int = 0
@@ -50,6 +52,8 @@ class Run:
     notes: dict[object, Any] = field(default_factory=dict)
 
     def points_of(self, unit: Unit) -> int:
+        if self.indexed:
+            return self.indexed(unit)
         points = self.points.get(unit.id)
         if points is None:
             points = self.points[unit.id] = self.matcher.points(unit)
