@@ -1,5 +1,6 @@
 """The vault: 1,000 notes beside basic-memory, and 50,000 alone, over MCP"""
 
+import itertools
 import os
 import random
 import shutil
@@ -41,17 +42,18 @@ def write_notes(folder, count):
     return Path(folder).absolute()
 
 
-def timed(search, create):
-    """The median milliseconds on the clock of a search, one for a common word, and a write."""
+def timed(server, search, create):
+    """Milliseconds: the median on the clock, and for a search also the server's mean CPU time."""
     search(QUERIES[0])
-    queries, common = iter(QUERIES), iter(QUERIES)
+    queries = itertools.cycle(QUERIES)
     new = ((f"New {title}", body) for title, body in notes(31))
     create("Warm up", next(new)[1])
-    return [
-        median_ms(lambda: search(next(queries)), 100, time.perf_counter),
-        median_ms(lambda: search(next(common)), 20, time.perf_counter),
-        median_ms(lambda: create(*next(new)), 30, time.perf_counter),
-    ]
+    return {
+        "search": median_ms(lambda: search(next(queries)), 100, time.perf_counter),
+        "search CPU": server.cpu_ms_each(lambda: search(next(queries)), 100),
+        "common": median_ms(lambda: search(next(queries)), 20, time.perf_counter),
+        "write": median_ms(lambda: create(*next(new)), 30, time.perf_counter),
+    }
 
 
 def loads(server, create):
@@ -82,22 +84,18 @@ def ours(bench, agent, count):
                 items=[{"kind": "page", "input": {"title": title, "body": body, "type": "note"}}],
             )
 
-        search, common, write = timed(
-            lambda query: server.call("vault_find", query=query, limit=10), create
-        )
+        ms = timed(server, lambda query: server.call("vault_find", query=query, limit=10), create)
         load, load_after_write = loads(server, create)
     bench.figure(f"import and index {count:,} notes", indexing, "s CPU")
-    for name, value in (
-        ("search", search),
-        ("search for a word that most have", common),
-        ("durable write", write),
-    ):
-        bench.figure(f"  {name}", value, "ms wall", under=50)
+    bench.figure("  search", ms["search"], "ms wall", under=50)
+    bench.figure("  search", ms["search CPU"], "ms CPU")
+    bench.figure("  search for a word that most have", ms["common"], "ms wall", under=50)
+    bench.figure("  durable write", ms["write"], "ms wall", under=50)
     bench.figure("  load_context", load, "ms wall")
     bench.figure("  a write, and then load_context", load_after_write, "ms wall")
     command = ("thoughtgraph", "vault", "search", QUERIES[20], "--agent", agent)
     bench.figure("  search from a new process", command_ms(*command, runs=3), "ms CPU")
-    return indexing, search, write
+    return ms | {"indexing": indexing}
 
 
 def basic_memory(folder):
@@ -110,7 +108,8 @@ def basic_memory(folder):
     command_cost(program, "project", "list")
     indexing = command_cost(program, "reindex", "--search")[0]
     with McpServer([program, "mcp"]) as server:
-        search, _, write = timed(
+        ms = timed(
+            server,
             lambda query: server.call(
                 "search_notes", query=query, search_type="text", page_size=10
             ),
@@ -118,17 +117,16 @@ def basic_memory(folder):
                 "write_note", title=title, content=body, directory="new", metadata={"embed": False}
             ),
         )
-    return indexing, search, write
+    return ms | {"indexing": indexing}
 
 
 def run(bench):
     own = ours(bench, "small", 1000)
     if bench.peers and (python := shutil.which("python3.12") or shutil.which("python3.13")):
         theirs = basic_memory(bench.peer("basic-memory", "basic-memory==0.24.1", python=python))
-        for name, target, their, our in zip(
-            ("indexing", "search", "write"), (100, 20, 20), theirs, own, strict=True
-        ):
-            bench.figure(f"  basic-memory's {name} against ours", their / our, "times", over=target)
+        for name, target in (("indexing", 100), ("search", 20), ("search CPU", 20), ("write", 20)):
+            ratio = theirs[name] / own[name]
+            bench.figure(f"  basic-memory's {name} against ours", ratio, "times", over=target)
     elif bench.peers:
         print("  basic-memory needs python3.12 on the path")
     ours(bench, "large", 50_000 if bench.scale == 1 else 99_000)

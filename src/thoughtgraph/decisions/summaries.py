@@ -2,7 +2,7 @@
 
 from thoughtgraph.decisions import params, tables
 from thoughtgraph.decisions.calibration import overall, samples
-from thoughtgraph.decisions.records import Json, day_of
+from thoughtgraph.decisions.records import Decision, Json, day_of
 from thoughtgraph.decisions.search import EVERY, Where, containing_all, where_of
 from thoughtgraph.ledger import Database
 from thoughtgraph.times import DAY
@@ -88,18 +88,22 @@ def ready_queue(db: Database, limit: int, now: int) -> list[Json]:
         " ORDER BY review_by IS NULL, review_by, at LIMIT ?",
         *(day_of(now), now - 30 * DAY, limit),
     )
-    return [
-        {
-            "id": made.id,
-            "title": made.decision[:80],
-            "reason": "overdue_review" if made.review_by else "stale_pending",
-            "date": day_of(made.created),
-            "detail": f"review was due {made.review_by}"
-            if made.review_by
-            else f"pending for {(now - made.created) // DAY} days",
-        }
-        for made in tables.by_seq(db, [number for (number,) in rows]).values()
-    ]
+    found = tables.by_seq(db, [number for (number,) in rows]).values()
+    return [_ready(made, now) for made in found]
+
+
+def _ready(made: Decision, now: int) -> Json:
+    reason, detail = "overdue_review", f"review was due {made.review_by}"
+    if not made.review_by:
+        reason, detail = "stale_pending", f"pending for {(now - made.created) // DAY} days"
+    item = {
+        "id": made.id,
+        "title": made.decision[:80],
+        "reason": reason,
+        "date": day_of(made.created),
+        "detail": detail,
+    }
+    return item | ({"blocked": True} if made.blocks else {})
 
 
 def confirmed_patterns(db: Database) -> list[Json]:
