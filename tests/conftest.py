@@ -1,12 +1,16 @@
 """Every test runs in a throwaway home, data folder and working directory."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
+from tests.inspector import Inspector
+from tests.postgres import HOW_TO_GET, Cluster, programs
 from tests.product import Server
 
 ROOT = Path(__file__).parent.parent
@@ -14,6 +18,65 @@ CORPUS = Path(os.environ.get("THOUGHTGRAPH_CORPUS", ROOT.parent / "shared/data")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+# With these, `both_engines` is the contract suite. `--postgres all` adds every other test.
+CONTRACT = ("ledger", "import", "hook", "otlp", "loading", "cstp", "guardrails", "vault_tools")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--postgres",
+        choices=("none", "contract", "all"),
+        default="contract",
+        help="which tests run on PostgreSQL as well as on SQLite",
+    )
+    parser.addoption("--kills", type=int, default=6, help="how often the fault test kills a server")
+
+
+def pytest_generate_tests(metafunc):
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    in_contract = "both_engines" in marks or metafunc.definition.path.stem[5:] in CONTRACT
+    wanted = {"none": False, "contract": in_contract, "all": True}
+    chooses_itself = "sqlite_only" in marks or "cluster" in metafunc.fixturenames
+    if wanted[metafunc.config.getoption("--postgres")] and not chooses_itself:
+        metafunc.parametrize("engine", ["on_sqlite", "on_postgres"], indirect=True)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    if programs() is None:
+        pytest.skip(HOW_TO_GET)
+    started = Cluster()
+    yield started
+    started.close()
+
+
+@pytest.fixture
+def postgres(home, cluster, monkeypatch):
+    """Puts the ledger in a fresh PostgreSQL database, and returns its URL."""
+    monkeypatch.setenv("THOUGHTGRAPH_DATABASE_URL", url := cluster.new_database())
+    return url
+
+
+@pytest.fixture(autouse=True)
+def engine(request, home):
+    if getattr(request, "param", None) == "on_postgres":
+        request.getfixturevalue("postgres")
+
+
+@pytest.fixture
+def move_to(request, tmp_path, monkeypatch):
+    """Switches to a new data folder of that name, with a new ledger on the same engine."""
+
+    def move(name):
+        monkeypatch.setenv("THOUGHTGRAPH_HOME", str(tmp_path / name))
+        if "THOUGHTGRAPH_DATABASE_URL" in os.environ:
+            url = request.getfixturevalue("cluster").new_database()
+            monkeypatch.setenv("THOUGHTGRAPH_DATABASE_URL", url)
+        return tmp_path / name
+
+    return move
 
 
 @pytest.fixture(autouse=True)
@@ -28,6 +91,7 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     for folder in ("user", "project"):
         (tmp_path / folder).mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("THOUGHTGRAPH_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
@@ -59,6 +123,23 @@ def serve():
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("Chromium is absent: install it, on Debian with apt-get install chromium")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture
+def inspector(browser, server):
+    opened = Inspector(browser, server)
+    yield opened
+    opened.close()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -5,12 +5,14 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import groupby
 
 import msgspec
 
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger import chain
 from thoughtgraph.ledger.database import Database, Row
+from thoughtgraph.ledger.erasure import Erased, note_barred, without_barred
 from thoughtgraph.ledger.events import Body, Event, redacted
 from thoughtgraph.redact import Redactor, identifier
 from thoughtgraph.times import Clock
@@ -29,6 +31,9 @@ class Projection:
     bodies: tuple[type[Body], ...]
     tables: tuple[str, ...]
     apply: Callable[[Database, Sequence[Event]], None]
+
+
+ERASURES = Projection((Erased,), ("forgotten",), note_barred)
 
 
 @dataclass(frozen=True)
@@ -51,15 +56,19 @@ class Transaction:
     def append(self, events: Sequence[Event]) -> list[Event]:
         """Returns the events that were new, as they were stored."""
         by_key: dict[bytes, Event] = {}
-        for event in events:
-            key = chain.key_of(event.body.KIND, event.source, event.session, event.key)
+        for event in without_barred(self.db, events):
+            key = event.hashed_key or chain.key_of(
+                event.body.KIND, event.source, event.session, event.key
+            )
             by_key.setdefault(key, event)
         for (key,) in self.db.rows_in("SELECT key FROM events WHERE key IN (...)", among=by_key):
             del by_key[key]
         if not by_key:
             return []
         seq, previous = head_of(self.db)
+        # Never the same as the last, so that it shows which events were appended together.
         recorded = self._rules.clock()
+        recorded += recorded == self.db.value("SELECT recorded FROM events WHERE seq = ?", seq)
         salts = os.urandom(chain.SALT_BYTES * len(by_key))
         stored: list[Event] = []
         rows: list[Row] = []
@@ -79,20 +88,44 @@ class Transaction:
         self._project(stored)
         return stored
 
-    def rebuild(self) -> int:
-        """Derive every table again. Returns the number of events."""
+    def erase(self, record: Erased) -> None:
+        """Take the bodies out of the events that it lists. Their digests keep the chain whole."""
+        for first, last in record.runs:
+            for start in range(first, last + 1, _REBUILD_BATCH):
+                rows = self.db.rows(
+                    "SELECT seq, salt, body FROM events"
+                    " WHERE seq BETWEEN ? AND ? AND body IS NOT NULL",
+                    *(start, min(start + _REBUILD_BATCH - 1, last)),
+                )
+                for seq, salt, body in rows:
+                    self.db.execute(
+                        "UPDATE events SET digest = ?, salt = NULL, body = NULL WHERE seq = ?",
+                        *(chain.digest_of(salt, body), seq),
+                    )
+        self.append([Event(record, self._rules.clock(), "cli", os.urandom(12).hex())])
+        self.rebuild()
+
+    def rebuild(self, in_bulk: int | None = None) -> int:
+        """Derive every table again. Returns the number of events.
+
+        Those after the first `in_bulk` are taken in the very batches that they were appended in.
+        """
         for projection in self._rules.projections:
             for table in projection.tables:
                 self.db.execute(f"DELETE FROM {table}")
         last, _ = head_of(self.db)
-        for start in range(0, last, _REBUILD_BATCH):
-            rows = self.db.rows(
-                "SELECT seq, kind, body, at, source, agent, session, call_id, basis FROM events"
-                " WHERE seq > ? AND seq <= ? AND body IS NOT NULL ORDER BY seq",
-                start,
-                start + _REBUILD_BATCH,
-            )
-            self._project([self._decode(row) for row in rows])
+        in_bulk = last if in_bulk is None else min(in_bulk, last)
+        between = (
+            "SELECT recorded, seq, kind, body, at, source, agent, session, call_id, basis"
+            " FROM events WHERE seq > ? AND seq <= ? AND body IS NOT NULL ORDER BY seq"
+        )
+        for start in range(0, in_bulk, _REBUILD_BATCH):
+            rows = self.db.rows(between, start, min(start + _REBUILD_BATCH, in_bulk))
+            self._project([self._decode(row[1:]) for row in rows])
+        for _, batch in groupby(self.db.stream(between, in_bulk, last), key=lambda row: row[0]):
+            self._project([self._decode(row[1:]) for row in batch])
+        self.db.execute("DELETE FROM last_rebuild")
+        self.db.insert("last_rebuild", ("seq",), [(in_bulk,)])
         return last
 
     def _storable(self, event: Event, seq: int) -> tuple[Event, str]:

@@ -8,7 +8,7 @@ import click
 from thoughtgraph.cli.output import note, open_services, print_json, say
 from thoughtgraph.cli.vault.opening import in_any_vault, in_vault, vault_options
 from thoughtgraph.errors import InputError
-from thoughtgraph.terminal.text import counted
+from thoughtgraph.plural import counted
 
 if TYPE_CHECKING:
     from thoughtgraph.vault.access import Visit

@@ -9,7 +9,8 @@ import click
 from thoughtgraph.cli.output import note, print_json, print_lines, say
 from thoughtgraph.cli.vault.opening import in_any_vault, in_vault, vault_options
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.terminal.text import counted, fields, local, padded, plain
+from thoughtgraph.plural import counted
+from thoughtgraph.terminal.text import fields, local, padded, plain
 
 if TYPE_CHECKING:
     from thoughtgraph.vault.access import Visit
