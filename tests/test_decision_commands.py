@@ -1,7 +1,12 @@
 import pytest
 
 from tests.product import ask, refusal, run, write
+from thoughtgraph.access import Caller
+from thoughtgraph.app.services import Services
 from thoughtgraph.client import Session
+from thoughtgraph.decisions import methods
+from thoughtgraph.settings import load_settings
+from thoughtgraph.times import DAY, now
 
 FILE = "store/2026-03-04-decision-12e34567.yaml"
 
@@ -61,3 +66,12 @@ def test_a_reason_has_a_type_only_before_a_colon():
         ("analysis", "intuition"),
         ("analysis", "Note: cheap"),
     ]
+
+
+def test_a_decision_against_a_block_is_flagged_when_it_comes_up_for_review(home):
+    write(home / "guardrails/rules.yaml", "{id: never, action: block}")
+    ask("decisions", "record", "Ship it", "--review-in", "1d")
+    with Services(load_settings(), lambda: now() + 3 * DAY) as services:
+        log = services.decisions(Caller("bot", "cli"))
+        context = methods.call(log, "getSessionContext", {"format": "markdown"})
+    assert "; recorded against a block)" in context["markdown"].partition("To review")[2]

@@ -110,13 +110,13 @@ def test_a_small_vault_is_ranked_however_many_of_anothers_records_match(monkeypa
     assert len(ask("vault", "search", "pilot", "--agent", "large")) == 6
 
 
-def test_a_new_process_spared_the_parsing_still_sees_every_change():
+def test_a_new_process_spared_the_parsing_still_sees_every_change(home):
     for number in range(250):
         write(f"notes/{number}.md", f"word{number} [[{number + 1}]]")
     root = Path(ask("vault", "import", "notes", "--agent", "bot")["path"])
     vault = Vault()
     claim = vault.claim("Cited")
-    saved = root.parents[1] / "parsed/private"
+    (saved,) = home.glob("cache/vaults/*/private")
     saved.unlink()
     time.sleep(0.1)  # Files that have only just changed are never trusted.
     parsed_afresh = ask("vault", "list"), ask("vault", "check")
@@ -161,3 +161,11 @@ def test_a_loaded_record_is_not_redacted_in_part():
     vault.claim("The example key is AKIAIOSFODNN7EXAMPLE")
     (document,) = vault.session.load("example key").documents
     assert document.content == "The example key is AKIAIOSFODNN7EXAMPLE\n"
+
+
+def test_a_store_is_joined_by_the_name_that_it_was_shared_as():
+    page = Vault().page("One")
+    ask("vault", "members", "share", "Our Team", "--agent", "bot")
+    assert "our-team" in refusal("vault", "members", "join", "Ours", "--agent", "other")
+    ask("vault", "members", "join", "Our Team", "--agent", "other")
+    assert Vault("other", "o").current() == {page}

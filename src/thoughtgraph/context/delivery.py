@@ -74,14 +74,12 @@ def what_is_left(planned: Planned) -> Ask:
     """The ask for the next manifest: the cap and the budgets are for all of them together."""
     run = planned.trace.run
     ask = run.ask
-    return replace(
-        ask,
-        max_units=max(ask.max_units - len(planned.given), 0),
-        budget=None if ask.budget is None else max(ask.budget - run.spent, 0 * ask.budget),
-        context_budget=None
-        if ask.context_budget is None
-        else max(ask.context_budget - run.tokens, 0),
-    )
+    left = replace(ask, max_units=max(ask.max_units - len(planned.given), 0))
+    if ask.budget is not None:
+        left = replace(left, budget=ask.budget - min(run.spent, ask.budget))
+    if ask.context_budget is not None:
+        left = replace(left, context_budget=max(ask.context_budget - run.tokens, 0))
+    return left
 
 
 def given_document(planned: Planned, unit: Unit, document: Document) -> GivenDocument:
@@ -101,13 +99,12 @@ def account_of(plans: Sequence[Planned], room: int) -> Account:
     by_gate: Counter[str] = Counter()
     nearest: list[tuple[float, Planned, Unit]] = []
     for planned in plans:
-        run, skipped = planned.trace.run, planned.trace.skipped
+        run = planned.trace.run
         by_gate.update({row.gate: row.reached - row.passed for row in planned.trace.funnel})
         by_gate.update(each.gate for each in planned.withheld.values())
         nearest += [(float("inf"), planned, run.manifest.by_id[name]) for name in planned.withheld]
-        for name, skip in skipped.items():
-            unit = run.manifest.by_id[name]
-            if skip.gate != "relevance" and (points := run.points_of(unit)):
+        for unit, skip in zip(run.manifest.units, planned.trace.verdicts, strict=True):
+            if skip and skip.gate != "relevance" and (points := run.points_of(unit)):
                 # A rule is more worth knowing of than a place past the cap.
                 nearest.append((points / (1000 if skip.gate == "max_units" else 1), planned, unit))
     account = Account(by_gate.total(), +by_gate, [])
@@ -117,6 +114,7 @@ def account_of(plans: Sequence[Planned], room: int) -> Account:
             detail(planned.trace, unit),
         )
         entry = WithheldUnit(unit.id[:_LONGEST_REASON], gate, reason[:_LONGEST_REASON])
-        if (room := room - len(msgspec.json.encode(entry)) - 1) >= 0:
+        room -= len(msgspec.json.encode(entry)) + 1
+        if room >= 0:
             account.units.append(entry)
     return account

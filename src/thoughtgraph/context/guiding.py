@@ -41,12 +41,9 @@ def guidance(
     if guide is None or step is None:
         return None
     output: Json = {"hookEventName": "PreToolUse", "additionalContext": guide.text}
-    filters = guide.filters and not given.get("run_in_background")
-    if (
-        filter_command
-        and filters
-        and (rewritten := with_filter(command, filter_command(guide.key)))
-    ):
+    can_filter = guide.filters and not given.get("run_in_background")
+    runner = filter_command(guide.key) if filter_command and can_filter else None
+    if runner and (rewritten := with_filter(command, runner)):
         output["updatedInput"] = given | {"command": rewritten}
     step["key"] += " guided"
     step["body"]["guide"] = guide.key

@@ -18,6 +18,7 @@ from thoughtgraph.kcp.shapes import plan_json, trace_json
 from thoughtgraph.manifest.documents import Document
 from thoughtgraph.manifest.files import NOT_FOLLOWED, not_followed
 from thoughtgraph.manifest.validation import validate
+from thoughtgraph.vault.records import length
 
 _UNCOMPARED = ("signature", "schemaVersion", "kind", "correlationId")
 
@@ -70,19 +71,15 @@ def kcp_load(loader: Loader, wishes: KcpLoad) -> Json:
             planned.withheld[unit.id] = Withheld("access", "the agent lacks the unit's auth_scope")
 
     def item(planned: Planned, unit: Unit, document: Document) -> Json:
+        about = {"id": unit.id, "path": unit.path, "sha256": document.sha256}
         if known.get(unit.id) == document.sha256:
-            note = "unchanged since you loaded it"
-            return {
-                "id": unit.id,
-                "path": unit.path,
-                "sha256": document.sha256,
-                "unchanged": True,
-                "note": note,
-            }
-        return {
-            "id": unit.id, "path": unit.path, "manifest": tree["plan"]["manifest"]["project"],
-            "chars": _chars(document), "sha256": document.sha256, "content": document.text,
-        }  # fmt: skip
+            return about | {"unchanged": True, "note": "unchanged since you loaded it"}
+        project = tree["plan"]["manifest"]["project"]
+        return about | {
+            "manifest": project,
+            "chars": length(document.text),
+            "content": document.text,
+        }
 
     ineligible = {unit.id for unit in run.selected if not assess(unit, run).eligible}
     _bound(tree, loader.policy.reply_bytes // 4)
@@ -102,7 +99,7 @@ def kcp_load(loader: Loader, wishes: KcpLoad) -> Json:
             for name, held in planned.withheld.items()
         ],
         deduped=[{"id": unit["id"], "sha256": unit["sha256"]} for unit in unchanged],
-        bytesSaved=sum(_chars(planned.given[unit["id"]]) for unit in unchanged),
+        bytesSaved=sum(length(planned.given[unit["id"]].text) for unit in unchanged),
         notes=notes + loader.keep([planned]) or None,
     )
 
@@ -191,12 +188,18 @@ def _compare(loader: Loader, saved: Json, about: Json) -> Json:
         str(saved["task"]), options | {"asOf": saved.get("asOf"), "env": saved.get("environment")}
     )
     wishes = Wishes(
-        task=ask.task, max_units=ask.max_units, context_budget=ask.context_budget,
+        task=ask.task,
+        max_units=ask.max_units,
+        context_budget=ask.context_budget,
         budget=None if ask.budget is None else float(ask.budget),
-        currency=None if ask.budget is None else ask.currency, strict=ask.strict,
-        credentials=list(ask.credentials), methods=list(ask.payment_methods),
-        attest=ask.attestation, role=ask.role, env=ask.env,
-    )  # fmt: skip
+        currency=None if ask.budget is None else ask.currency,
+        strict=ask.strict,
+        credentials=list(ask.credentials),
+        methods=list(ask.payment_methods),
+        attest=ask.attestation,
+        role=ask.role,
+        env=ask.env,
+    )
     if notes := loader.policy.narrowed(wishes, loader.today)[1]:
         return {"status": "error", "detail": f"the saved options are wider than yours: {notes[0]}"}
     # It hands over no document, so it may use the saved day.
@@ -214,10 +217,6 @@ def _compare(loader: Loader, saved: Json, about: Json) -> Json:
     counts = f"{len(again['selected'])} selected, {len(again['skipped'])} skipped"
     pinned = ", manifest sha256 matches" if old else " (saved artifact carried no manifest sha256)"
     return {"status": "identical", "detail": f"{counts} — plan reproduced byte-identically{pinned}"}
-
-
-def _chars(document: Document) -> int:
-    return len(document.text.encode("utf-16-le")) // 2
 
 
 def _size(content: object) -> int:

@@ -60,7 +60,8 @@ class Loader:
         ask, notes = self.policy.narrowed(wishes, self.today)
         plans = []
         for file in self._sources(wishes.manifest, ask.as_of, notes):
-            plans.append(planned := self.plan(file, ask))
+            planned = self.plan(file, ask)
+            plans.append(planned)
             room = delivery.deliver(planned, room, measure)
             ask = delivery.what_is_left(planned)
             if planned.signature and planned.signature.status == "unverifiable":

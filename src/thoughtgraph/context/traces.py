@@ -33,13 +33,15 @@ DELIVERY = "delivery"
 
 
 def detail(trace: Trace, unit: Unit) -> str:
-    return (kcp_wording.detail if trace.run.profile is KCP else enforce_wording.detail)(trace, unit)
+    if trace.run.profile is KCP:
+        return kcp_wording.detail(trace, unit)
+    return enforce_wording.detail(trace, unit)
 
 
 def caveats(trace: Trace, unit: Unit) -> list[str]:
-    return (kcp_wording.caveats if trace.run.profile is KCP else enforce_wording.caveats)(
-        trace, unit
-    )
+    if trace.run.profile is KCP:
+        return kcp_wording.caveats(trace, unit)
+    return enforce_wording.caveats(trace, unit)
 
 
 class Withheld(NamedTuple):
@@ -143,9 +145,8 @@ class Planned:
     def choices(self) -> list[Choice]:
         run, found = self.trace.run, []
         for unit in run.selected:
-            found.append(
-                choice := Choice(unit.id, unit.path, run.matcher.score(run.points_of(unit)))
-            )
+            choice = Choice(unit.id, unit.path, run.matcher.score(run.points_of(unit)))
+            found.append(choice)
             if document := self.given.get(unit.id):
                 choice.sha256, choice.revision = document.sha256, document.revision
             elif self.file.position is not None:

@@ -1,6 +1,6 @@
 """How well stated confidence has matched outcomes, and whether that is changing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
@@ -10,12 +10,12 @@ from thoughtgraph.decisions.search import Where, where_of
 from thoughtgraph.ledger import Database
 from thoughtgraph.times import DAY
 
-# Each with its lower bound, and the rate of success that its confidences promise.
+# Each with its bounds, and the rate of success that its confidences promise.
 _BUCKETS = (
-    ("0.9-1.0", 0.9, 0.95),
-    ("0.7-0.9", 0.7, 0.8),
-    ("0.5-0.7", 0.5, 0.6),
-    ("0.0-0.5", 0, 0.25),
+    ("0.9-1.0", 0.9, float("inf"), 0.95),
+    ("0.7-0.9", 0.7, 0.9, 0.8),
+    ("0.5-0.7", 0.5, 0.7, 0.6),
+    ("0.0-0.5", 0.0, 0.5, 0.25),
 )
 
 
@@ -27,14 +27,9 @@ class Sample(NamedTuple):
 
 def samples(db: Database, where: Where) -> list[Sample]:
     """An imported confidence may be out of range, and is then left out."""
-    sql = (
-        f"SELECT confidence, outcome FROM decisions WHERE {where.sql} AND confidence BETWEEN 0"
-        " AND 1"
-    )
-    return [
-        Sample(confidence, WORTH.get(outcome))
-        for confidence, outcome in db.rows(sql, *where.values)
-    ]
+    sql = f"SELECT confidence, outcome FROM decisions WHERE {where.sql}"
+    rows = db.rows(f"{sql} AND confidence BETWEEN 0 AND 1", *where.values)
+    return [Sample(confidence, WORTH.get(outcome)) for confidence, outcome in rows]
 
 
 def reviewed(found: Sequence[Sample]) -> list[tuple[float, float]]:
@@ -55,7 +50,6 @@ def overall(found: Sequence[Sample], least: int) -> Json | None:
         return None
     accuracy = fmean(worth for _, worth in pairs)
     gap = round(accuracy - fmean(confidence for confidence, _ in pairs), 9)
-    side = "overconfident" if gap < 0 else "underconfident"
     score = round(brier(pairs), 3)
     return {
         "brierScore": score,
@@ -63,11 +57,7 @@ def overall(found: Sequence[Sample], least: int) -> Json | None:
         "totalDecisions": len(found),
         "reviewedDecisions": len(pairs),
         "calibrationGap": round(gap, 3),
-        "interpretation": "well_calibrated"
-        if abs(gap) < 0.05
-        else side
-        if abs(gap) > 0.1
-        else f"slightly_{side}",
+        "interpretation": _reading_of(gap),
         # CSTP's own command line reads these spellings.
         "total_decisions": len(found),
         "reviewed_decisions": len(pairs),
@@ -85,11 +75,16 @@ def calibration(
         filters.since = day_of(now - int(str(given.window)[:-1]) * DAY)
         period = {"window": given.window, "periodStart": filters.since, "periodEnd": day_of(now)}
     found, least = samples(db, within or where_of(filters)), max(3, filters.min_decisions)
-    summary, buckets, spread = overall(found, least), _buckets(reviewed(found)), _spread(found)
+    summary, buckets, spread = (
+        overall(found, least),
+        list(_buckets(reviewed(found))),
+        _spread(found),
+    )
+    notes = [*_advice_on_outcomes(summary, buckets, least), *_advice_on_habits(spread)]
     result = {
         "overall": summary and summary | period,
         "byConfidenceBucket": buckets,
-        "recommendations": _recommendations(summary, buckets, spread, least),
+        "recommendations": notes,
         "queryTime": stamp(now),
     }
     return result | ({"confidenceStats": spread} if spread else {})
@@ -103,62 +98,74 @@ def drift(db: Database, given: params.Drift, now: int) -> Json:
     )
     if recent is None or earlier is None:
         message = f"Drift needs {least} reviewed decisions in the last 30 days, and as many before."
-        notes = [advice("insufficient_data", message)]
         return {
             "driftDetected": False,
             "recent": None,
             "historical": None,
             "alerts": [],
-            "recommendations": notes,
+            "recommendations": [advice("insufficient_data", message)],
         }
-    alerts = []
-    for kind, key, sign, threshold in (
-        ("brier_degradation", "brierScore", 1, given.threshold_brier),
-        ("accuracy_drop", "accuracy", -1, given.threshold_accuracy),
-    ):
-        change = (recent[key] - earlier[key]) / max(earlier[key], 0.01)
-        # A small score can grow by a large share without meaning anything.
-        if sign * change > threshold and abs(recent[key] - earlier[key]) >= 0.02:
-            alerts.append({
-                "type": kind, "category": given.category, "recentValue": recent[key],
-                "historicalValue": earlier[key], "changePct": round(100 * change, 1),
-                "severity": "error" if abs(change) > 2 * threshold else "warning",
-                "message": f"{key} went from {earlier[key]} to {recent[key]}",
-            })  # fmt: skip
-    note = advice(
-        "recalibrate",
-        "Recent decisions have gone worse. Review them, and state less confidence.",
-        "warning",
-    )
+    alerts = list(_alerts(recent, earlier, given))
+    message = "Recent decisions have gone worse. Review them, and state less confidence."
     return {
         "driftDetected": bool(alerts),
         "recent": recent | {"period": "30d", "decisions": recent["reviewedDecisions"]},
         "historical": earlier | {"period": "before 30d", "decisions": earlier["reviewedDecisions"]},
         "alerts": alerts,
-        "recommendations": [note] if alerts else [],
+        "recommendations": [advice("recalibrate", message, "warning")] if alerts else [],
     }
 
 
-def _buckets(pairs: list[tuple[float, float]]) -> list[Json]:
-    rows, upper = [], 2.0
-    for name, lower, expected in _BUCKETS:
-        worths, upper = [worth for confidence, worth in pairs if lower <= confidence < upper], lower
+def _alerts(recent: Json, earlier: Json, given: params.Drift) -> Iterator[Json]:
+    # A Brier score is worse when it rises, and accuracy when it falls.
+    for kind, key, worse, threshold in (
+        ("brier_degradation", "brierScore", +1, given.threshold_brier),
+        ("accuracy_drop", "accuracy", -1, given.threshold_accuracy),
+    ):
+        change = (recent[key] - earlier[key]) / max(earlier[key], 0.01)
+        # A small score can grow by a large share without meaning anything.
+        if worse * change > threshold and abs(recent[key] - earlier[key]) >= 0.02:
+            yield {
+                "type": kind,
+                "category": given.category,
+                "recentValue": recent[key],
+                "historicalValue": earlier[key],
+                "changePct": round(100 * change, 1),
+                "severity": "error" if abs(change) > 2 * threshold else "warning",
+                "message": f"{key} went from {earlier[key]} to {recent[key]}",
+            }
+
+
+def _reading_of(gap: float) -> str:
+    if abs(gap) < 0.05:
+        return "well_calibrated"
+    return _side_of(gap) if abs(gap) > 0.1 else f"slightly_{_side_of(gap)}"
+
+
+def _side_of(gap: float) -> str:
+    return "overconfident" if gap < 0 else "underconfident"
+
+
+def _buckets(pairs: list[tuple[float, float]]) -> Iterator[Json]:
+    for name, lower, upper, expected in _BUCKETS:
+        worths = [worth for confidence, worth in pairs if lower <= confidence < upper]
         if len(worths) >= 3:
             gap = round(fmean(worths) - expected, 9)
-            side = "overconfident" if gap < 0 else "underconfident"
-            rows.append({
-                "bucket": name, "decisions": len(worths), "successRate": round(fmean(worths), 2),
-                "expectedRate": expected, "gap": round(gap, 2),
-                "interpretation": "well_calibrated" if abs(gap) < 0.1 else side,
-            })  # fmt: skip
-    return rows
+            yield {
+                "bucket": name,
+                "decisions": len(worths),
+                "successRate": round(fmean(worths), 2),
+                "expectedRate": expected,
+                "gap": round(gap, 2),
+                "interpretation": "well_calibrated" if abs(gap) < 0.1 else _side_of(gap),
+            }
 
 
 def _spread(found: Sequence[Sample]) -> Json | None:
     values = [sample.confidence for sample in found]
     if not values:
         return None
-    tenths = [min(max(int(value * 10 + 1e-9), 5), 9) for value in values]
+    tenths = [params.clamped(int(value * 10 + 1e-9), 5, 9) for value in values]
     mean = fmean(values)
     return {
         "mean": round(mean, 3),
@@ -170,40 +177,35 @@ def _spread(found: Sequence[Sample]) -> Json | None:
     }
 
 
-def _recommendations(
-    summary: Json | None, buckets: list[Json], spread: Json | None, least: int
-) -> list[Json]:
-    notes = []
+def _advice_on_outcomes(summary: Json | None, buckets: list[Json], least: int) -> Iterator[Json]:
     if summary is None:
-        notes.append(advice("insufficient_data", f"Calibration needs {least} reviewed decisions."))
-    else:
-        gap, score = summary["calibrationGap"], summary["brierScore"]
-        if summary["interpretation"] == "well_calibrated":
-            notes.append(advice("strength", "Confidence has matched outcomes."))
-        elif abs(gap) > 0.1:
-            message = f"State {abs(gap):.0%} {'less' if gap < 0 else 'more'} confidence."
-            notes.append(advice("confidence_adjustment", message, "warning" if gap < 0 else "info"))
-        if not 0.1 <= score <= 0.25:
-            message = (
-                f"The Brier score is {score}:"
-                f" {'good' if score < 0.1 else 'worse than always saying 0.5'}."
-            )
-            notes.append(advice("brier_score", message, "info" if score < 0.1 else "warning"))
-        for row in buckets:
-            if row["interpretation"] != "well_calibrated":
-                message = f"At confidence {row['bucket']}, {row['successRate']:.0%} succeeded."
-                notes.append(advice("bucket_warning", message, "warning"))
-    if spread and spread["count"] >= 10:
-        if spread["stdDev"] < 0.05:
-            notes.append(
-                advice(
-                    "low_variance",
-                    "Confidence is nearly always the same, so it tells little.",
-                    "warning",
-                )
-            )
-        if spread["mean"] > 0.85 and spread["min"] > 0.75:
-            notes.append(advice("overconfident_habit", "No decision admits much doubt."))
-        if spread["mean"] < 0.6 and spread["max"] < 0.7:
-            notes.append(advice("underconfident_habit", "No decision states much confidence."))
-    return notes
+        yield advice("insufficient_data", f"Calibration needs {least} reviewed decisions.")
+        return
+    gap, score = summary["calibrationGap"], summary["brierScore"]
+    if summary["interpretation"] == "well_calibrated":
+        yield advice("strength", "Confidence has matched outcomes.")
+    elif gap < -0.1:
+        yield advice("confidence_adjustment", f"State {-gap:.0%} less confidence.", "warning")
+    elif gap > 0.1:
+        yield advice("confidence_adjustment", f"State {gap:.0%} more confidence.")
+    if score < 0.1:
+        yield advice("brier_score", f"The Brier score is {score}: good.")
+    elif score > 0.25:
+        message = f"The Brier score is {score}: worse than always saying 0.5."
+        yield advice("brier_score", message, "warning")
+    for row in buckets:
+        if row["interpretation"] != "well_calibrated":
+            message = f"At confidence {row['bucket']}, {row['successRate']:.0%} succeeded."
+            yield advice("bucket_warning", message, "warning")
+
+
+def _advice_on_habits(spread: Json | None) -> Iterator[Json]:
+    if spread is None or spread["count"] < 10:
+        return
+    if spread["stdDev"] < 0.05:
+        message = "Confidence is nearly always the same, so it tells little."
+        yield advice("low_variance", message, "warning")
+    if spread["mean"] > 0.85 and spread["min"] > 0.75:
+        yield advice("overconfident_habit", "No decision admits much doubt.")
+    if spread["mean"] < 0.6 and spread["max"] < 0.7:
+        yield advice("underconfident_habit", "No decision states much confidence.")

@@ -1,6 +1,7 @@
 """Checks a decision as it was sent, and works out what CSTP derives from it."""
 
 import re
+from collections.abc import Iterator
 
 import msgspec
 
@@ -31,25 +32,11 @@ def decision_of(draft: params.FullDraft, agent: str, at: int) -> Decision:
             name: value for name, value in msgspec.to_builtins(draft).items() if value is not None
         }
         draft = params.parse(draft.project_context | given, params.FullDraft)
-    review = re.fullmatch(r"(\d{1,4})([dwm])", (draft.review_in or "0d").strip().lower())
-    faults = [
-        not draft.decision.strip() and "decision: required field",
-        not 0 <= draft.confidence <= 1 and "confidence: must be between 0.0 and 1.0",
-        _choice("category", draft.category, CATEGORIES),
-        _choice("stakes", draft.stakes, STAKES),
-        not review and "reviewIn: must be a number and d, w or m, such as 2w",
-    ]
-    for number, reason in enumerate(draft.reasons):
-        faults += [
-            _choice(f"reasons[{number}].type", reason.type, REASON_TYPES),
-            not reason.text.strip() and f"reasons[{number}].text: required field",
-            not 0 <= reason.strength <= 1
-            and f"reasons[{number}].strength: must be between 0.0 and 1.0",
-        ]
-    if review is None or any(faults):
-        raise params.invalid(
-            f"Validation failed: {'; '.join(str(fault) for fault in faults if fault)}"
-        )
+    if faults := list(_faults(draft)):
+        raise params.invalid(f"Validation failed: {'; '.join(faults)}")
+    review_days = _days_in(draft.review_in or "")
+    details = {name: getattr(draft, name) for name in DETAILS}
+    details.update(agent_label=draft.labels.agent, decision_label=draft.labels.decision)
     return Decision(
         id="",
         decision=draft.decision,
@@ -68,9 +55,8 @@ def decision_of(draft: params.FullDraft, agent: str, at: int) -> Decision:
             Reason(each.type.strip().lower(), each.text, each.strength) for each in draft.reasons
         ],
         bridge=bridge_of(draft.bridge),
-        review_by=day_of(at + int(review[1]) * _DAYS[review[2]] * DAY) if draft.review_in else None,
-        details={name: value for name in DETAILS if (value := getattr(draft, name))}
-        | {f"{name}_label": label for name, label in draft.labels._asdict().items() if label},
+        review_by=None if review_days is None else day_of(at + review_days * DAY),
+        details={name: value for name, value in details.items() if value},
     )
 
 
@@ -105,9 +91,9 @@ def sent_deliberation(given: params.GivenDeliberation | None) -> Deliberation | 
 
 
 def derived_bridge(made: Decision) -> Bridge:
-    structure = re.sub(
-        r"\b\d+(?:\.\d+)?\b", "N", re.sub(r"(?<!\S)\S*/\S+\.\w+", "a file", made.decision[:2000])
-    )
+    """Its structure is the decision with paths and numbers made general."""
+    structure = re.sub(r"(?<!\S)\S*/\S+\.\w+", "a file", made.decision[:2000])
+    structure = re.sub(r"\b\d+(?:\.\d+)?\b", "N", structure)
     reason = next(
         (r.text for r in made.reasons if r.type in ("analysis", "constraint", "pattern")), None
     )
@@ -122,30 +108,21 @@ def has_reasoning(made: Decision) -> bool:
 
 def quality_of(made: Decision) -> Json:
     """CSTP's score for how findable and how well explained a decision is."""
-    details = made.details
+    details = made.details.keys()
+    is_placed = made.project or made.feature or made.pr or details & {"file", "line", "commit"}
+    inputs = made.deliberation and made.deliberation.inputs
+    reason_types = {reason.type for reason in made.reasons}
+    # Its points, whether they are earned, and what to suggest if they are not.
     items = [
         (15, made.pattern, "Name the general pattern, so that similar decisions find this one."),
         (15, made.tags, "Add tags."),
-        (
-            15,
-            len({reason.type for reason in made.reasons}) > 1,
-            "Give reasons of two or more types.",
-        ),
+        (15, len(reason_types) > 1, "Give reasons of two or more types."),
         (10, made.bridge, None),
         (10, len(made.decision) > 20, "Say more fully what was decided."),
         (10, len(made.context or "") > 10, "Describe the context."),
-        (
-            10,
-            made.project or made.feature or made.pr or details.keys() & {"file", "line", "commit"},
-            None,
-        ),
+        (10, is_placed, None),
         (10, has_reasoning(made), "Record your reasoning with recordThought before you decide."),
-        (
-            5,
-            (made.deliberation and made.deliberation.inputs)
-            or details.keys() & {"trace", "pre_decision"},
-            None,
-        ),
+        (5, inputs or details & {"trace", "pre_decision"}, None),
     ]
     return {
         "score": sum(points for points, met, _ in items if met) / 100,
@@ -153,9 +130,28 @@ def quality_of(made: Decision) -> Json:
     }
 
 
-def _choice(field: str, given: str, allowed: tuple[str, ...]) -> str | None:
-    return (
-        None
-        if given.strip().lower() in allowed
-        else f"{field}: must be one of {', '.join(allowed)}"
-    )
+def _faults(draft: params.FullDraft) -> Iterator[str]:
+    if not draft.decision.strip():
+        yield "decision: required field"
+    if not 0 <= draft.confidence <= 1:
+        yield "confidence: must be between 0.0 and 1.0"
+    yield from _unless_among(CATEGORIES, "category", draft.category)
+    yield from _unless_among(STAKES, "stakes", draft.stakes)
+    if draft.review_in and _days_in(draft.review_in) is None:
+        yield "reviewIn: must be a number and d, w or m, such as 2w"
+    for number, reason in enumerate(draft.reasons):
+        yield from _unless_among(REASON_TYPES, f"reasons[{number}].type", reason.type)
+        if not reason.text.strip():
+            yield f"reasons[{number}].text: required field"
+        if not 0 <= reason.strength <= 1:
+            yield f"reasons[{number}].strength: must be between 0.0 and 1.0"
+
+
+def _unless_among(allowed: tuple[str, ...], field: str, given: str) -> Iterator[str]:
+    if given.strip().lower() not in allowed:
+        yield f"{field}: must be one of {', '.join(allowed)}"
+
+
+def _days_in(period: str) -> int | None:
+    found = re.fullmatch(r"(\d{1,4})([dwm])", period.strip().lower())
+    return int(found[1]) * _DAYS[found[2]] if found else None

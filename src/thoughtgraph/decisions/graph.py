@@ -1,7 +1,7 @@
 """The links between decisions."""
 
 from thoughtgraph.decisions import params, tables
-from thoughtgraph.decisions.records import Json, day_of, stamp
+from thoughtgraph.decisions.records import Json, day_of, present, stamp
 from thoughtgraph.ledger import Database
 
 _COLUMNS = "source, target, type, weight, at, agent, context"
@@ -18,21 +18,8 @@ def edges_of(
         for side in sides
         for row in db.rows(f"SELECT {_COLUMNS} FROM decision_links WHERE {side} = ?", node)
     ]
-    return [
-        {
-            "sourceId": source,
-            "targetId": target,
-            "edgeType": kind,
-            "weight": weight,
-            "createdAt": stamp(at),
-            "createdBy": agent,
-        }
-        | ({"context": context} if context else {})
-        for source, target, kind, weight, at, agent, context in sorted(
-            rows, key=lambda row: (-row[3], row[:3])
-        )
-        if not types or kind in types
-    ]
+    edges = [_edge(*row) for row in sorted(rows, key=lambda row: (-row[3], row[:3]))]
+    return [edge for edge in edges if not types or edge["edgeType"] in types]
 
 
 def graph(db: Database, given: params.Graph) -> Json:
@@ -44,16 +31,13 @@ def graph(db: Database, given: params.Graph) -> Json:
     nodes, edges = dict.fromkeys(frontier), {}
     for _ in range(depth):
         reached = []
-        for edge in (
-            e
-            for node in frontier
-            for e in edges_of(db, node, given.direction, list(given.edge_types))
-        ):
-            ends = [edge["sourceId"], edge["targetId"]]
-            if len(nodes) < _MOST_NODES:
-                reached += [end for end in ends if end not in nodes]
-                nodes |= dict.fromkeys(ends)
-                edges[*ends, edge["edgeType"]] = edge
+        for node in frontier:
+            for edge in edges_of(db, node, given.direction, list(given.edge_types)):
+                if len(nodes) < _MOST_NODES:
+                    ends = [edge["sourceId"], edge["targetId"]]
+                    reached += [end for end in ends if end not in nodes]
+                    nodes |= dict.fromkeys(ends)
+                    edges[*ends, edge["edgeType"]] = edge
         frontier = reached
     return result | {"nodes": [_node(db, name) for name in nodes], "edges": list(edges.values())}
 
@@ -74,14 +58,22 @@ def neighbors(db: Database, given: params.Graph) -> Json:
     return result | {"neighbors": found, "total": len(found)}
 
 
+def _edge(
+    source: str, target: str, kind: str, weight: float, at: int, agent: str, context: str | None
+) -> Json:
+    edge = {
+        "sourceId": source,
+        "targetId": target,
+        "edgeType": kind,
+        "weight": weight,
+        "createdAt": stamp(at),
+        "createdBy": agent,
+    }
+    return edge | present(context=context)
+
+
 def _node(db: Database, name: str) -> Json:
     made = tables.find(db, name)
-    optional = {
-        "outcome": made.outcome,
-        "tags": made.tags,
-        "pattern": made.pattern,
-        "blocked": bool(made.blocks),
-    }
     return {
         "id": name,
         "category": made.category,
@@ -91,4 +83,6 @@ def _node(db: Database, name: str) -> Json:
         "outDegree": db.value("SELECT count(*) FROM decision_links WHERE source = ?", name),
         "summary": made.decision[:120],
         "confidence": made.confidence,
-    } | {key: value for key, value in optional.items() if value}
+    } | present(
+        outcome=made.outcome, tags=made.tags, pattern=made.pattern, blocked=bool(made.blocks)
+    )

@@ -4,32 +4,30 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
 from thoughtgraph.access import Caller
 from thoughtgraph.decisions import drafts, guardrails, params, tables, tracker
 from thoughtgraph.decisions.guardrails import RuleFiles, Verdict, breakers
-from thoughtgraph.decisions.guardrails.rules import number
+from thoughtgraph.decisions.judging import facts_of, judge
 from thoughtgraph.decisions.records import Amended, Decided, Decision, Input, Json, Linked
 from thoughtgraph.decisions.search import Hit, search
 from thoughtgraph.decisions.semantic import Embeddings
 from thoughtgraph.decisions.tracker import Labels
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.ledger import Body, Database, Event, Ledger, Transaction
+from thoughtgraph.ledger import Basis, Body, Database, Event, Ledger, Transaction
 from thoughtgraph.times import SECOND
 
 # A waiting agent is told that the ledger is busy after this many seconds.
 _PATIENCE = 20.0
-_OWN_FACTS = ("description", "category", "stakes", "confidence")
 _UPDATABLE = ("decision", "confidence", "tags", "pattern", "context", "reasons", "bridge")
 
 
 @dataclass(frozen=True)
 class Recorded:
     decision: Decision
-    tracked: int
     bridge_derived: bool
 
 
@@ -78,21 +76,18 @@ class DecisionLog:
         outcome = (
             "allowed" if verdict.allowed else f"blocked ({len(verdict.violations)} violations)"
         )
-        # Redacted as the JSON that they were sent in, where a secret has its name beside it.
-        kept = {
-            name: fact if self._cut(line, 600) == line else "[redacted]"
-            for name, fact in list(facts.items())[:100]
-            if name != "description" and isinstance(fact, bool | int | float | str)
-            for line in [msgspec.json.encode({name: fact}).decode()]
-        }
         description = self._cut(facts["description"], 2000)
         return verdict, self.input(
-            "guardrail", "checkGuardrails", f"Checked '{description[:50]}': {outcome}",
+            "guardrail",
+            "checkGuardrails",
+            f"Checked '{description[:50]}': {outcome}",
             given.labels,
-            allowed=verdict.allowed, description=description, facts=kept,
+            allowed=verdict.allowed,
+            description=description,
+            facts=self._kept(facts),
             fired=verdict.violations + verdict.warnings,
             not_evaluated=[each["guardrailId"] for each in verdict.not_evaluated],
-        )  # fmt: skip
+        )
 
     def input(
         self,
@@ -103,10 +98,16 @@ class DecisionLog:
         **result: object,
     ) -> Event:
         body = Input(
-            ref=os.urandom(8).hex(), type=kind, method=method, text=text, result=result,
-            agent_label=labels.agent, decision_label=labels.decision, **self.caller.marks(),
-        )  # fmt: skip
-        basis: Any = "reported" if kind == "reasoning" else "observed"
+            ref=os.urandom(8).hex(),
+            type=kind,
+            method=method,
+            text=text,
+            result=result,
+            agent_label=labels.agent,
+            decision_label=labels.decision,
+            **self.caller.marks(),
+        )
+        basis: Basis = "reported" if kind == "reasoning" else "observed"
         return self.caller.event(body, self.now(), self._key(kind, text) or "", basis)
 
     def track(self, *inputs: Event) -> None:
@@ -118,6 +119,7 @@ class DecisionLog:
         derived, book = made.bridge is None, self.rules.current()
         made.bridge = made.bridge or drafts.derived_bridge(made)
         request = self._key("decision", made.decision, draft.request_id)
+        # The inputs' labels were redacted when they were stored.
         labels = Labels(
             *(label and self.ledger.rules.redactor.text(label) for label in draft.labels)
         )
@@ -135,7 +137,7 @@ class DecisionLog:
             sent = drafts.sent_deliberation(draft.deliberation)
             made.deliberation = tracker.deliberation_of(found, sent, made.created)
             made.related_to = tracker.related(found.inputs)
-            _judge(made, book, [each for each in found.inputs if each["type"] == "guardrail"])
+            judge(made, book, [each for each in found.inputs if each["type"] == "guardrail"])
             body = Decided(
                 ref=f"decision:{made.id}",
                 decision=made,
@@ -146,9 +148,7 @@ class DecisionLog:
             tx.append([self.caller.event(body, made.created, made.id, "reported")])
             return made
 
-        stored = self.ledger.write(store, _PATIENCE)
-        inputs = stored.deliberation.inputs if stored.deliberation else []
-        return Recorded(stored, sum("link" in each for each in inputs), derived)
+        return Recorded(self.ledger.write(store, _PATIENCE), derived)
 
     def find(self, name: str, *, exact: bool = False) -> Decision | None:
         with self.ledger.read() as db:
@@ -214,65 +214,17 @@ class DecisionLog:
         parts = (request_id,) if request_id else (caller.session, caller.call_id, text)
         return sha256(repr((caller.agent, kind, *parts)).encode()).hexdigest()[:32]
 
+    def _kept(self, facts: Json) -> Json:
+        kept = {}
+        for name, fact in list(facts.items())[:100]:
+            if name != "description" and isinstance(fact, bool | int | float | str):
+                # Judged as the JSON that it was sent in, where a secret has its name beside it.
+                line = msgspec.json.encode({name: fact}).decode()
+                kept[name] = fact if self._cut(line, 600) == line else "[redacted]"
+        return kept
+
     def _cut(self, text: str, limit: int) -> str:
         return self.ledger.rules.redactor.preview(text, limit)
-
-
-def facts_of(action: Json) -> Json:
-    """The action's own fields cannot be overridden from its context."""
-    description, context = action.get("description"), action.get("context", {})
-    if not isinstance(description, str) or not description.strip():
-        raise params.invalid("Missing required parameter: action.description")
-    if isinstance(context, str):
-        context = {"context": context}
-    if not isinstance(context, dict):
-        raise params.invalid("Validation failed: action.context: must be an object")
-    facts = {"stakes": "medium"} | context | {k: v for k, v in action.items() if k != "context"}
-    for name in ("stakes", "category"):
-        if isinstance(facts.get(name), str):
-            facts[name] = facts[name].strip().lower()
-    if (confidence := number(facts.get("confidence"))) is not None:
-        facts["confidence"] = confidence
-    return facts | {"phase": "check"}
-
-
-def _judge(made: Decision, book: guardrails.Rulebook, checks: list[Json]) -> None:
-    """Applies the rules of the record phase, and notes any block that the decision goes against."""
-    inputs = made.deliberation.inputs if made.deliberation else []
-    facts = {
-        name: getattr(made, name) for name in (*_OWN_FACTS[1:], "project", "tags", "pattern")
-    } | {
-        "description": made.decision,
-        "phase": "record",
-        "deliberation_inputs_count": len(inputs),
-        "has_reasoning": drafts.has_reasoning(made),
-        "has_deliberation": bool(inputs) or drafts.has_reasoning(made),
-        "quality_score": drafts.quality_of(made)["score"],
-        "reason_count": len(made.reasons),
-        "has_tags": bool(made.tags),
-        "has_pattern": bool(made.pattern),
-    }
-    alike = [
-        check["facts"]
-        for check in checks
-        if check["facts"].get("category") in (None, made.category)
-    ]
-    verdict = guardrails.check(
-        book, facts, {name: fact for each in alike for name, fact in each.items()}
-    )
-    made.warnings = verdict.warnings
-    made.blocks = [each | {"phase": "record", "basis": "observed"} for each in verdict.violations]
-    # The check that counts is the last of this very action, or failing that the last of all.
-    same = [
-        check for check in checks if check["description"].casefold() == made.decision.casefold()
-    ]
-    for check in (same or checks)[-1:]:
-        about = {
-            "phase": "check",
-            "input": check["id"],
-            "basis": "observed" if same else "inferred",
-        }
-        made.blocks += [each | about for each in check["fired"] if each["severity"] == "block"]
 
 
 def _new_id(db: Database) -> str:

@@ -13,11 +13,13 @@ from thoughtgraph.decisions import (
     reasons,
     summaries,
 )
-from thoughtgraph.decisions.guardrails import Verdict, breakers
-from thoughtgraph.decisions.log import DecisionLog, facts_of
+from thoughtgraph.decisions.guardrails import breakers
+from thoughtgraph.decisions.guardrails.rules import Rule
+from thoughtgraph.decisions.judging import facts_of
+from thoughtgraph.decisions.log import DecisionLog
 from thoughtgraph.decisions.peeking import debug_tracker
-from thoughtgraph.decisions.records import CATEGORIES, Json, stamp
-from thoughtgraph.decisions.search import EVERY, compaction_level
+from thoughtgraph.decisions.records import CATEGORIES, Decision, Json, present, stamp
+from thoughtgraph.decisions.search import EVERY, Hit, compaction_level
 from thoughtgraph.ledger import Database
 
 SERVER = "thoughtgraph"
@@ -66,25 +68,12 @@ def check_guardrails(log: DecisionLog, given: params.Check) -> Json:
 def list_guardrails(log: DecisionLog, given: params.Scoped) -> Json:
     book = log.rules.current()
     rules = [
-        {
-            "id": rule.id,
-            "description": rule.description,
-            "action": rule.action,
-            "scope": rule.scope,
-            "conditions": [
-                {"field": t.field, "operator": t.operator, "value": t.value}
-                for t in rule.conditions
-                if not rule.compound
-            ],
-            "requirements": [{"field": t.field, "expected": t.written} for t in rule.requirements],
-        }
+        _listed_rule(rule)
         for rule in book.rules
         if not given.scope or not rule.scope or given.scope in rule.scope
     ]
     errors = [f"{origin}: {message}" for origin, message in book.problems]
-    return {"guardrails": rules, "count": len(rules), "agent": SERVER} | (
-        {"errors": errors} if errors else {}
-    )
+    return {"guardrails": rules, "count": len(rules), "agent": SERVER} | present(errors=errors)
 
 
 def record_thought(log: DecisionLog, given: params.Thought) -> Json:
@@ -108,33 +97,19 @@ def record_thought(log: DecisionLog, given: params.Thought) -> Json:
 def record_decision(log: DecisionLog, draft: params.FullDraft) -> Json:
     recorded = log.record(draft)
     made, found = recorded.decision, recorded.decision.deliberation
-    blocks = {each["guardrailId"]: each["message"] for each in reversed(made.blocks)}
-    optional = {
-        "deliberation_auto": recorded.tracked > 0,
-        "deliberation_inputs_count": recorded.tracked and found and len(found.inputs),
-        "expired_inputs": found and found.expired_inputs,
-        "related_count": len(made.related_to),
-        "graph_edges_created": len(made.related_to),
-        "bridge_auto": recorded.bridge_derived,
-        "bridge_method": recorded.bridge_derived and "rule",
-        "blocked": bool(made.blocks),
-        "guardrail_warnings": [
-            *(
-                {"guardrail_id": name, "message": text, "severity": "block"}
-                for name, text in reversed(blocks.items())
-            ),
-            *(
-                {"guardrail_id": each["guardrailId"], "message": each["message"]}
-                for each in made.warnings
-            ),
-        ],
-    }
-    return _stored(made.id) | {
-        "indexed": True,
-        "timestamp": stamp(made.created),
-        "quality": drafts.quality_of(made),
-        **{name: value for name, value in optional.items() if value},
-    }
+    result = _stored(made.id)
+    result.update(indexed=True, timestamp=stamp(made.created), quality=drafts.quality_of(made))
+    if found and made.tracked_inputs:
+        result.update(deliberation_auto=True, deliberation_inputs_count=len(found.inputs))
+    if recorded.bridge_derived:
+        result.update(bridge_auto=True, bridge_method="rule")
+    return result | present(
+        expired_inputs=found and found.expired_inputs,
+        related_count=len(made.related_to),
+        graph_edges_created=len(made.related_to),
+        blocked=bool(made.blocks),
+        guardrail_warnings=_fired_on(made),
+    )
 
 
 def get_decision(log: DecisionLog, given: params.Named) -> Json:
@@ -172,58 +147,39 @@ def get_reason_stats(log: DecisionLog, given: params.ReasonStats) -> Json:
     with log.ledger.read() as db:
         result = reasons.reason_stats(db, given, log.now())
     variety = result["diversity"]["avgTypesPerDecision"]
-    text = (
-        f"Reviewed reason stats: {len(result['byReasonType'])} types, {result['totalDecisions']}"
-        " decisions"
-    )
-    log.track(
-        log.input(
-            "stats",
-            "getReasonStats",
-            text + (f", diversity={variety:.2f}" if variety else ""),
-            given.labels,
-        )
-    )
+    types, count = len(result["byReasonType"]), result["totalDecisions"]
+    text = f"Reviewed reason stats: {types} types, {count} decisions"
+    if variety:
+        text += f", diversity={variety:.2f}"
+    log.track(log.input("stats", "getReasonStats", text, given.labels))
     return result
 
 
 def pre_action(log: DecisionLog, given: params.PreAction) -> Json:
     started, facts, options = time.perf_counter(), facts_of(given.action), given.options
-    named = {
-        name: facts[name]
-        for name in ("category", "stakes", "confidence", "project")
-        if name in facts
-    }
-    draft = (
-        params.parse({"decision": facts["description"]} | named, params.FullDraft)
-        if options.auto_record
-        else None
-    )
+    draft = _draft_of(given, facts) if options.auto_record else None
     category = str(facts["category"]) if "category" in facts else None
     query = params.Query(
-        query=facts["description"], limit=options.query_limit, include_reasons=True, compacted=True,
-        filters=params.Filters(category=category), agent_id=given.agent_id,
+        query=facts["description"],
+        limit=options.query_limit,
+        include_reasons=True,
+        compacted=True,
+        filters=params.Filters(category=category),
+        agent_id=given.agent_id,
         decision_id=given.decision_id,
-    )  # fmt: skip
+    )
     mode, hits = log.search(query)
     asked = log.query_input(query, mode, hits)
     verdict, checked = log.check(given)
-    decision_id = None
+    decision_id = summary = None
     if draft is not None and verdict.allowed:
-        draft.reasons, draft.tags, draft.pattern = given.reasons, given.tags, given.pattern
-        draft.agent_id, draft.decision_id = given.labels
         decision_id = log.record(draft, (asked, checked)).decision.id
     else:
         log.track(asked, checked)
-    patterns = defaultdict(list)
-    for hit in hits if options.include_patterns else ():
-        patterns[hit.decision.pattern].append(hit.decision.id)
-    with log.ledger.read() as db:
-        summary = (
-            calibration.overall(calibration.samples(db, EVERY.also("category = ?", category)), 5)
-            if category in CATEGORIES
-            else None
-        )
+    if category in CATEGORIES:
+        with log.ledger.read() as db:
+            samples = calibration.samples(db, EVERY.also("category = ?", category))
+        summary = calibration.overall(samples, 5)
     return {
         "allowed": verdict.allowed,
         "decisionId": decision_id,
@@ -231,13 +187,9 @@ def pre_action(log: DecisionLog, given: params.PreAction) -> Json:
         "guardrailResults": verdict.violations + verdict.warnings,
         "notEvaluated": verdict.not_evaluated,
         "calibrationContext": summary or {"reviewedDecisions": 0},
-        "patternsSummary": [
-            {"pattern": name, "count": len(ids), "exampleIds": ids[:3]}
-            for name, ids in patterns.items()
-            if name
-        ],
+        "patternsSummary": _patterns_among(hits) if options.include_patterns else [],
         "queryTimeMs": _since(started),
-    } | _block_reasons(verdict)
+    } | present(blockReasons=[each["message"] for each in verdict.violations])
 
 
 def get_session_context(log: DecisionLog, given: params.SessionContext) -> Json:
@@ -245,18 +197,16 @@ def get_session_context(log: DecisionLog, given: params.SessionContext) -> Json:
     wanted = _SECTIONS if given.include is None else given.include
     query = params.Query(query=given.task_description, limit=given.decisions_limit, compacted=True)
     mode, hits = log.search(query) if "decisions" in wanted and query.query.strip() else ("", [])
+    rules = log.rules.current().rules if "guardrails" in wanted else []
+    most_ready = params.clamped(given.ready_limit, 1, 20)
     with log.ledger.read() as db:
         categories = summaries.by_category(db)
         context = {
             "agentProfile": summaries.profile(db, categories),
             "relevantDecisions": [hit.as_json(query, mode, now) for hit in hits],
-            "activeGuardrails": list_guardrails(log, params.Scoped())["guardrails"]
-            if "guardrails" in wanted
-            else [],
+            "activeGuardrails": [_listed_rule(rule) for rule in rules],
             "calibrationByCategory": categories if "calibration" in wanted else {},
-            "readyQueue": summaries.ready_queue(db, params.clamped(given.ready_limit, 1, 20), now)
-            if "ready" in wanted
-            else [],
+            "readyQueue": summaries.ready_queue(db, most_ready, now) if "ready" in wanted else [],
             "confirmedPatterns": summaries.confirmed_patterns(db) if "patterns" in wanted else [],
         }
     shown = {"markdown": summaries.as_markdown(context)} if given.format == "markdown" else context
@@ -290,12 +240,47 @@ def _reading(read: Callable[[Database, Any, int], Json]) -> Callable[[DecisionLo
     return run
 
 
-def _block_reasons(verdict: Verdict) -> Json:
-    return (
-        {}
-        if verdict.allowed
-        else {"blockReasons": [each["message"] for each in verdict.violations]}
-    )
+def _listed_rule(rule: Rule) -> Json:
+    tests = [] if rule.compound else rule.conditions
+    return {
+        "id": rule.id,
+        "description": rule.description,
+        "action": rule.action,
+        "scope": rule.scope,
+        "conditions": [{"field": t.field, "operator": t.operator, "value": t.value} for t in tests],
+        "requirements": [{"field": t.field, "expected": t.written} for t in rule.requirements],
+    }
+
+
+def _fired_on(made: Decision) -> list[Json]:
+    """Blocks come first. A rule that blocked both the check and the decision is listed once."""
+    blocks: dict[str, Json] = {}
+    for each in made.blocks:
+        blocks.setdefault(each["guardrailId"], each)
+    return [
+        {"guardrail_id": each["guardrailId"], "message": each["message"]}
+        | ({"severity": "block"} if each["severity"] == "block" else {})
+        for each in [*blocks.values(), *made.warnings]
+    ]
+
+
+def _draft_of(given: params.PreAction, facts: Json) -> params.FullDraft:
+    names = facts.keys() & {"category", "stakes", "confidence", "project"}
+    stated = {name: facts[name] for name in names} | {"decision": facts["description"]}
+    draft = params.parse(stated, params.FullDraft)
+    draft.reasons, draft.tags, draft.pattern = given.reasons, given.tags, given.pattern
+    draft.agent_id, draft.decision_id = given.labels
+    return draft
+
+
+def _patterns_among(hits: list[Hit]) -> list[Json]:
+    found = defaultdict(list)
+    for hit in hits:
+        if hit.decision.pattern:
+            found[hit.decision.pattern].append(hit.decision.id)
+    return [
+        {"pattern": name, "count": len(ids), "exampleIds": ids[:3]} for name, ids in found.items()
+    ]
 
 
 def _stored(name: str) -> Json:

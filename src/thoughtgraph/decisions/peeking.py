@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from thoughtgraph.decisions import params, tables, tracker
 from thoughtgraph.decisions.log import DecisionLog
-from thoughtgraph.decisions.records import Json
+from thoughtgraph.decisions.records import Decision, Json
 from thoughtgraph.ledger import Database
 from thoughtgraph.times import SECOND
 
@@ -18,9 +18,8 @@ def debug_tracker(log: DecisionLog, given: params.Peek) -> Json:
         session = db.value("SELECT id FROM sessions WHERE name = ?", log.caller.session)
         for entry in tracker.pending_of(db, agent):
             key = tracker.labels_of(entry).key(agent)
-            if given.key in (None, key) and (
-                log.caller.session is None or entry.session == session
-            ):
+            in_session = log.caller.session is None or entry.session == session
+            if given.key in (None, key) and in_session:
                 shown = tracker.describe(db, entry)
                 age = {"ageSeconds": max(now - entry.at, 0) // SECOND}
                 waiting[key].append(
@@ -36,21 +35,23 @@ def debug_tracker(log: DecisionLog, given: params.Peek) -> Json:
 
 def _consumed(db: Database, agent: str, now: int) -> list[Json]:
     rows = db.rows("SELECT seq FROM decisions WHERE agent = ? ORDER BY seq DESC LIMIT 200", agent)
-    found = []
-    for made in tables.by_seq(db, [number for (number,) in rows]).values():
-        if (
-            inputs := [each for each in made.deliberation.inputs if "link" in each]
-            if made.deliberation
-            else []
-        ):
-            labels = tracker.Labels(
-                made.details.get("agent_label"), made.details.get("decision_label")
-            )
-            found.append({
-                "key": labels.key(agent), "consumedAt": max(now - made.created, 0) // SECOND,
-                "inputCount": len(inputs), "agentId": labels.agent, "decisionId": made.id,
-                "status": "consumed",
-                "inputsSummary": [{"id": e["id"], "type": e["type"],
-                    "text": e["text"][:80]} for e in inputs[:10]],
-            })  # fmt: skip
-    return found[:20]
+    decisions = tables.by_seq(db, [number for (number,) in rows]).values()
+    return [taken for made in decisions if (taken := _taken_by(made, now))][:20]
+
+
+def _taken_by(made: Decision, now: int) -> Json | None:
+    if not (inputs := made.tracked_inputs):
+        return None
+    labels = tracker.Labels(made.details.get("agent_label"), made.details.get("decision_label"))
+    return {
+        "key": labels.key(made.recorded_by),
+        "consumedAt": max(now - made.created, 0) // SECOND,
+        "inputCount": len(inputs),
+        "agentId": labels.agent,
+        "decisionId": made.id,
+        "status": "consumed",
+        "inputsSummary": [
+            {"id": each["id"], "type": each["type"], "text": each["text"][:80]}
+            for each in inputs[:10]
+        ],
+    }

@@ -1,6 +1,7 @@
 """Which types of reason have gone with which outcomes."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import msgspec
@@ -34,12 +35,9 @@ class _Tally:
     @property
     def typical_confidence(self) -> float:
         """Of the reviewed, if there are any."""
-        mean = (
-            self.reviewed_confidence / self.reviewed
-            if self.reviewed
-            else self.confidence / self.decisions
-        )
-        return round(mean, 3)
+        if self.reviewed:
+            return round(self.reviewed_confidence / self.reviewed, 3)
+        return round(self.confidence / self.decisions, 3)
 
     def add(
         self, strengths: list[float], worth: float | None, count: int, total: float, squares: float
@@ -76,34 +74,18 @@ def reason_stats(db: Database, given: params.ReasonStats, now: int) -> Json:
         for kind, strength in msgspec.json.decode(written):
             strengths[kind].append(strength)
         every = [strength for some in strengths.values() for strength in some]
-        for tally, some in [
-            (whole, every),
-            (by_variety[len(strengths)], every),
-            *((by_type[k], s) for k, s in strengths.items()),
-        ]:
-            tally.add(some, WORTH.get(outcome), *sums)
-    types = [
-        {
-            "reasonType": kind, "totalUses": t.decisions, "reviewedUses": t.reviewed,
-            "successCount": t.worths[1], "partialCount": t.worths[0.5], "failureCount": t.worths[0],
-            "successRate": t.success, "avgConfidence": round(t.confidence / t.decisions, 3),
-            "avgStrength": round(t.strength / t.reasons, 3), **t.brier(least),
-        }
-        for kind, t in by_type.items()
-    ]  # fmt: skip
+        worth = WORTH.get(outcome)
+        whole.add(every, worth, *sums)
+        by_variety[len(strengths)].add(every, worth, *sums)
+        for kind, some in strengths.items():
+            by_type[kind].add(some, worth, *sums)
+    types = [_of_type(kind, tally) | tally.brier(least) for kind, tally in by_type.items()]
     types.sort(key=lambda row: ("brierScore" in row, row["successRate"]), reverse=True)
+    buckets = [
+        _of_variety(n, by_variety[n]) | by_variety[n].brier(least) for n in sorted(by_variety)
+    ]
     count = max(whole.decisions, 1)
     variety = round(sum(tally.decisions for tally in by_type.values()) / count, 2)
-    buckets = [
-        {
-            "distinctReasonTypes": number, "totalDecisions": t.decisions,
-            "reviewedDecisions": t.reviewed,
-            "successRate": t.success if t.reviewed else None,
-            "avgConfidence": t.typical_confidence,
-            **t.brier(least),
-        }
-        for number, t in sorted(by_variety.items())
-    ]  # fmt: skip
     return {
         "byReasonType": types,
         "diversity": {
@@ -111,49 +93,58 @@ def reason_stats(db: Database, given: params.ReasonStats, now: int) -> Json:
             "avgReasonsPerDecision": round(whole.reasons / count, 2),
             "diversityBuckets": buckets,
         },
-        "recommendations": _recommendations(types, variety, by_variety) if types else [],
+        "recommendations": list(_recommendations(types, variety, by_variety)) if types else [],
         "totalDecisions": whole.decisions,
         "reviewedDecisions": whole.reviewed,
         "queryTime": stamp(now),
     }
 
 
+def _of_type(kind: str, tally: _Tally) -> Json:
+    return {
+        "reasonType": kind,
+        "totalUses": tally.decisions,
+        "reviewedUses": tally.reviewed,
+        "successCount": tally.worths[1],
+        "partialCount": tally.worths[0.5],
+        "failureCount": tally.worths[0],
+        "successRate": tally.success,
+        "avgConfidence": round(tally.confidence / tally.decisions, 3),
+        "avgStrength": round(tally.strength / tally.reasons, 3),
+    }
+
+
+def _of_variety(types: int, tally: _Tally) -> Json:
+    return {
+        "distinctReasonTypes": types,
+        "totalDecisions": tally.decisions,
+        "reviewedDecisions": tally.reviewed,
+        "successRate": tally.success if tally.reviewed else None,
+        "avgConfidence": tally.typical_confidence,
+    }
+
+
 def _recommendations(
     types: list[Json], variety: float, by_variety: dict[int, _Tally]
-) -> list[Json]:
-    notes, judged = [], [row for row in types if "brierScore" in row]
+) -> Iterator[Json]:
+    judged = [row for row in types if "brierScore" in row]
     if judged:
-        best = judged[0]
-        notes.append(
-            advice(
-                "best_reason_type",
-                f"Decisions with {best['reasonType']} reasons did best: {best['successRate']:.0%}.",
-            )
-        )
+        kind, rate = judged[0]["reasonType"], judged[0]["successRate"]
+        yield advice("best_reason_type", f"Decisions with {kind} reasons did best: {rate:.0%}.")
     for row in judged:
         if row["reviewedUses"] >= 3 and row["avgConfidence"] - row["successRate"] > 0.15:
-            notes.append(
-                advice(
-                    "overconfident_type",
-                    f"{row['reasonType']} reasons came with more confidence than success.",
-                    "warning",
-                )
-            )
+            message = f"{row['reasonType']} reasons came with more confidence than success."
+            yield advice("overconfident_type", message, "warning")
     if variety < 1.5:
-        notes.append(
-            advice("low_diversity", "Most decisions rest on one type of reason.", "warning")
-        )
-    several = [tally for number, tally in by_variety.items() if number > 1]
+        yield advice("low_diversity", "Most decisions rest on one type of reason.", "warning")
+    single, several = by_variety[1], [tally for n, tally in by_variety.items() if n > 1]
     reviews = sum(tally.reviewed for tally in several)
-    if reviews >= 3 and by_variety[1].reviewed >= 3:
-        better = (
-            sum(tally.success * tally.reviewed for tally in several) / reviews
-            > by_variety[1].success
-        )
-        message = (
-            f"Decisions with several types of reason did {'better' if better else 'no better'}."
-        )
-        notes.append(advice("diversity_benefit" if better else "diversity_no_benefit", message))
-    if unused := [kind for kind in REASON_TYPES if all(row["reasonType"] != kind for row in types)]:
-        notes.append(advice("unused_types", f"Never used: {', '.join(unused)}."))
-    return notes
+    if reviews >= 3 and single.reviewed >= 3:
+        if sum(tally.success * tally.reviewed for tally in several) / reviews > single.success:
+            yield advice("diversity_benefit", "Decisions with several types of reason did better.")
+        else:
+            message = "Decisions with several types of reason did no better."
+            yield advice("diversity_no_benefit", message)
+    used = {row["reasonType"] for row in types}
+    if unused := [kind for kind in REASON_TYPES if kind not in used]:
+        yield advice("unused_types", f"Never used: {', '.join(unused)}.")

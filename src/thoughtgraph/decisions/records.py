@@ -18,6 +18,10 @@ REASON_TYPES = (
 )  # fmt: skip
 # What each outcome is worth, in calibration.
 WORTH = {"success": 1.0, "partial": 0.5, "failure": 0.0, "abandoned": 0.0}
+_ALWAYS_SHOWN = (
+    "id", "decision", "confidence", "category", "stakes", "status", "context", "recorded_by",
+    "project", "feature", "pr", "pattern", "outcome", "actual_result", "lessons", "review_notes",
+)  # fmt: skip
 LinkType = Literal["relates_to", "supersedes", "depends_on"]
 
 
@@ -27,6 +31,11 @@ def stamp(at: int) -> str:
 
 def day_of(at: int) -> str:
     return to_datetime(at).date().isoformat()
+
+
+def present(**fields: object) -> Json:
+    """CSTP leaves an optional key out when it is empty."""
+    return {name: value for name, value in fields.items() if value}
 
 
 class Reason(msgspec.Struct):
@@ -97,6 +106,12 @@ class Decision(msgspec.Struct, omit_defaults=True, kw_only=True):
     def status(self) -> str:
         return "pending" if self.outcome is None else "reviewed"
 
+    @property
+    def tracked_inputs(self) -> list[Json]:
+        """Those that we saw, and not those that the client sent with it."""
+        inputs = self.deliberation.inputs if self.deliberation else []
+        return [each for each in inputs if "link" in each]
+
     def workflow(self) -> set[str]:
         """Which of query, guardrail, context, reasoning and convergence came before it."""
         found = self.deliberation or Deliberation()
@@ -110,13 +125,7 @@ class Decision(msgspec.Struct, omit_defaults=True, kw_only=True):
         return done | ({"convergence"} if found.convergence.get("converged") else set())
 
     def as_json(self, *, deliberation: bool = True) -> Json:
-        same = (
-            "id", "decision", "confidence", "category", "stakes", "status", "context",
-            "recorded_by",
-            "project", "feature", "pr", "pattern", "outcome", "actual_result", "lessons",
-            "review_notes",
-        )  # fmt: skip
-        shown = self.details | {name: getattr(self, name) for name in same}
+        shown = self.details | {name: getattr(self, name) for name in _ALWAYS_SHOWN}
         shown |= {
             "reviewed_at": self.reviewed and stamp(self.reviewed),
             "created_at": stamp(self.created),

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import msgspec
+
 from thoughtgraph.decisions import params, tables
-from thoughtgraph.decisions.records import Decision, Json, day_of
+from thoughtgraph.decisions.records import Decision, Json, day_of, present
 from thoughtgraph.decisions.semantic import Embeddings
 from thoughtgraph.gates.words import query_words
 from thoughtgraph.ledger import Database
@@ -14,6 +16,8 @@ from thoughtgraph.times import DAY, parse_time
 _MOST_WORDS = 64
 # In a store this large, ranking by a word that most decisions have costs much and tells nothing.
 _LARGE = 1000
+# By each decision's `seq`.
+_Scores = dict[int, float]
 
 
 class Where(NamedTuple):
@@ -64,37 +68,35 @@ class Hit:
 
     def as_json(self, query: params.Query, mode: str, now: int) -> Json:
         made = self.decision
-        optional = {
-            "outcome": made.outcome,
-            "reasons": query.include_reasons
-            and [{"type": r.type, "text": r.text, "strength": r.strength} for r in made.reasons],
-            "tags": sorted(made.tags),
-            "pattern": made.pattern,
-            "compactionLevel": query.compacted and compaction_level(made, now),
-            "lessons": made.lessons,
-            "actualResult": query.include_detail and made.actual_result,
-            "bridge": made.bridge
-            and {"structure": made.bridge.structure, "function": made.bridge.function},
-            "blocked": bool(made.blocks),
-        }
+        # CSTP cuts a title short only where it was asked for keywords or for a list.
+        longest = 50 if query.retrieval_mode == "keyword" or mode == "list" else 500
+        bridge = made.bridge
         return {
             "id": made.id,
-            # CSTP cuts them short only where it was asked for keywords or for a list.
-            "title": made.decision[
-                : 50 if "keyword" in query.retrieval_mode or mode == "list" else 500
-            ],
+            "title": made.decision[:longest],
             "category": made.category,
             "confidence": made.confidence,
             "stakes": made.stakes,
             "status": made.status,
             "date": day_of(made.created),
             "distance": round(self.distance, 4),
-        } | {name: value for name, value in optional.items() if value}
+        } | present(
+            outcome=made.outcome,
+            reasons=query.include_reasons and msgspec.to_builtins(made.reasons),
+            tags=sorted(made.tags),
+            pattern=made.pattern,
+            compactionLevel=query.compacted and compaction_level(made, now),
+            lessons=made.lessons,
+            actualResult=query.include_detail and made.actual_result,
+            bridge=bridge and {"structure": bridge.structure, "function": bridge.function},
+            blocked=bool(made.blocks),
+        )
 
 
 def compaction_level(made: Decision, now: int) -> str:
     age = (now - made.created) // DAY if made.outcome else 0
-    return "wisdom" if age >= 90 else "digest" if age >= 30 else "summary" if age >= 7 else "full"
+    levels = ((90, "wisdom"), (30, "digest"), (7, "summary"))
+    return next((level for days, level in levels if age >= days), "full")
 
 
 def search(
@@ -109,47 +111,29 @@ def search(
         rows = db.rows(newest, *where.values, params.clamped(query.limit, 1, 500))
         return "list", [Hit(made) for made in tables.by_seq(db, [row[0] for row in rows]).values()]
     limit = params.clamped(query.limit, 1, 50)
-    mode = (
-        "keyword"
-        if embeddings is None
-        else "hybrid"
-        if query.retrieval_mode == "hybrid"
-        else "semantic"
-    )
-    depth = 4 * limit if mode == "hybrid" else limit
-    keyword = {} if mode == "semantic" else _by_word(db, query.query, where, depth)
-    semantic: dict[int, float] = {}
-    if embeddings is not None:
-        allowed = (
-            None
-            if where is EVERY
-            else db.rows(f"SELECT seq FROM decisions WHERE {where.sql}", *where.values)
-        )
-        semantic = embeddings.nearest(
-            query.query, depth, None if allowed is None else [row[0] for row in allowed]
-        )
-    combined = keyword or semantic
-    if mode == "hybrid":
-        share, semantic, keyword = (
-            min(max(query.hybrid_weight, 0), 1),
-            _scaled(semantic),
-            _scaled(keyword),
-        )
+    semantic: _Scores = {}
+    keyword: _Scores = {}
+    if embeddings is None:
+        mode, keyword = "keyword", _by_word(db, query.query, where, limit)
+        combined = keyword
+    elif query.retrieval_mode != "hybrid":
+        mode, semantic = "semantic", _by_meaning(db, embeddings, query.query, where, limit)
+        combined = semantic
+    else:
+        mode, share = "hybrid", min(max(query.hybrid_weight, 0), 1)
+        semantic = _scaled(_by_meaning(db, embeddings, query.query, where, 4 * limit))
+        keyword = _scaled(_by_word(db, query.query, where, 4 * limit))
         combined = {
-            n: share * semantic.get(n, 0) + (1 - share) * keyword.get(n, 0)
-            for n in semantic | keyword
+            seq: share * semantic.get(seq, 0) + (1 - share) * keyword.get(seq, 0)
+            for seq in semantic | keyword
         }
-    best = sorted(combined, key=lambda number: (-combined[number], -number))[:limit]
-    return mode, [
-        Hit(
-            made,
-            1 / (1 + combined[n]) if mode == "keyword" else 1 - combined[n],
-            semantic.get(n, 0),
-            keyword.get(n, 0),
-            combined[n],
-        )
-        for n, made in tables.by_seq(db, best).items()
-    ]
+    best = sorted(combined, key=lambda seq: (combined[seq], seq), reverse=True)[:limit]
+    hits = []
+    for seq, made in tables.by_seq(db, best).items():
+        score = combined[seq]
+        distance = 1 / (1 + score) if mode == "keyword" else 1 - score
+        hits.append(Hit(made, distance, semantic.get(seq, 0), keyword.get(seq, 0), score))
+    return mode, hits
 
 
 def containing_all(db: Database, where: Where, text: str) -> Where:
@@ -160,11 +144,20 @@ def containing_all(db: Database, where: Where, text: str) -> Where:
     return where.also(f"seq IN (SELECT id FROM ({sql}) found)", *values)
 
 
-def _by_word(db: Database, text: str, where: Where, limit: int) -> dict[int, float]:
+def _by_meaning(
+    db: Database, embeddings: Embeddings, text: str, where: Where, limit: int
+) -> _Scores:
+    if where is EVERY:
+        return embeddings.nearest(text, limit, None)
+    allowed = db.rows(f"SELECT seq FROM decisions WHERE {where.sql}", *where.values)
+    return embeddings.nearest(text, limit, [seq for (seq,) in allowed])
+
+
+def _by_word(db: Database, text: str, where: Where, limit: int) -> _Scores:
     words = list(dict.fromkeys(query_words(text)))[:_MOST_WORDS]
     half = max(db.value("SELECT count(*) FROM decisions") // 2, _LARGE)
     common = [word for word in words if db.count_matching(tables.TEXT, [word], "any", half) == half]
-    found: dict[int, float] = {}
+    found: _Scores = {}
     for group in ([word for word in words if word not in common], common):
         if group and len(found) < limit:
             sql, values = db.matching(tables.TEXT, group, "any")
@@ -173,15 +166,15 @@ def _by_word(db: Database, text: str, where: Where, limit: int) -> dict[int, flo
                     f"SELECT found.id, score FROM ({sql}) found CROSS JOIN decisions WHERE seq ="
                     f" found.id AND {where.sql}"
                 )
-            # BM25 is next to nothing for a word that most have, also in a store of two.
             rows = db.rows(f"{sql} ORDER BY 2 DESC, 1 DESC LIMIT ?", *values, *where.values, limit)
-            found = {
-                number: score + 0.01 * (group is not common) + 0.001 for number, score in rows
-            } | found
+            # BM25 is next to nothing for a word that most have, also in a store of two. This keeps
+            # every score above 0, and a rare word's above a common one's.
+            least = 0.001 if group is common else 0.011
+            found = {seq: score + least for seq, score in rows} | found
     return found
 
 
-def _scaled(scores: dict[int, float]) -> dict[int, float]:
+def _scaled(scores: _Scores) -> _Scores:
     low, high = min(scores.values(), default=0), max(scores.values(), default=0)
     return {
         number: (score - low) / (high - low) if high > low else 1

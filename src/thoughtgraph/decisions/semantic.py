@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from thoughtgraph.decisions import tables
+from thoughtgraph.decisions.records import Decision
 from thoughtgraph.ledger import Ledger
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -52,10 +53,8 @@ class Embeddings:
             self._catch_up()
             if not self._vectors:
                 return {}
-            numbers, scores = (
-                numpy.array(list(self._vectors)),
-                self._matrix @ self._embed([text])[0],
-            )
+            numbers = numpy.array(list(self._vectors))
+            scores = self._matrix @ self._embed([text])[0]
         if among is not None:
             kept = numpy.isin(numbers, among)
             numbers, scores = numbers[kept], scores[kept]
@@ -81,21 +80,7 @@ class Embeddings:
     def _make(self, versions: dict[int, int]) -> None:
         with self._ledger.read() as db:
             found = tables.by_seq(db, list(versions))
-        texts = [
-            "\n".join(
-                filter(
-                    None,
-                    [
-                        made.decision,
-                        made.pattern,
-                        *made.tags,
-                        made.context,
-                        *(r.text for r in made.reasons),
-                    ],
-                )
-            )
-            for made in found.values()
-        ]
+        texts = [_text_of(made) for made in found.values()]
         vectors = dict(zip(found, self._embed(texts), strict=True))
         self._vectors |= vectors
         rows = [(n, versions[n], self._name, vector.tobytes()) for n, vector in vectors.items()]
@@ -111,10 +96,8 @@ class Embeddings:
             words, weights = self._fetch("tokenizer.json"), self._fetch(_WEIGHTS[0])
         else:
             found = [self._folder / name for name in _WEIGHTS if (self._folder / name).is_file()]
-            words, weights = (
-                self._folder / "tokenizer.json",
-                (found or [self._folder / _WEIGHTS[-1]])[0],
-            )
+            words = self._folder / "tokenizer.json"
+            weights = found[0] if found else self._folder / _WEIGHTS[-1]
         tokenizer = Tokenizer.from_file(str(words))
         tokenizer.enable_truncation(256)
         tokenizer.enable_padding()
@@ -145,3 +128,10 @@ class Embeddings:
         }
         sums = (session.run(None, given)[0] * given["attention_mask"][..., None]).sum(axis=1)
         return (sums / numpy.linalg.norm(sums, axis=1, keepdims=True)).astype("<f4")
+
+
+def _text_of(made: Decision) -> str:
+    reasons = [reason.text for reason in made.reasons]
+    return "\n".join(
+        filter(None, [made.decision, made.pattern, *made.tags, made.context, *reasons])
+    )

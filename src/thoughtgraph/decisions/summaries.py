@@ -2,7 +2,7 @@
 
 from thoughtgraph.decisions import params, tables
 from thoughtgraph.decisions.calibration import overall, samples
-from thoughtgraph.decisions.records import Decision, Json, day_of
+from thoughtgraph.decisions.records import Decision, Json, day_of, present
 from thoughtgraph.decisions.search import EVERY, Where, containing_all, where_of
 from thoughtgraph.ledger import Database
 from thoughtgraph.times import DAY
@@ -103,7 +103,7 @@ def _ready(made: Decision, now: int) -> Json:
         "date": day_of(made.created),
         "detail": detail,
     }
-    return item | ({"blocked": True} if made.blocks else {})
+    return item | present(blocked=bool(made.blocks))
 
 
 def confirmed_patterns(db: Database) -> list[Json]:
@@ -115,10 +115,8 @@ def confirmed_patterns(db: Database) -> list[Json]:
         rows = db.rows(
             "SELECT id, category FROM decisions WHERE pattern = ? ORDER BY at DESC", pattern
         )
-        categories, examples = (
-            sorted({category for _, category in rows}),
-            [name for name, _ in rows[:5]],
-        )
+        categories = sorted({category for _, category in rows})
+        examples = [name for name, _ in rows[:5]]
         found.append(
             {"pattern": pattern, "count": count, "categories": categories, "exampleIds": examples}
         )
@@ -134,8 +132,7 @@ def as_markdown(context: Json) -> str:
     sections = {
         "Relevant decisions": [
             f"{hit['title']} ({hit['id']}; confidence {hit['confidence']};"
-            f" {hit.get('outcome', 'pending')}"
-            f"{'; recorded against a block' if hit.get('blocked') else ''})"
+            f" {hit.get('outcome', 'pending')}{_flag(hit)})"
             for hit in context["relevantDecisions"]
         ],
         "Guardrails": [
@@ -147,7 +144,8 @@ def as_markdown(context: Json) -> str:
             for name, row in context["calibrationByCategory"].items()
         ],
         "To review": [
-            f"{item['title']} ({item['id']}; {item['detail']})" for item in context["readyQueue"]
+            f"{item['title']} ({item['id']}; {item['detail']}{_flag(item)})"
+            for item in context["readyQueue"]
         ],
         "Patterns": [
             f"{item['pattern']} ({item['count']} times)" for item in context["confirmedPatterns"]
@@ -158,12 +156,13 @@ def as_markdown(context: Json) -> str:
         f"{about['totalDecisions']} decisions, {about['reviewed']} reviewed.{tendency}",
     ]
     for title, items in sections.items():
-        lines += (
-            ["", f"### {title}", *(f"- {' '.join(item.split())}" for item in items)]
-            if items
-            else []
-        )
+        if items:
+            lines += ["", f"### {title}", *(f"- {' '.join(item.split())}" for item in items)]
     return "\n".join(lines) + "\n"
+
+
+def _flag(shown: Json) -> str:
+    return "; recorded against a block" if shown.get("blocked") else ""
 
 
 def _count(db: Database, where: Where) -> int:

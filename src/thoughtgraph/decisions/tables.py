@@ -4,7 +4,15 @@ from collections.abc import Sequence
 
 import msgspec
 
-from thoughtgraph.decisions.records import Amended, Decided, Decision, Deliberation, Linked, stamp
+from thoughtgraph.decisions.records import (
+    Amended,
+    Decided,
+    Decision,
+    Deliberation,
+    Json,
+    Linked,
+    stamp,
+)
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.gates.words import index_words
 from thoughtgraph.ledger import Database, Event, Projection
@@ -55,41 +63,44 @@ def _apply(db: Database, events: Sequence[Event]) -> None:
         if isinstance(body, Decided):
             _save(db, event.seq, body.decision, event.seq, body.request)
             for hit in body.decision.related_to:
-                weight = round(max(0.01, 1 - hit["distance"]), 3)
-                context = f"Found by a query before this decision: {hit['summary']}"
-                link = Linked(
-                    source=body.decision.id,
-                    target=hit["id"],
-                    type="relates_to",
-                    weight=weight,
-                    context=context,
-                )
-                _link(db, link, event.at, "auto-link")
+                _link(db, _link_to(hit, body.decision), event.at, "auto-link")
         elif isinstance(body, Linked):
             _link(db, body, event.at, event.agent or "")
         elif isinstance(body, Amended):
             for number, request in db.rows(
                 "SELECT seq, request FROM decisions WHERE id = ?", body.decision
             ):
-                _save(
-                    db,
-                    number,
-                    _amended(by_seq(db, [number])[number], body, event),
-                    event.seq,
-                    request,
-                )
+                made = _amended(by_seq(db, [number])[number], body, event)
+                _save(db, number, made, event.seq, request)
+
+
+def _link_to(hit: Json, made: Decision) -> Linked:
+    return Linked(
+        source=made.id,
+        target=hit["id"],
+        type="relates_to",
+        weight=round(max(0.01, 1 - hit["distance"]), 3),
+        context=f"Found by a query before this decision: {hit['summary']}",
+    )
 
 
 def _amended(decision: Decision, amendment: Amended, event: Event) -> Decision:
     decision.updated = event.at
     if amendment.change == "thought":
         found = decision.deliberation = decision.deliberation or Deliberation()
-        found.steps.append({
+        step = {
             "step": max((step.get("step", 0) for step in found.steps), default=0) + 1,
-            "thought": amendment.fields["text"], "type": "reasoning", "action": "thought_recorded",
-            "source": "cstp:recordThought", "timestamp": stamp(event.at), "conclusion": False,
-            "basis": "reported", "after_decision": True, "by": event.agent,
-        })  # fmt: skip
+            "thought": amendment.fields["text"],
+            "type": "reasoning",
+            "action": "thought_recorded",
+            "source": "cstp:recordThought",
+            "timestamp": stamp(event.at),
+            "conclusion": False,
+            "basis": "reported",
+            "after_decision": True,
+            "by": event.agent,
+        }
+        found.steps.append(step)
         return decision
     fields = amendment.fields
     if amendment.change == "review":

@@ -86,38 +86,13 @@ def describe(db: Database, entry: Entry, guessed: bool = False) -> Json:
     kind, body = db.rows("SELECT kind, body FROM events WHERE seq = ?", entry.id)[0]
     if kind == Input.KIND:
         given = msgspec.json.decode(body, type=Input)
-        shown = {
-            "type": given.type,
-            "text": given.text,
-            "source": f"cstp:{given.method}",
-            **given.result,
-        }
+        source = f"cstp:{given.method}"
+        shown = {"type": given.type, "text": given.text, "source": source, **given.result}
     elif entry.kind == "trace":
-        units = [{"id": name} for name in entry.facts["units"]]
-        if kind == PlannedTrace.KIND:
-            units = [
-                {"id": each.id, "path": each.path, "sha256": each.sha256, "revision": each.revision}
-                for each in msgspec.json.decode(body, type=PlannedTrace).selected
-                if not each.gate
-            ]
-        verb = "Loaded" if entry.facts.get("loaded") else "Planned"
-        counts = f"{entry.facts['selected']} selected, {entry.facts['skipped']} skipped"
-        shown = {
-            "type": "trace", "text": f"{verb} '{entry.text[:50]}': {counts}",
-            "source": entry.sources,
-            "trace": entry.ref, "query": entry.text, "manifest": entry.facts.get("manifest"),
-            "found": units,
-        }  # fmt: skip
+        ours = msgspec.json.decode(body, type=PlannedTrace) if kind == PlannedTrace.KIND else None
+        shown = _trace_input(entry, ours)
     else:
-        shown = {"type": "read", "text": entry.text, "source": f"vault:{entry.facts['operation']}"}
-        shown |= {
-            "manifest": f"vault:{entry.facts['vault']}",
-            "query": entry.facts.get("query"),
-            "found": [
-                {key: each[key] for key in ("id", "revision", "hash")}
-                for each in entry.facts["records"]
-            ],
-        }
+        shown = _read_input(entry)
     link = "inferred" if guessed else "observed"
     return {
         "id": f"{_TYPES[shown['type']][0]}-{(entry.ref or '')[:8]}",
@@ -137,17 +112,16 @@ def deliberation_of(found: Gathered, sent: Deliberation | None, at: int) -> Deli
     tracked = [each for each in found.inputs if each["id"] not in known]
     steps: list[Json] = [step | {"basis": "reported"} for step in sent.steps]
     last = max((step["step"] for step in steps), default=0)
-    for number, each in enumerate(tracked, start=last + 1):
-        _, kind, action = _TYPES[each["type"]]
-        steps.append({
-            "step": number, "thought": each["text"], "inputs_used": [each["id"]], "type": kind,
-            "action": action, "source": each["source"], "timestamp": each["timestamp"],
-            "basis": each["basis"],
-        })  # fmt: skip
-    steps.append({
-        "step": last + len(tracked) + 1, "thought": "Decision recorded", "type": "decision",
-        "action": "decision_recorded", "timestamp": stamp(at), "basis": "observed",
-    })  # fmt: skip
+    steps += [_step(number, each) for number, each in enumerate(tracked, start=last + 1)]
+    closing = {
+        "step": last + len(tracked) + 1,
+        "thought": "Decision recorded",
+        "type": "decision",
+        "action": "decision_recorded",
+        "timestamp": stamp(at),
+        "basis": "observed",
+    }
+    steps.append(closing)
     inputs = [each | {"basis": "reported"} for each in sent.inputs] + tracked
     times = [
         time for each in inputs + steps if (time := parse_time(each.get("timestamp"))) is not None
@@ -169,23 +143,74 @@ def related(inputs: list[Json]) -> list[Json]:
     ]
 
 
+def _trace_input(entry: Entry, ours: PlannedTrace | None) -> Json:
+    """Of another planner's trace, only the units' ids are known."""
+    facts = entry.facts
+    units = [{"id": name} for name in facts["units"]]
+    if ours:
+        units = [
+            {"id": each.id, "path": each.path, "sha256": each.sha256, "revision": each.revision}
+            for each in ours.selected
+            if not each.gate
+        ]
+    verb = "Loaded" if facts.get("loaded") else "Planned"
+    counts = f"{facts['selected']} selected, {facts['skipped']} skipped"
+    return {
+        "type": "trace",
+        "text": f"{verb} '{entry.text[:50]}': {counts}",
+        "source": entry.sources,
+        "trace": entry.ref,
+        "query": entry.text,
+        "manifest": facts.get("manifest"),
+        "found": units,
+    }
+
+
+def _read_input(entry: Entry) -> Json:
+    facts = entry.facts
+    return {
+        "type": "read",
+        "text": entry.text,
+        "source": f"vault:{facts['operation']}",
+        "manifest": f"vault:{facts['vault']}",
+        "query": facts.get("query"),
+        "found": [{key: r[key] for key in ("id", "revision", "hash")} for r in facts["records"]],
+    }
+
+
+def _step(number: int, given: Json) -> Json:
+    _, kind, action = _TYPES[given["type"]]
+    return {
+        "step": number,
+        "thought": given["text"],
+        "inputs_used": [given["id"]],
+        "type": kind,
+        "action": action,
+        **{key: given[key] for key in ("source", "timestamp", "basis")},
+    }
+
+
 def _convergence(inputs: list[Json]) -> Json:
-    """Asking the same thing twice is one search."""
-    searches: dict[tuple[object, str], dict[object, list[str]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
+    # By where a thing is and its id: the inputs that returned it.
+    finders: dict[tuple[object, str], list[Json]] = defaultdict(list)
     for each in inputs:
-        if query := " ".join((each.get("query") or "").casefold().split()):
+        if (each.get("query") or "").strip():
             for hit in each["found"]:
+                # A record is the same one whether a load or a search of the vault returned it.
                 is_record = each["type"] == "read" or hit.get("revision")
                 among = "record" if is_record else each.get("manifest", "decision")
-                searches[among, hit["id"]][each["type"], each.get("mode"), query].append(each["id"])
+                finders[among, hit["id"]].append(each)
     on = [
-        {"id": name, "inputs": [number for numbers in by.values() for number in numbers]}
-        for (_, name), by in searches.items()
-        if len(by) > 1
+        {"id": name, "inputs": [each["id"] for each in found_by]}
+        for (_, name), found_by in finders.items()
+        if len(set(map(_search_of, found_by))) > 1
     ]
     return {"converged": bool(on), "on": sorted(on, key=lambda each: -len(each["inputs"]))}
+
+
+def _search_of(given: Json) -> tuple[object, ...]:
+    """Asking the same thing twice is one search."""
+    return given["type"], given.get("mode"), *given["query"].casefold().split()
 
 
 def _whereabouts(db: Database, caller: Caller, now: int) -> tuple[list[int], str | None]:
@@ -197,14 +222,15 @@ def _whereabouts(db: Database, caller: Caller, now: int) -> tuple[list[int], str
         identifier(caller.call_id or ""),
     )
     for session, called, owner, subagent, sources in sorted(steps, key=lambda row: row[1] != name):
-        if (called == name or from_host(sources)) and (
-            not caller.has_token or owner in (None, caller.agent)
-        ):
+        allowed = not caller.has_token or owner in (None, caller.agent)
+        if allowed and (called == name or from_host(sources)):
             return [session], subagent
     if caller.session:
         rows = db.rows("SELECT id FROM sessions WHERE name = ?", name)
     else:
         # Its sessions of earlier days too, since a deliberation can pass midnight.
         days = "SELECT id FROM sessions WHERE name BETWEEN ? AND ? AND length(name) = ?"
-        rows = db.rows(days, f"{name[:-10]}0", f"{name[:-10]}:", len(name))
+        # Every date sorts between these two marks.
+        prefix = name[: -len("2026-03-04")]
+        rows = db.rows(days, f"{prefix}0", f"{prefix}:", len(name))
     return [session for (session,) in rows], None

@@ -22,7 +22,7 @@ from thoughtgraph.vault.history import Activity, Seen
 from thoughtgraph.vault.partition import Partition
 from thoughtgraph.vault.records import Record
 from thoughtgraph.vault.registry import Registry, RegistryChanged, StoreEntry, read_registry
-from thoughtgraph.vault.store import PRIVATE, Store, create_store
+from thoughtgraph.vault.store import PRIVATE, STORES, Store, create_store
 
 T = TypeVar("T")
 _MARKDOWN_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "\\[]<>`*"})
@@ -38,8 +38,7 @@ class Visit:
     store: Store
     partition: Partition
     writable: bool
-    # "agent", or who else is writing: "person", "import" or "maintenance". Only agents' reads
-    # count.
+    # "agent", "person", "import" or "maintenance". Only an agent's reads are recorded.
     provenance: str
 
     @property
@@ -131,7 +130,7 @@ class Vaults:
     ) -> None:
         """`config` is asked each time, so that a change of membership needs no restart."""
         self.ledger, self.config, self.record, self.address = ledger, config, record, address
-        self._folder, self._running = home / "knowledge/stores", running
+        self._home, self._folder, self._running = home, home / STORES, running
         self._stores: dict[str, Store] = {}
         self._registry: Registry | None = None
         self._lock = threading.Lock()
@@ -147,11 +146,8 @@ class Vaults:
 
     def visit(self, caller: Caller, work: Callable[[Visit], T], provenance: str = "agent") -> T:
         """Creates the agent's store, if this is its first use."""
-        entry, settings = (
-            self.entry_of(caller.agent) or self._create(caller.agent),
-            self.config().vault,
-        )
-        folder, writable = PRIVATE, settings.writes_enabled or provenance != "agent"
+        entry = self.entry_of(caller.agent) or self._create(caller.agent)
+        folder, writable = PRIVATE, self.config().vault.writes_enabled or provenance != "agent"
         if caller.conversation is not None:
             granted = self.registry().grant_for(caller.agent, caller.conversation)
             folder = PRIVATE if granted else str(uuid.uuid5(_CONVERSATIONS, caller.conversation))
@@ -181,7 +177,7 @@ class Vaults:
         with self._lock:
             if entry.id not in self._stores:
                 self._stores[entry.id] = Store(
-                    entry.id, self._folder / entry.id, self.ledger, running=self._running
+                    entry.id, self._home, self.ledger, running=self._running
                 )
         if not self.is_here(entry):
             raise StorageError(

@@ -79,7 +79,7 @@ def _in_workspace(visit: Visit, name: str) -> Path:
     """A remote agent has no workspace here, and the data folder is never part of one."""
     if visit.caller.cwd and "\0" not in name:
         workspace = os.path.realpath(visit.caller.cwd)
-        data = os.path.realpath(visit.store.folder.parents[2])
+        data = os.path.realpath(visit.store.home)
         source = Path(os.path.realpath(os.path.join(workspace, name)))
         if (
             source.is_relative_to(workspace)

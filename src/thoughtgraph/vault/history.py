@@ -214,11 +214,18 @@ class Revision(NamedTuple):
             "successor": body.successor,
         }
         return {
-            "sequence": self.sequence, "id": body.record, "title": body.title, "kind": body.kind,
-            "provenance": body.provenance, "change": body.change, "at": format_time(self.at),
-            "path": body.path, "revision": body.revision, "hash": body.hash,
+            "sequence": self.sequence,
+            "id": body.record,
+            "title": body.title,
+            "kind": body.kind,
+            "provenance": body.provenance,
+            "change": body.change,
+            "at": format_time(self.at),
+            "path": body.path,
+            "revision": body.revision,
+            "hash": body.hash,
             "lifecycle": body.lifecycle,
-        } | {name: value for name, value in optional.items() if value}  # fmt: skip
+        } | {name: value for name, value in optional.items() if value}
 
     def text(self, db: Database) -> str | None:
         return self.body.hash and read_blob(db, self.body.hash).decode()
@@ -270,16 +277,8 @@ def _apply(db: Database, events: Sequence[Event]) -> None:
         latest |= {(partition, name): each for name, each in known(db, partition, names).items()}
     newest: dict[int, Revised] = {}
     for event, body in revised:
-        last = latest.get((body.partition, body.record))
-        tombstone = None if last is None or body.revives else last.tombstone
-        if body.lifecycle in ("withdrawn", "superseded") and tombstone != "withdrawn":
-            tombstone = body.lifecycle
-        successor = body.successor or (last.successor if last and tombstone else None)
-        writer = event.agent if body.provenance == "agent" else None
-        latest[body.partition, body.record] = now = Known(
-            last.id if last else event.seq, body.partition, body.record, event.seq, body.revision,
-            body.hash, body.path, tombstone, successor, writer,
-        )  # fmt: skip
+        key = body.partition, body.record
+        latest[key] = now = _known_after(latest.get(key), event, body)
         newest[now.id] = body
     db.insert("records", Known._fields, [tuple(each) for each in latest.values()], replace=True)
     hashes = {body.hash for body in newest.values()} - {None}
@@ -292,6 +291,24 @@ def _apply(db: Database, events: Sequence[Event]) -> None:
             row: _words(body, texts[body.hash]) if body.hash in texts else None
             for row, body in newest.items()
         },
+    )
+
+
+def _known_after(last: Known | None, event: Event, body: Revised) -> Known:
+    tombstone = None if last is None or body.revives else last.tombstone
+    if body.lifecycle in ("withdrawn", "superseded") and tombstone != "withdrawn":
+        tombstone = body.lifecycle
+    return Known(
+        id=last.id if last else event.seq,
+        partition=body.partition,
+        record=body.record,
+        seq=event.seq,
+        revision=body.revision,
+        hash=body.hash,
+        path=body.path,
+        tombstone=tombstone,
+        successor=body.successor or (last.successor if last and tombstone else None),
+        writer=event.agent if body.provenance == "agent" else None,
     )
 
 

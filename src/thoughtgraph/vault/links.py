@@ -5,10 +5,15 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 _NO_LINKS = re.compile(
+    # A fenced block.
     r"^ {0,3}(?P<fence>`{3,}|~{3,}).*?(?:^ {0,3}(?P=fence)|\Z)"
+    # A generated list of backlinks.
     r"|<!-- (?:knowledge:)?backlinks:start -->.*?(?:<!-- (?:knowledge:)?backlinks:end -->|\Z)"
+    # A comment, or code within a line.
     r"|<!--.*?(?:-->|\Z)|(?P<ticks>`++)[^\n]{0,2000}?(?P=ticks)"
+    # An indented block, unless it goes on with a list.
     r"|(?<=\n\n)(?:(?: {4}|\t)(?![ \t]*[-*+\d])[^\n]*\n?)+"
+    # An HTML tag.
     r"|<[a-zA-Z][^<>\n]*>",
     re.DOTALL | re.MULTILINE,
 )

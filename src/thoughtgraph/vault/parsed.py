@@ -47,5 +47,5 @@ def save(file: Path, records: Iterable[Record], signatures: Mapping[str, Signatu
         if (signature := signatures.get(each.path))
     }
     with contextlib.suppress(OSError):
-        file.parent.mkdir(mode=0o700, exist_ok=True)
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_whole(file, _VERSION + msgspec.json.encode(entries), sync=False)

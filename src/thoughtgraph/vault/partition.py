@@ -34,20 +34,27 @@ class Partition:
     """Use it only while its store is locked."""
 
     def __init__(
-        self, store: Path, root: Path, scope: Scope, ledger: Ledger, *, running: bool
+        self,
+        vault: str,
+        root: Path,
+        scope: Scope,
+        ledger: Ledger,
+        cache: Path,
+        markers: Path | None,
     ) -> None:
-        """In a `running` process it is watched, once it is large."""
-        self.vault, self.root, self.scope, self.ledger = store.name, root, scope, ledger
-        self.id = f"{self.vault}/{root.name}"
+        """With a folder for `markers`, it is watched once it is large."""
+        self.vault, self.root, self.scope, self.ledger = vault, root, scope, ledger
+        self.id = f"{vault}/{root.name}"
         self.catalog = Catalog(vocabulary.Vocabulary(), Originals(root))
         self.position = 0
         self.checked = 0
         self.watcher: Watcher | None = None
         # Room for what others work out from it, and then keep up to date themselves.
         self.derived: dict[str, Any] = {}
-        self._markers = store / "markers" if running else None
-        self._parsed_file = store / "parsed" / root.name
+        self._markers = markers
+        self._parsed_file = cache / root.name
         self._parsed: dict[str, parsed.Parsed] = {}
+        # How many records differ from those in that file.
         self._unsaved = 0
         # When the latest refresh began, by the file system's clock.
         self._began = 0

@@ -19,7 +19,7 @@ from thoughtgraph.vault.partition import Partition, StaleError
 from thoughtgraph.vault.schema import Scope
 
 T = TypeVar("T")
-PRIVATE = "private"
+STORES, PRIVATE = "knowledge/stores", "private"
 # Past this many records a commit takes long enough that a server does not wait for it.
 _SLOW_TO_COMMIT = 500
 
@@ -38,9 +38,10 @@ def create_store(folder: Path, name: str) -> None:
 
 
 class Store:
-    def __init__(self, name: str, folder: Path, ledger: Ledger, *, running: bool) -> None:
+    def __init__(self, name: str, home: Path, ledger: Ledger, *, running: bool) -> None:
         """A `running` process watches large partitions, and checkpoints them in the background."""
-        self.id, self.folder = name, folder
+        folder = home / STORES / name
+        self.id, self.home, self.folder = name, home, folder
         self.journal, self.git = Journal(folder), Checkpoints(name, folder / "vault", ledger)
         self._ledger, self._running = ledger, running
         self._partitions: dict[str, Partition] = {}
@@ -134,9 +135,9 @@ class Store:
                 scope = Scope("conversation", folder)
                 make_private_folder(root.parent)
                 make_private_folder(root)
-            self._partitions[folder] = Partition(
-                self.folder, root, scope, self._ledger, running=self._running
-            )
+            cache = self.home / "cache/vaults" / self.id
+            markers = self.folder / "markers" if self._running else None
+            self._partitions[folder] = Partition(self.id, root, scope, self._ledger, cache, markers)
         return self._partitions[folder]
 
 

@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 
 _MOST_CHANGES = 2000
-_PATIENCE = 1.0
+# In seconds.
+_PATIENCE, _PAUSE = 1.0, 0.0001
 
 
 class Watcher:
@@ -19,7 +20,14 @@ class Watcher:
 
         markers.mkdir(mode=0o700, exist_ok=True)
         self._root, self._markers = f"{os.path.realpath(root)}{os.sep}", os.path.realpath(markers)
-        self._notices = RustNotify([self._root[:-1], self._markers], False, False, 0, True, False)
+        self._notices = RustNotify(
+            [self._root[:-1], self._markers],
+            debug=False,
+            force_polling=False,
+            poll_delay_ms=0,
+            recursive=True,
+            ignore_permission_denied=False,
+        )
 
     def changes(self) -> set[str] | None:
         """Paths within the partition, or None if there is no telling."""
@@ -28,9 +36,13 @@ class Watcher:
         try:
             os.close(os.open(marker, os.O_CREAT | os.O_WRONLY, 0o600))
             os.unlink(marker)
-            deadline = time.monotonic() + _PATIENCE
+            deadline, tries = time.monotonic() + _PATIENCE, 0
             while marker not in paths and time.monotonic() < deadline:
-                if isinstance(found := self._notices.watch(1, 0, 1, None), set):
+                # `watch` spins. On a busy machine that would starve the thread that it waits for.
+                time.sleep(_PAUSE if tries < 2 else 20 * _PAUSE)
+                tries += 1
+                found = self._notices.watch(debounce_ms=1, step_ms=0, timeout_ms=1, stop_event=None)
+                if isinstance(found, set):
                     paths.update(path for _, path in found)
         except (OSError, RuntimeError):
             return None
