@@ -2,7 +2,7 @@
 
 from thoughtgraph.decisions import params, tables
 from thoughtgraph.decisions.calibration import overall, samples
-from thoughtgraph.decisions.records import Json, day_of
+from thoughtgraph.decisions.records import Decision, Json, day_of, present
 from thoughtgraph.decisions.search import EVERY, Where, containing_all, where_of
 from thoughtgraph.ledger import Database
 from thoughtgraph.times import DAY
@@ -88,18 +88,22 @@ def ready_queue(db: Database, limit: int, now: int) -> list[Json]:
         " ORDER BY review_by IS NULL, review_by, at LIMIT ?",
         *(day_of(now), now - 30 * DAY, limit),
     )
-    return [
-        {
-            "id": made.id,
-            "title": made.decision[:80],
-            "reason": "overdue_review" if made.review_by else "stale_pending",
-            "date": day_of(made.created),
-            "detail": f"review was due {made.review_by}"
-            if made.review_by
-            else f"pending for {(now - made.created) // DAY} days",
-        }
-        for made in tables.by_seq(db, [number for (number,) in rows]).values()
-    ]
+    found = tables.by_seq(db, [number for (number,) in rows]).values()
+    return [_ready(made, now) for made in found]
+
+
+def _ready(made: Decision, now: int) -> Json:
+    reason, detail = "overdue_review", f"review was due {made.review_by}"
+    if not made.review_by:
+        reason, detail = "stale_pending", f"pending for {(now - made.created) // DAY} days"
+    item = {
+        "id": made.id,
+        "title": made.decision[:80],
+        "reason": reason,
+        "date": day_of(made.created),
+        "detail": detail,
+    }
+    return item | present(blocked=bool(made.blocks))
 
 
 def confirmed_patterns(db: Database) -> list[Json]:
@@ -111,10 +115,8 @@ def confirmed_patterns(db: Database) -> list[Json]:
         rows = db.rows(
             "SELECT id, category FROM decisions WHERE pattern = ? ORDER BY at DESC", pattern
         )
-        categories, examples = (
-            sorted({category for _, category in rows}),
-            [name for name, _ in rows[:5]],
-        )
+        categories = sorted({category for _, category in rows})
+        examples = [name for name, _ in rows[:5]]
         found.append(
             {"pattern": pattern, "count": count, "categories": categories, "exampleIds": examples}
         )
@@ -130,8 +132,7 @@ def as_markdown(context: Json) -> str:
     sections = {
         "Relevant decisions": [
             f"{hit['title']} ({hit['id']}; confidence {hit['confidence']};"
-            f" {hit.get('outcome', 'pending')}"
-            f"{'; recorded against a block' if hit.get('blocked') else ''})"
+            f" {hit.get('outcome', 'pending')}{_flag(hit)})"
             for hit in context["relevantDecisions"]
         ],
         "Guardrails": [
@@ -143,7 +144,8 @@ def as_markdown(context: Json) -> str:
             for name, row in context["calibrationByCategory"].items()
         ],
         "To review": [
-            f"{item['title']} ({item['id']}; {item['detail']})" for item in context["readyQueue"]
+            f"{item['title']} ({item['id']}; {item['detail']}{_flag(item)})"
+            for item in context["readyQueue"]
         ],
         "Patterns": [
             f"{item['pattern']} ({item['count']} times)" for item in context["confirmedPatterns"]
@@ -154,12 +156,13 @@ def as_markdown(context: Json) -> str:
         f"{about['totalDecisions']} decisions, {about['reviewed']} reviewed.{tendency}",
     ]
     for title, items in sections.items():
-        lines += (
-            ["", f"### {title}", *(f"- {' '.join(item.split())}" for item in items)]
-            if items
-            else []
-        )
+        if items:
+            lines += ["", f"### {title}", *(f"- {' '.join(item.split())}" for item in items)]
     return "\n".join(lines) + "\n"
+
+
+def _flag(shown: Json) -> str:
+    return "; recorded against a block" if shown.get("blocked") else ""
 
 
 def _count(db: Database, where: Where) -> int:

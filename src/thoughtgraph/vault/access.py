@@ -6,6 +6,7 @@ import threading
 import uuid
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote, urlencode
@@ -21,9 +22,10 @@ from thoughtgraph.vault.history import Activity, Seen
 from thoughtgraph.vault.partition import Partition
 from thoughtgraph.vault.records import Record
 from thoughtgraph.vault.registry import Registry, RegistryChanged, StoreEntry, read_registry
-from thoughtgraph.vault.store import PRIVATE, Store, create_store
+from thoughtgraph.vault.store import PRIVATE, STORES, Store, create_store
 
 T = TypeVar("T")
+_MARKDOWN_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "\\[]<>`*"})
 _CONVERSATIONS = uuid.UUID("5d0c6f0e-6f55-4b0b-9c53-1b8f0f6a7c11")
 
 
@@ -36,8 +38,7 @@ class Visit:
     store: Store
     partition: Partition
     writable: bool
-    # "agent", or who else is writing: "person", "import" or "maintenance". Only agents' reads
-    # count.
+    # "agent", "person", "import" or "maintenance". Only an agent's reads are recorded.
     provenance: str
 
     @property
@@ -72,39 +73,42 @@ class Visit:
 
     def link(self, name: str, title: str) -> str:
         """Ready to cite. Without a known address it is the title and the id."""
+        if self._page is None:
+            return f"{title} ({name})"
+        text = " ".join(title.split()).translate(_MARKDOWN_ESCAPES)
+        return f"[{text}]({self._page}&p.record={quote(name, safe='')})"
+
+    @cached_property
+    def _page(self) -> str | None:
+        """This vault's address in the inspector."""
         address = self.vaults.address()
         if address is None or not self.is_private:
-            return f"{title} ({name})"
-        place = urlencode(
-            {"p.agent": self.caller.agent, "p.vault": self.store.id, "p.record": name},
-            quote_via=quote,
-        )
-        text = "".join(f"\\{c}" if c in "\\[]<>`*" else c for c in " ".join(title.split()))
-        return f"[{text}]({address}/plugin?plugin=knowledge&id=overview&{place})"
+            return None
+        place = urlencode({"p.agent": self.caller.agent, "p.vault": self.store.id}, quote_via=quote)
+        return f"{address}/plugin?plugin=knowledge&id=overview&{place}"
 
     def note(self, operation: str, records: Iterable[Record], query: str | None = None) -> None:
         """Records what an agent was returned. A failure to do so fails no read."""
-        seen = [
-            Seen(each.id, each.revision, each.hash, each.front.title)
-            for each in dict.fromkeys(records)
-        ]
-        if self.provenance == "agent" and self.is_private and (seen or query):
-            ref, caller = os.urandom(8).hex(), self.caller
-            body = Activity(
-                ref=ref,
-                action="read",
-                operation=operation,
-                vault=self.store.id,
-                records=seen,
-                query=query,
-                **caller.marks(),
-            )
-            key = (
-                f"{caller.call_id} {operation} {[(s.id, s.revision) for s in seen]}"
-                if caller.call_id
-                else ref
-            )
-            self.vaults.record(caller.event(body, self.partition.checked, key))
+        seen = [Seen(r.id, r.revision, r.hash, r.front.title) for r in dict.fromkeys(records)]
+        self.note_seen(operation, seen, query)
+
+    def note_seen(self, operation: str, seen: list[Seen], query: str | None = None) -> None:
+        if self.provenance != "agent" or not self.is_private or not (seen or query):
+            return
+        caller = self.caller
+        key = ref = os.urandom(8).hex()
+        if caller.call_id:  # A host's retry of the call is stored once.
+            key = f"{caller.call_id} {operation} {[(each.id, each.revision) for each in seen]}"
+        body = Activity(
+            ref=ref,
+            action="read",
+            operation=operation,
+            vault=self.store.id,
+            records=seen,
+            query=query,
+            **caller.marks(),
+        )
+        self.vaults.record(caller.event(body, self.partition.checked, key))
 
     def require_writable(self) -> None:
         if not self.writable:
@@ -126,7 +130,7 @@ class Vaults:
     ) -> None:
         """`config` is asked each time, so that a change of membership needs no restart."""
         self.ledger, self.config, self.record, self.address = ledger, config, record, address
-        self._folder, self._running = home / "knowledge/stores", running
+        self._home, self._folder, self._running = home, home / STORES, running
         self._stores: dict[str, Store] = {}
         self._registry: Registry | None = None
         self._lock = threading.Lock()
@@ -142,11 +146,8 @@ class Vaults:
 
     def visit(self, caller: Caller, work: Callable[[Visit], T], provenance: str = "agent") -> T:
         """Creates the agent's store, if this is its first use."""
-        entry, settings = (
-            self.entry_of(caller.agent) or self._create(caller.agent),
-            self.config().vault,
-        )
-        folder, writable = PRIVATE, settings.writes_enabled or provenance != "agent"
+        entry = self.entry_of(caller.agent) or self._create(caller.agent)
+        folder, writable = PRIVATE, self.config().vault.writes_enabled or provenance != "agent"
         if caller.conversation is not None:
             granted = self.registry().grant_for(caller.agent, caller.conversation)
             folder = PRIVATE if granted else str(uuid.uuid5(_CONVERSATIONS, caller.conversation))
@@ -176,7 +177,7 @@ class Vaults:
         with self._lock:
             if entry.id not in self._stores:
                 self._stores[entry.id] = Store(
-                    entry.id, self._folder / entry.id, self.ledger, running=self._running
+                    entry.id, self._home, self.ledger, running=self._running
                 )
         if not self.is_here(entry):
             raise StorageError(

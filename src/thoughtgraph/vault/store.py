@@ -19,20 +19,14 @@ from thoughtgraph.vault.partition import Partition, StaleError
 from thoughtgraph.vault.schema import Scope
 
 T = TypeVar("T")
-PRIVATE = "private"
+STORES, PRIVATE = "knowledge/stores", "private"
 # Past this many records a commit takes long enough that a server does not wait for it.
 _SLOW_TO_COMMIT = 500
 
 
 def create_store(folder: Path, name: str) -> None:
-    for each in (
-        folder.parent.parent,
-        folder.parent,
-        folder,
-        folder / "journal",
-        folder / "vault",
-        folder / "vault" / PRIVATE,
-    ):
+    inner = (folder / "journal", folder / "vault", folder / "vault" / PRIVATE)
+    for each in (folder.parent.parent, folder.parent, folder, *inner):
         make_private_folder(each)
     manifest = {
         "format": "knowledge-vault-v2",
@@ -44,9 +38,10 @@ def create_store(folder: Path, name: str) -> None:
 
 
 class Store:
-    def __init__(self, name: str, folder: Path, ledger: Ledger, *, running: bool) -> None:
+    def __init__(self, name: str, home: Path, ledger: Ledger, *, running: bool) -> None:
         """A `running` process watches large partitions, and checkpoints them in the background."""
-        self.id, self.folder = name, folder
+        folder = home / STORES / name
+        self.id, self.home, self.folder = name, home, folder
         self.journal, self.git = Journal(folder), Checkpoints(name, folder / "vault", ledger)
         self._ledger, self._running = ledger, running
         self._partitions: dict[str, Partition] = {}
@@ -103,10 +98,12 @@ class Store:
                 partition.close()
 
     def _commit_all(self) -> None:
-        done = None
-        while done != (wanted := dict(self._committed)):
+        """Until a round has passed in which nothing more was asked for."""
+        while True:
+            asked = dict(self._committed)
             self._commit()
-            done = wanted
+            if asked == self._committed:
+                return
 
     def _commit(self) -> None:
         with (
@@ -117,11 +114,12 @@ class Store:
             self.git.commit()
 
     def _recover(self, folder: str) -> Partition:
-        (self.folder / "journal").mkdir(mode=0o700, exist_ok=True)
+        """Finishes what a crash cut off. What cannot be finished blocks its own records."""
         partition, blocked = self._partition(folder), set()
         for plan in self.journal.plans():
             own = self._partition(plan.folder)
-            if (plan.conflicts or not self.journal.finish(plan, own)) and own is partition:
+            finished = not plan.conflicts and self.journal.finish(plan, own)
+            if own is partition and not finished:
                 blocked |= plan.records
         if blocked != partition.catalog.blocked:
             partition.look_again(partition.catalog.blocked)
@@ -133,14 +131,13 @@ class Store:
         if folder not in self._partitions:
             root, scope = self.folder / "vault" / PRIVATE, Scope("private")
             if folder != PRIVATE:
-                root, scope = (
-                    self.folder / "vault/conversations" / folder,
-                    Scope("conversation", folder),
-                )
+                root = self.folder / "vault/conversations" / folder
+                scope = Scope("conversation", folder)
                 make_private_folder(root.parent)
                 make_private_folder(root)
+            cache = self.home / "cache/vaults" / self.id
             markers = self.folder / "markers" if self._running else None
-            self._partitions[folder] = Partition(self.id, root, scope, self._ledger, markers)
+            self._partitions[folder] = Partition(self.id, root, scope, self._ledger, cache, markers)
         return self._partitions[folder]
 
 
