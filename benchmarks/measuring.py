@@ -94,7 +94,7 @@ def free_port():
 
 class Process:
     def __init__(self, command, **options):
-        self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **options)
+        self.process = subprocess.Popen(command, **{"stderr": subprocess.DEVNULL} | options)
 
     def __enter__(self):
         return self

@@ -12,6 +12,7 @@ from thoughtgraph.cli import (
     decisions,
     erasing,
     exporting,
+    help,
     importing,
     keeping,
     manifests,
@@ -30,7 +31,11 @@ from thoughtgraph.cli.output import note
 from thoughtgraph.errors import ThoughtgraphError
 
 
-@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=help.GroupedHelp,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="thoughtgraph", message="thoughtgraph %(version)s")
 @click.option(
     "--days",
@@ -53,23 +58,9 @@ def thoughtgraph(context: click.Context, days: int, project: str | None, follow:
 
 
 for _module in (
-    erasing,
-    exporting,
-    keeping,
-    sending,
-    connecting,
-    decisions,
-    importing,
-    manifests,
-    opening,
-    planning,
-    questions,
-    serving,
-    tokens,
-    upkeep,
-    vault,
-    viewing,
-):
+    connecting, decisions, erasing, exporting, help, importing, keeping, manifests, opening,
+    planning, questions, sending, serving, tokens, upkeep, vault, viewing,
+):  # fmt: skip
     for _command in _module.COMMANDS:
         thoughtgraph.add_command(_command)
 
