@@ -5,7 +5,7 @@ LOCK := uv pip compile --quiet --universal --generate-hashes --no-header --no-an
 	--python-version 3.11 --extra cel --extra postgres --group build pyproject.toml
 PYODIDE := pyodide@314.0.8
 
-.PHONY: run install test soak lint format bench bench-peers lock site
+.PHONY: run install test soak lint format docs bench bench-peers lock site
 
 run: install
 	@$(BIN)/thoughtgraph start
@@ -29,15 +29,20 @@ format: .venv/.installed-dev
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
 
+docs: .venv/.installed-dev
+	$(BIN)/python -m tests.surface
+
 site: install .site/.installed
 	$(BIN)/thoughtgraph demo --export site
 
-bench: install
-	$(BIN)/python -m benchmarks $(ONLY)
+# At the usual size and at ten times it. For less: make bench ONLY=planner SCALES=1
+SCALES ?= 1 10
+bench: .venv/.installed-dev
+	for scale in $(SCALES); do $(BIN)/python -m benchmarks --scale $$scale $(ONLY) || exit; done
 
 # Installs each peer in an environment of its own, under .peers/.
-bench-peers: install
-	$(BIN)/python -m benchmarks --peers .peers $(ONLY)
+bench-peers: .venv/.installed-dev
+	$(BIN)/python -m benchmarks --peers .peers $(or $(ONLY),hook otlp vault)
 
 # Needs uv. The product is locked to the very versions that the tests run with.
 lock:

@@ -10,6 +10,8 @@ import sys
 import time
 from pathlib import Path
 
+from playwright.sync_api import sync_playwright
+
 from benchmarks.measuring import Process, Server, command_ms, median_ms
 from thoughtgraph.app.services import Services
 from thoughtgraph.settings import load_settings
@@ -56,10 +58,8 @@ def pages(server):
 
 
 def in_a_browser(bench, server):
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        print("  the browser's figure needs the development tools: run make lint first")
+    if not shutil.which("chromium"):
+        print("  the browser's figure needs Chromium: on Debian, apt-get install chromium")
         return
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(

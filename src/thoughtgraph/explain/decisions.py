@@ -96,14 +96,7 @@ def decision_figures(db: Database, viewer: Viewer) -> Json:
 def _titles(db: Database, made: Decision) -> dict[str, str]:
     """Of the first records in its deliberation, as they then were."""
     records = list(dict.fromkeys(each[1:4] for each in reliances(made) if each.kind == "record"))
-    at = "record = ? AND partition = ? AND revision = ?"
-    return {
-        name: found.body.title
-        for name, vault, revision in records[:40]
-        for found in history.revisions(
-            db, at, name, f"{vault}/private", int(revision or 0), order="ASC", limit=1
-        )
-    }
+    return {name: title_of(db, vault, name, revision) for name, vault, revision in records[:40]}
 
 
 def _within(viewer: Viewer, where: Where) -> Where:
@@ -163,3 +156,14 @@ def fate_of(db: Database, vault: str, name: str, revision: str) -> str | None:
     return {"withdrawn": "withdrawn", "superseded": "corrected"}.get(
         last.tombstone or "", "edited" if last.hash else "removed"
     )
+
+
+def title_of(db: Database, vault: str, name: str, revision: str) -> str:
+    """At that revision. Empty if the ledger lacks it, as after importing an export."""
+    at = (
+        "record = ? AND partition = ? AND revision = ?",
+        name,
+        f"{vault}/private",
+        int(revision or 0),
+    )
+    return "".join(each.body.title for each in history.revisions(db, *at, order="ASC", limit=1))

@@ -8,7 +8,7 @@ from thoughtgraph.capture.entries import Entry, Session
 from thoughtgraph.capture.touches import touches_of
 from thoughtgraph.decisions.records import Json
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.explain.decisions import decision_view, fate_of
+from thoughtgraph.explain.decisions import decision_view, fate_of, title_of
 from thoughtgraph.explain.inquiry import Inquiry
 from thoughtgraph.explain.knowledge.activity import as_seen
 from thoughtgraph.explain.timeline import entries_by_id
@@ -32,9 +32,12 @@ def node_view(
         raise NotFoundError("explain.not-found", "this session has no such node")
     shown: Json = {"id": number, "kind": entry.kind, "entry": entries_by_id(db, [number])[number]}
     touched = [touch for touch in touches_of(entry, number) if touch.kind == "record"]
-    titles = {each["id"]: each["title"] for each in entry.facts.get("records", ())}
     shown["records"] = [
-        {"id": touch.name, "title": titles.get(touch.name), "revision": touch.version}
+        {
+            "id": touch.name,
+            "title": title_of(db, touch.place, touch.name, touch.version),
+            "revision": touch.version,
+        }
         | {"fate": fate_of(db, touch.place, touch.name, touch.version)}
         for touch in touched
     ]
@@ -43,8 +46,7 @@ def node_view(
             seen = as_seen(
                 db, touch.place, touch.name, touch.version, compare=touch.place in vaults
             )
-            agent = db.value("SELECT agent FROM events WHERE seq = ?", number)
-            shown["seen"] = seen and seen | {"vault": touch.place, "viewingAgent": agent}
+            shown["seen"] = seen and seen | {"vault": touch.place}
     if entry.kind == "decision":
         shown["decision"] = decision_view(db, number, inquiry.viewer)
     if entry.kind == "trace":

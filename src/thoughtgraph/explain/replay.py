@@ -81,7 +81,7 @@ def whatif(
         for task, moves in by_task.items()
     ]
     others = (
-        f" {counts['other_manifests']:,} are of other manifests."
+        f" Left out: {counts['other_manifests']:,} of other manifests."
         if counts["other_manifests"]
         else ""
     )

@@ -10,7 +10,7 @@ from thoughtgraph.context.traces import detail
 from thoughtgraph.decisions import tables
 from thoughtgraph.decisions.records import Decision
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.decisions import fate_of, review_flags
+from thoughtgraph.explain.decisions import fate_of, review_flags, title_of
 from thoughtgraph.explain.inquiry import Inquiry, ambiguous
 from thoughtgraph.plural import counted
 
@@ -122,12 +122,8 @@ def touch_fact(inquiry: Inquiry, touch: Touch, entry: Entry, lead: str = "It") -
     name = touch.place if touch.kind == "file" else touch.name
     about: dict[str, Any]
     if touch.kind == "record":
-        titles = [
-            each["title"] for each in entry.facts.get("records", ()) if each["id"] == touch.name
-        ]
-        shown = f"record {name}@{touch.version}" + "".join(
-            f' "{short(title, 60)}"' for title in titles
-        )
+        title = title_of(inquiry.db, touch.place, touch.name, touch.version)
+        shown = f"record {name}@{touch.version}" + (f' "{short(title, 60)}"' if title else "")
         about = {"revision": int(touch.version), "vault": touch.place}
     else:
         shown = (

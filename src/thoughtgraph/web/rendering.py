@@ -109,7 +109,7 @@ def _by_day(entries: Iterable[Json], clock: Clock) -> dict[str, list[Json]]:
 
 def _titled(text: str, titles: Mapping[str, str]) -> str:
     """With each record's title in place of its id."""
-    return re.sub(r"[\w-]{8,}", lambda m: f"“{titles[m[0]]}”" if m[0] in titles else m[0], text)
+    return re.sub(r"[\w-]{8,}", lambda m: f"“{titles[m[0]]}”" if titles.get(m[0]) else m[0], text)
 
 
 def _plain(value: object) -> str:

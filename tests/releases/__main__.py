@@ -1,0 +1,50 @@
+"""Keeps a data folder of this release, made from the demo's scenarios. Run it once a release."""
+
+import gzip
+import json
+import os
+import shutil
+import sys
+import tarfile
+import tempfile
+from importlib.metadata import version
+from pathlib import Path
+
+from tests.product import hook, token, tool_event
+from tests.releases import FOLDER, answer
+from thoughtgraph.app.demo import play
+
+
+def questions(suggested):
+    asked = [["verify"], ["sessions"], ["token", "list"], ["decisions", "list"], ["replay"]]
+    asked += [["vault", "list", "--all"], ["vault", "history"], ["vault", "search", "connections"]]
+    asked += [["show", each["id"]] for each in answer(["sessions"])]
+    asked += [["vault", "show", each["id"]] for each in answer(["vault", "list", "--all"])]
+    return asked + [command.split() for command in suggested]
+
+
+def anonymous(member):
+    return member.replace(uid=0, gid=0, uname="", gname="")
+
+
+kept = FOLDER / f"{version('thoughtgraph')}.tar.xz"
+if kept.exists():
+    sys.exit(f"{kept.name} is kept already, and must stay as it is.")
+root = Path(tempfile.gettempdir(), "thoughtgraph-release")
+root.mkdir()
+try:
+    os.environ.clear()
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}"
+    os.environ.update(HOME=str(root), THOUGHTGRAPH_HOME=str(root / "data"), PATH=path)
+    os.chdir(root)
+    suggested = play(root / "data")
+    secret = token("--agent", "incident-response")
+    said = [[command, answer(command)] for command in questions(suggested)]
+    hook(tool_event("still-in-the-spool", "call-1"))
+    expected = {"token": secret, "said": said}
+    (root / "expected.json.gz").write_bytes(gzip.compress(json.dumps(expected).encode()))
+    with tarfile.open(kept, "w:xz") as archive:
+        for name in ("data", "expected.json.gz"):
+            archive.add(root / name, name, filter=anonymous)
+finally:
+    shutil.rmtree(root)
