@@ -93,7 +93,8 @@ def _callable(name, value):
     if inspect.isfunction(value) or name.endswith((".Session", ".Ask")):
         for place, each in enumerate(inspect.signature(value).parameters.values()):
             if each.name != "self":
-                yield f"{name}({each.name}{'' if each.kind == each.KEYWORD_ONLY else f' at {place}'})"
+                position = "" if each.kind == each.KEYWORD_ONLY else f" at {place}"
+                yield f"{name}({each.name}{position})"
 
 
 def json_fields():
@@ -115,7 +116,7 @@ def json_fields():
         }  # fmt: skip
         for command, arguments in asked.items():
             result = json.loads(run(*command.split(), *arguments, "--json").out)
-            yield from _fields(f"json {command} ", result, depth=3)
+            yield from _fields(f"json {command} ", result, depth=2)
         server, headers = Server(), bearer(token("--scope", "operator.read"))
         try:
             for route in ("overview", "sessions", f"sessions/{story}", "decisions", "knowledge",
@@ -129,8 +130,9 @@ def json_fields():
 def _fields(prefix, value, depth):
     for each in value if isinstance(value, list) else [value]:
         for key, inner in each.items() if isinstance(each, dict) and depth else ():
-            yield prefix + key
-            yield from _fields(f"{prefix}{key}.", inner, depth - 1)
+            if key.isidentifier():  # Else it is an id.
+                yield prefix + key
+                yield from _fields(f"{prefix}{key}.", inner, depth - 1)
 
 
 def surface():

@@ -71,7 +71,7 @@ def _lane_x(lane: int) -> int:
 def _arc(start: int, end: int, track: int) -> str:
     """Earlier inputs take the outer tracks, so that no two cross."""
     track, turn = min(track, _TRACKS - 1), 6 if end > start else -6
-    x, end = 12 + 6 * track, end + 12 - 6 * track
+    x, end = 12 + 6 * track, end - 5 - 4 * track
     return (
         f"M0 {start}H{x - 6}Q{x} {start} {x} {start + turn}V{end - turn}Q{x} {end} {x + 6}"
         f" {end}H{GAP}"
