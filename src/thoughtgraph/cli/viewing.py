@@ -117,7 +117,7 @@ def _show(
     services: "Services", session: str | None, *, everything: bool = False, as_json: bool = False
 ) -> None:
     from thoughtgraph.explain.show import show_session
-    from thoughtgraph.terminal.sessions import session_lines
+    from thoughtgraph.terminal.session import session_lines
 
     with services.ledger.read() as db:
         view = show_session(db, session)

@@ -36,7 +36,7 @@ def impact(inquiry: Inquiry, thing: str, *, everything: bool = False) -> Answer:
     later: list[Fact] = []
     for pairs in list(by_session.values())[: None if everything else _SESSIONS]:
         touch, first = min(pairs, key=lambda pair: pair[1].rank)
-        sessions.append(touch_fact(inquiry, touch, first, f"Session {inquiry.name_of(first)}"))
+        sessions.append(_session_fact(inquiry, touch, first))
         after = inquiry.entries(
             "e.session = ? AND e.rank >= ? AND e.origin IS NULL AND (e.kind IN ('decision',"
             " 'write')"
@@ -47,7 +47,7 @@ def impact(inquiry: Inquiry, thing: str, *, everything: bool = False) -> Answer:
             inquiry, [each for each in after if each.kind == "decision"], pairs
         ):
             (relied if linked else later).append(fact)
-        written += _written(inquiry, [each for each in after if each.kind != "decision"])
+        written += _written([each for each in after if each.kind != "decision"])
     dependents = (
         [
             Fact(f"{title} ({other})", "observed", about={"record": other, "vault": record.vault})
@@ -56,6 +56,7 @@ def impact(inquiry: Inquiry, thing: str, *, everything: bool = False) -> Answer:
         if record
         else []
     )
+    changes = [_session_fact(inquiry, *each) for each in written[:most]]
     figures = {
         "sessions": len(by_session),
         "decisions": len(relied) + len(later),
@@ -76,7 +77,7 @@ def impact(inquiry: Inquiry, thing: str, *, everything: bool = False) -> Answer:
             Section("Sessions", sessions, len(by_session) - len(sessions)),
             Section.of("Decisions that had it in their deliberation", relied, most),
             Section.of("Other decisions made afterwards in those sessions", later, most),
-            Section.of("Written afterwards in those sessions", written, most),
+            Section("Written afterwards in those sessions", changes, len(written) - len(changes)),
             Section.of("Records that depend on it", dependents, most),
         ],
         figures=figures,
@@ -162,12 +163,15 @@ def _decisions(inquiry: Inquiry, entries: list[Entry], pairs: _Found) -> list[tu
     return facts
 
 
-def _written(inquiry: Inquiry, entries: list[Entry]) -> list[Fact]:
-    facts: dict[tuple[str, str], Fact] = {}
+def _written(entries: list[Entry]) -> _Found:
+    """The first change to each thing."""
+    first: dict[tuple[str, str], tuple[Touch, Entry]] = {}
     for entry in entries:
         for touch in touches_of(entry, entry.id) if entry.status != "failed" else ():
-            if touch.action == "wrote" and (touch.name, touch.place) not in facts:
-                facts[touch.name, touch.place] = touch_fact(
-                    inquiry, touch, entry, f"Session {inquiry.name_of(entry)}"
-                )
-    return list(facts.values())
+            if touch.action == "wrote":
+                first.setdefault((touch.name, touch.place), (touch, entry))
+    return list(first.values())
+
+
+def _session_fact(inquiry: Inquiry, touch: Touch, entry: Entry) -> Fact:
+    return touch_fact(inquiry, touch, entry, f"Session {inquiry.name_of(entry)}")

@@ -99,9 +99,8 @@ def usage_figures(db: Database, since: int, project: str | None) -> UsageFigures
 
 
 def guidance_effects(db: Database, since: int) -> GuidanceEffects | None:
-    guided = db.rows(
-        "SELECT DISTINCT session FROM entries WHERE guide IS NOT NULL AND at >= ?", since
-    )
+    # With DISTINCT, SQLite would read every entry in the order of its session.
+    guided = set(db.rows("SELECT session FROM entries WHERE guide IS NOT NULL AND at >= ?", since))
     if not guided:
         return None
     commands = (

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from thoughtgraph.capture.entries import Entry
 from thoughtgraph.capture.harness import ReceivedTrace
 from thoughtgraph.context.traces import PROFILES, detail
+from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.inquiry import Inquiry, ambiguous
 from thoughtgraph.gates import ENFORCE, Ask, Manifest, Profile
@@ -18,6 +19,9 @@ def why_not(inquiry: Inquiry, name: str, session: int | None = None) -> Answer:
         seen = dict.fromkeys(inquiry.traces.unit_ids(inquiry.db, entry.id), entry) | seen
         if name in seen:
             break
+    if not seen:
+        advice = "Ask about a task instead: thoughtgraph why-not UNIT --task TASK"
+        raise NotFoundError("explain.not-found", "no trace is recorded to look in", advice)
     unit = unit_named(inquiry, name, seen, "unit in a recent trace")
     return why_not_in(inquiry, seen[unit], unit)
 

@@ -1,13 +1,10 @@
-"""The list of sessions, and one session in full."""
+"""The list of sessions."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 
 from thoughtgraph.explain.sessions import SessionSummary
-from thoughtgraph.explain.show import SessionView
-from thoughtgraph.plural import counted
-from thoughtgraph.terminal.decisions import decision_lines
 from thoughtgraph.terminal.text import (
     Line,
     cut,
@@ -18,8 +15,6 @@ from thoughtgraph.terminal.text import (
     visible,
     width_of,
 )
-from thoughtgraph.terminal.timeline import attempt_line, entry_line, grouped_attempts
-from thoughtgraph.terminal.traces import trace_lines
 
 NOTHING_YET = (
     "Nothing is recorded yet. To change that:",
@@ -27,7 +22,6 @@ NOTHING_YET = (
     "  thoughtgraph connect claude-code  records an agent live",
     "  thoughtgraph example              loads an example incident",
 )
-NO_TRACES = "No traces in this session. To record which documents the gates give for a task:"
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -60,40 +54,3 @@ def short_ids(sessions: list[SessionSummary]) -> list[str]:
     """The start of a UUID, where that is enough to tell it from the others."""
     starts = Counter(session.id[:8] for session in sessions)
     return [s.id[:8] if _UUID.fullmatch(s.id) and starts[s.id[:8]] == 1 else s.id for s in sessions]
-
-
-def plan_command(session: str) -> str:
-    name = session if re.fullmatch(r"[\w.:-]+", session, re.ASCII) else "ID"
-    return f'thoughtgraph plan "TASK" --manifest knowledge.yaml --session {name}'
-
-
-def session_lines(view: SessionView, *, everything: bool = False) -> Iterator[Line]:
-    session = view.summary
-    yield plain(session.title or session.id, "bold")
-    about = [session.id, session.agent, session.model, session.project, local(session.started)]
-    yield plain(" · ".join(filter(None, about)), "dim")
-    yield []
-    failed = f", {session.failed:,} failed" if session.failed else ""
-    yield [("Steps", "bold"), (f"  {counted(session.steps, 'step')}{failed}", "dim")]
-    day = local(session.started, "%Y-%m-%d")
-    for entry in view.entries:
-        if (today := local(entry.at, "%Y-%m-%d")) != day:
-            yield plain(f"  {(day := today)}", "dim")
-        line = entry_line(entry, session.project)
-        yield [("  ", ""), *(line if everything else [(cut(t, 160), s) for t, s in line])]
-    yield []
-    amounts = f"  {counted(session.traces, 'trace')}, {counted(session.decisions, 'decision')}"
-    yield [("Decisions", "bold"), (amounts, "dim")]
-    for each in view.outcomes:
-        yield []
-        yield from (
-            decision_lines(each)
-            if isinstance(each, dict)
-            else trace_lines(each, everything=everything)
-        )
-    attempts = grouped_attempts(view.entries)
-    for attempt, repeats in attempts:
-        yield attempt_line(attempt, repeats)
-    if not view.outcomes and not attempts:
-        yield plain(f"  {NO_TRACES}", "dim")
-        yield plain(f"  {plan_command(session.id)}", "dim")

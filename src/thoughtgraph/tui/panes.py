@@ -16,7 +16,7 @@ from thoughtgraph.ledger import Database, Ledger
 from thoughtgraph.plural import counted
 from thoughtgraph.terminal import traces
 from thoughtgraph.terminal.decisions import decision_detail, decision_lines
-from thoughtgraph.terminal.sessions import NO_TRACES, plan_command
+from thoughtgraph.terminal.session import NO_TRACES, plan_command
 from thoughtgraph.terminal.text import Line, local, plain
 from thoughtgraph.terminal.timeline import attempt_line, entry_detail, entry_line, grouped_attempts
 
