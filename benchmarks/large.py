@@ -5,9 +5,11 @@ import os
 import pty
 import select
 import shutil
+import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
@@ -55,6 +57,21 @@ def pages(server):
         "impact, of a record": f"/ask/impact?thing={record}",
         "insights": "/ask/insights",
     }
+
+
+def after_a_write(bench, server):
+    """A write drops what the vault has worked out about its records."""
+    agent = server.another_connection()
+    agent.headers = {}
+    agent.sign_in("--agent", "bot")
+    for view in ("browse", "issues"):
+        times = []
+        for _ in range(5):
+            page = {"title": f"New {os.urandom(4).hex()}", "type": "note"}
+            agent.post("/v1/tools/vault_write", {"items": [{"kind": "page", "input": page}]})
+            path = f"{KNOWLEDGE}&p.view={view}"
+            times.append(median_ms(partial(server.send, "GET", path), 1, time.perf_counter))
+        bench.figure(f"{view}, just after a write", statistics.median(times), "ms wall", under=100)
 
 
 def in_a_browser(bench, server):
@@ -105,8 +122,9 @@ def run(bench):
         server.send("GET", KNOWLEDGE)
         bench.figure("until the vault is read, once", time.perf_counter() - began, "s wall")
         for name, path in pages(server).items():
-            taken = median_ms(lambda path=path: server.send("GET", path), 9, time.perf_counter)
+            taken = median_ms(partial(server.send, "GET", path), 9, time.perf_counter)
             bench.figure(name, taken, "ms wall", under=100)
+        after_a_write(bench, server)
         in_a_browser(bench, server)
         bench.figure("the server's memory", server.megabytes(), "MB")
     Path("changed.yaml").write_text(
