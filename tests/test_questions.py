@@ -243,7 +243,8 @@ def test_audit_finds_each_kind_and_passes_over_an_innocent_read(server, home):
         },
     )
     vault = Vault()
-    vault.change("withdraw", vault.claim("wrong"))
+    Vault(session="reader").session.read(wrong := vault.claim("wrong"))
+    vault.change("withdraw", wrong)
     Cstp(server).decide(stakes="high", category="security")
     assert [len(section["facts"]) for section in ask("audit", status=1)["sections"]] == [1] * 5
 

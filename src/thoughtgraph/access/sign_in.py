@@ -15,18 +15,18 @@ def link_code(tokens: Tokens, now: int) -> str:
     return tokens.create(Holder(scope="operator.admin", use="link", expires=now + LINK_LIFE))[1]
 
 
-def redeem_code(tokens: Tokens, code: str, now: int) -> str:
+def redeem_code(tokens: Tokens, secret: str, now: int) -> str:
     """The value of the cookie. Of two that show the same code, one gets it."""
-    holder = tokens.holder_of(code, "link")
-    if holder is None or not tokens.end(code):
+    holder = tokens.holder_of(secret, "link")
+    if holder is None or not tokens.end(secret):
         message = "this sign-in link has been used, or is over five minutes old"
         raise UnauthenticatedError("access.denied", message, "Run: thoughtgraph open")
     return tokens.create(replace(holder, use="cookie", expires=now + COOKIE_LIFE))[1]
 
 
-def redeem_token(tokens: Tokens, token: str, now: int) -> str:
+def redeem_token(tokens: Tokens, secret: str, now: int) -> str:
     """The value of the cookie, which ends when the token is revoked."""
-    token = token.strip().removeprefix("Bearer ")
+    token = secret.strip().removeprefix("Bearer ")
     holder = tokens.authenticate(f"Bearer {token}")
     if holder.scope is None:
         raise not_an_operator()

@@ -1,11 +1,10 @@
 """The manifests that the inspector may open. It never reads a path that a request makes up."""
 
 from thoughtgraph.app.services import Services
-from thoughtgraph.capture.touches import VAULT
 from thoughtgraph.context.policy import Policy
-from thoughtgraph.context.traces import PlannedTrace
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.inquiry import Inquiry
+from thoughtgraph.explain.timeline import is_of_a_vault
 from thoughtgraph.gates import Ask, Manifest
 from thoughtgraph.manifest import ManifestFile
 from thoughtgraph.times import to_datetime
@@ -29,27 +28,27 @@ def manifest_named(services: Services, inquiry: Inquiry, path: str) -> tuple[Man
 
 def manifest_of_trace(inquiry: Inquiry, number: int) -> tuple[Manifest, Ask]:
     """As it was then."""
-    entry = inquiry.by_ids([number]).get(number)
-    stored = inquiry.traces.body(inquiry.db, number) if entry and entry.kind == "trace" else None
-    if not isinstance(stored, PlannedTrace):
+    entry = inquiry.entry(number)
+    is_trace = entry is not None and entry.kind == "trace"
+    stored = inquiry.traces.replayable(inquiry.db, number) if is_trace else None
+    if stored is None:
         raise NotFoundError("explain.not-found", "no trace with a stored manifest has that number")
     return inquiry.traces.manifest(inquiry.db, stored), stored.ask
 
 
 def _asks(services: Services, inquiry: Inquiry) -> dict[str, Ask]:
     """Those of recent traces, and then the configured ones."""
-    latest: dict[str, int] = {}
-    recent = "e.kind = 'trace' AND e.kind <> 'step' ORDER BY e.at DESC LIMIT ?"
-    for entry in inquiry.entries(recent, _RECENT_TRACES):
-        latest.setdefault(entry.facts.get("manifest") or VAULT, entry.id)
-    stored = {path: inquiry.traces.body(inquiry.db, number) for path, number in latest.items()}
-    asks = {
-        path: trace.ask
-        for path, trace in stored.items()
-        if isinstance(trace, PlannedTrace) and not path.startswith(VAULT)
-    }
-    agents, today = inquiry.viewer.agents, to_datetime(services.clock()).date()
-    for agent in ("", *services.settings.config.context.agents) if agents is None else agents:
+    latest: dict[str | None, int] = {}
+    for trace in inquiry.newest_traces(_RECENT_TRACES):
+        if not is_of_a_vault(trace):
+            latest.setdefault(trace.facts.get("manifest"), trace.id)
+    stored = (inquiry.traces.replayable(inquiry.db, number) for number in latest.values())
+    asks = {each.manifest: each.ask for each in stored if each}
+    today = to_datetime(services.clock()).date()
+    agents = inquiry.viewer.agents
+    if agents is None:
+        agents = ("", *services.settings.config.context.agents)
+    for agent in agents:
         policy = Policy.of(services.settings, agent, services.flags)
         for path in policy.manifests():
             asks.setdefault(str(path), policy.ask("", today))

@@ -1,7 +1,7 @@
 """Puts the questions to the ledger and the vaults, for whichever surface asks."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from thoughtgraph.access import Caller
@@ -10,7 +10,9 @@ from thoughtgraph.errors import ForbiddenError, NotFoundError, ThoughtgraphError
 from thoughtgraph.explain.answers import Answer
 from thoughtgraph.explain.impact import impact
 from thoughtgraph.explain.inquiry import Inquiry, RecordNow
+from thoughtgraph.explain.knowledge.stores import look, store_of
 from thoughtgraph.explain.sessions import find_session
+from thoughtgraph.explain.timeline import is_of_a_vault
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.explain.why import why_entry
 from thoughtgraph.explain.why_not import unit_named, why_not_for, why_not_in
@@ -18,7 +20,7 @@ from thoughtgraph.gates import Ask
 from thoughtgraph.manifest import ManifestFile
 from thoughtgraph.vault import history
 from thoughtgraph.vault.access import Visit
-from thoughtgraph.vault.records import normal
+from thoughtgraph.vault.records import Record, bare_path, normal
 
 Question = Callable[[Inquiry], Answer]
 
@@ -38,10 +40,8 @@ def inquire(
 
 def as_agent(services: Services, caller: Caller) -> contextlib.AbstractContextManager[Inquiry]:
     if caller.conversation is not None:
-        raise ForbiddenError(
-            "access.conversation",
-            "an agent in a group conversation cannot look into other sessions",
-        )
+        message = "an agent in a group conversation cannot look into other sessions"
+        raise ForbiddenError("access.conversation", message)
     return inquire(services, Viewer((caller.agent,), is_agent=True), caller.cwd)
 
 
@@ -51,19 +51,18 @@ def session_number(inquiry: Inquiry, name: str | None) -> int | None:
 
 def about_entry(number: int, unit: str | None, inquiry: Inquiry) -> Answer:
     """The question that suits an entry, or a unit of a trace."""
-    entry = inquiry.by_ids([number]).get(number)
+    entry = inquiry.entry(number)
     if entry is None:
         raise NotFoundError("explain.not-found", "that is not in this session")
-    if unit is not None:
-        return (
-            impact(inquiry, unit)
-            if unit in entry.facts["units"]
-            else why_not_in(inquiry, entry, unit)
-        )
-    if entry.kind == "given" or (entry.kind == "read" and len(entry.facts["records"]) == 1):
-        return impact(
-            inquiry, entry.text if entry.kind == "given" else entry.facts["records"][0]["id"]
-        )
+    if entry.kind == "trace" and unit is not None:
+        if unit not in entry.facts["units"]:
+            return why_not_in(inquiry, entry, unit)
+        manifest = None if is_of_a_vault(entry) else entry.facts.get("manifest")
+        return impact(inquiry, unit, manifest=manifest)
+    if entry.kind == "given":
+        return impact(inquiry, entry.text)
+    if entry.kind == "read" and len(entry.facts["records"]) == 1:
+        return impact(inquiry, entry.facts["records"][0]["id"])
     return why_entry(inquiry, entry)
 
 
@@ -77,46 +76,43 @@ def why_not_planned(inquiry: Inquiry, files: list[ManifestFile], ask: Ask, name:
 def _records(services: Services, viewer: Viewer, name: str) -> list[RecordNow]:
     if not (services.settings.home / "knowledge").is_dir():
         return []
-    vaults, found = services.vaults, []
-    entries = list(vaults.registry().stores.values())
-    if viewer.agents is not None:
-        entries = list(filter(None, map(vaults.entry_of, viewer.agents)))
-    for entry in {each.id: each for each in entries}.values():
+    vaults = services.vaults
+    if viewer.agents is None:
+        stores = vaults.registry().stores
+    else:
+        stores = {store.id: store for agent in viewer.agents if (store := store_of(vaults, agent))}
+    found = []
+    for store in stores.values():
+        # One store that cannot be opened must not stop an answer about the others.
         with contextlib.suppress(ThoughtgraphError):
-            found += vaults.enter(
-                entry, "private", Caller("operator", "explain"), partial(_named, name), "person"
-            )
+            found += look(vaults, store, "operator", partial(_named, name))
     return found
 
 
 def _named(name: str, visit: Visit) -> list[RecordNow]:
-    catalog, root = visit.catalog, visit.partition.root
-    path = normal(name.removeprefix(f"{root}/")).removesuffix(".md")
-    found = (
-        catalog.having("id", name)
-        or catalog.having("name", normal(name))
-        or catalog.having("path", path)
-    )
-    if not found and len(name) >= 4:
-        found = [
-            records[0] for known, records in catalog.keys("id").items() if known.startswith(name)
-        ][:10]
-    named = [
-        RecordNow(
-            r.id,
-            visit.store.id,
-            r.front.title,
-            f"{root}/{r.path}",
-            [(d.id, d.front.title) for d in catalog.resting_on(r.id)],
-        )
-        for r in found
-    ]
-    if not named and name:
-        # One whose file is gone.
-        with visit.partition.ledger.read() as db:
-            gone = history.known(db, visit.partition.id, [name])
-        named = [
-            RecordNow(name, visit.store.id, name, f"{root}/{each.path}", [])
-            for each in gone.values()
-        ]
-    return named
+    if not name:
+        return []
+    root = visit.partition.root
+    found = []
+    for record in _matching(name, visit):
+        dependents = [(each.id, each.front.title) for each in visit.catalog.resting_on(record.id)]
+        path = f"{root}/{record.path}"
+        found.append(RecordNow(record.id, visit.store.id, record.front.title, path, dependents))
+    if found:
+        return found
+    # One whose file is gone.
+    with visit.partition.ledger.read() as db:
+        gone = history.known(db, visit.partition.id, [name]).get(name)
+    return [RecordNow(name, visit.store.id, name, f"{root}/{gone.path}", [])] if gone else []
+
+
+def _matching(name: str, visit: Visit) -> Sequence[Record]:
+    """By id, title or alias, path, or else the start of an id."""
+    catalog = visit.catalog
+    path = bare_path(name.removeprefix(f"{visit.partition.root}/"))
+    for index, key in (("id", name), ("name", normal(name)), ("path", path)):
+        if found := catalog.having(index, key):
+            return found
+    if len(name) < 4:
+        return []
+    return [same[0] for known, same in catalog.keys("id").items() if known.startswith(name)][:10]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from thoughtgraph.explain.answers import Answer, Fact
 
+_BASE_STYLE = Path(__file__).parent.parent / "web/static/base.css"
 _STYLE = """
 main { max-width: 920px; margin: 0 auto; padding: 32px 20px; }
 h2 { margin: 28px 0 6px; }
@@ -13,6 +14,16 @@ ul { margin: 0; padding: 0; list-style: none; }
 li { padding: 6px 0; border-top: 1px solid var(--line); overflow-wrap: anywhere; }
 """
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_CONTROL = re.compile("[\0-\x1f\x7f-\x9f]")
+_MARKUP = re.compile(
+    r"""
+    [\\`*\[\]<>|~&\#!]
+    | (?<!\w)[_@] | _(?!\w)   # Emphasis or a mention, but not snake_case.
+    | ^[-+=]                  # A list or a heading.
+    | :(?=//) | (?<=www)\.    # A bare link.
+    """,
+    re.VERBOSE,
+)
 
 
 def as_markdown(answer: Answer) -> str:
@@ -20,24 +31,22 @@ def as_markdown(answer: Answer) -> str:
     for section in answer.sections:
         lines += ["", f"## {_literal(section.title)}", ""]
         for fact in section.facts:
-            lines += [
-                f"- {_time(fact)}{_literal(fact.text)}{f' *({fact.basis})*' if fact.basis else ''}",
-                *(f"  - {_literal(note)}" for note in fact.notes),
-            ]
-        lines += [f"- and {section.more:,} more"] if section.more else []
+            basis = f" *({fact.basis})*" if fact.basis else ""
+            lines.append(f"- {_time(fact)}{_literal(fact.text)}{basis}")
+            lines += [f"  - {_literal(note)}" for note in fact.notes]
+        if section.more:
+            lines.append(f"- and {section.more:,} more")
     return "\n".join(lines) + "\n"
 
 
 def as_html(answer: Answer) -> str:
-    style = (Path(__file__).parent.parent / "web/static/base.css").read_text(
-        encoding="utf-8"
-    ) + _STYLE
+    style = _BASE_STYLE.read_text(encoding="utf-8") + _STYLE
     parts = [f"<h1>{escape(answer.title)}</h1><p class=muted>{escape(answer.summary)}</p>"]
     for section in answer.sections:
-        more = f"<li class=muted>and {section.more:,} more</li>" if section.more else ""
-        parts.append(
-            f"<h2>{escape(section.title)}</h2><ul>{''.join(map(_item, section.facts))}{more}</ul>"
-        )
+        items = "".join(map(_item, section.facts))
+        if section.more:
+            items += f"<li class=muted>and {section.more:,} more</li>"
+        parts.append(f"<h2>{escape(section.title)}</h2><ul>{items}</ul>")
     return (
         '<!doctype html>\n<html lang="en"><meta charset="utf-8">\n'
         '<meta name="viewport" content="width=device-width">\n'
@@ -60,7 +69,4 @@ def _time(fact: Fact) -> str:
 
 def _literal(text: str) -> str:
     """Recorded text makes no markup, link, mention or escape code."""
-    text = re.sub("[\0-\x1f\x7f-\x9f]", " ", text)
-    return re.sub(
-        r"[\\`*\[\]<>|~&#!]|(?<!\w)[_@]|_(?!\w)|^[-+=]|:(?=//)", lambda found: "\\" + found[0], text
-    )
+    return _MARKUP.sub(r"\\\g<0>", _CONTROL.sub(" ", text))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _USUAL_PORT = 7734
 # These would lead the demo to the user's own database, server, tokens or rules.
 _OF_THE_USER = ("THOUGHTGRAPH_", "CSTP_", "GUARDRAILS_")
+_SCREENS = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")
 _browser_option = click.option(
     "--no-browser", is_flag=True, help="Only print the link. It signs in once, within five minutes."
 )
@@ -39,7 +40,8 @@ def open_(session: str | None, port: int | None, no_browser: bool, as_json: bool
     from thoughtgraph.app.opening import open_inspector
     from thoughtgraph.explain.sessions import find_session
 
-    services, page = open_services(), "/"
+    services = open_services()
+    page = "/"
     if session:
         with services.ledger.read() as db:
             page = f"/sessions/-?id={quote(find_session(db, session).name, safe='')}"
@@ -144,11 +146,7 @@ def _browse(url: str) -> None:
     import webbrowser
 
     # With no display, Python would pick a text browser, which would use up the link.
-    has_screen = sys.platform != "linux" or os.environ.keys() & {
-        "DISPLAY",
-        "WAYLAND_DISPLAY",
-        "BROWSER",
-    }
+    has_screen = sys.platform != "linux" or any(name in os.environ for name in _SCREENS)
     if not (has_screen and webbrowser.open(url)):
         note("No browser could be opened. The link above signs in once, within five minutes.")
 

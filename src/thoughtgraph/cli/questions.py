@@ -15,19 +15,27 @@ if TYPE_CHECKING:
     from thoughtgraph.explain.answers import Answer
     from thoughtgraph.explain.inquiry import Inquiry
 
+# So few traces are replayed with no sign of progress.
+_QUICK = 500
 _session_option = click.option("--session", metavar="ID", help="Only this session.")
 
 
 def _formats(command: Callable[..., None]) -> Callable[..., None]:
-    return click.option("--markdown", is_flag=True, help="Print the result as Markdown.")(
-        json_option(command)
-    )
+    markdown_option = click.option("--markdown", is_flag=True, help="Print the result as Markdown.")
+    return markdown_option(json_option(command))
 
 
-def _inquiry(session: str | None = None) -> tuple["Inquiry", int | None]:
-    from thoughtgraph.app.questions import inquire, session_number
+def _inquiry() -> "Inquiry":
+    """It stays open until the command ends."""
+    from thoughtgraph.app.questions import inquire
 
-    inquiry = click.get_current_context().with_resource(inquire(open_services(), cwd=os.getcwd()))
+    return click.get_current_context().with_resource(inquire(open_services(), cwd=os.getcwd()))
+
+
+def _inquiry_about(session: str | None) -> tuple["Inquiry", int | None]:
+    from thoughtgraph.app.questions import session_number
+
+    inquiry = _inquiry()
     return inquiry, session_number(inquiry, session)
 
 
@@ -45,10 +53,13 @@ def _print(answer: "Answer", as_json: bool, markdown: bool) -> None:
 
 
 def _progress(done: int, total: int) -> None:
-    if total > 500 and sys.stderr.isatty():
-        click.echo(f"\rReplaying: {done:,} of {total:,}", nl=done == total, err=True)
-    elif total > 500 and (done % 2500 == 0 or done == total):
-        note(f"Replaying: {done:,} of {total:,}")
+    if total <= _QUICK:
+        return
+    said = f"Replaying: {done:,} of {total:,}"
+    if sys.stderr.isatty():
+        click.echo(f"\r{said}", nl=done == total, err=True)
+    elif done % (5 * _QUICK) == 0 or done == total:
+        note(said)
 
 
 @click.command()
@@ -62,7 +73,7 @@ def why(thing: str, everything: bool, **how: bool) -> None:
     """
     from thoughtgraph.explain.why import why
 
-    _print(why(_inquiry()[0], thing, everything=everything), **how)
+    _print(why(_inquiry(), thing, everything=everything), **how)
 
 
 @click.command("why-not")
@@ -90,39 +101,40 @@ def why_not(
     **options: Any,
 ) -> None:
     """Which gates kept a unit out, and the smallest change that would let it in."""
-    from thoughtgraph.app.planning import source_of
-    from thoughtgraph.app.questions import why_not_planned
     from thoughtgraph.explain import why_not as questions
-    from thoughtgraph.explain.replay import trace_named
-    from thoughtgraph.gates import Ask
-    from thoughtgraph.times import now, to_datetime
 
-    given, (inquiry, number) = (
-        {name: value for name, value in options.items() if value is not None},
-        _inquiry(session),
-    )
-    if task is not None:
-        services = open_services()
-        ask = Ask(
-            services.redactor.text(task), given.pop("as_of", to_datetime(now()).date()), **given
-        )
-        answer = why_not_planned(
-            inquiry, [source_of(services, manifest, agent, ask.as_of)], ask, unit
-        )
-    elif given or manifest != ".":
+    given = {name: value for name, value in options.items() if value is not None}
+    if sum(place is not None for place in (session, trace, task)) > 1:
+        raise click.UsageError("Give only one of --session, --trace and --task.")
+    if task is None and (given or agent or manifest != "."):
         raise click.UsageError("Those options describe a new request, and so need --task.")
-    elif trace:
-        entry = trace_named(inquiry, trace)
-        answer = questions.why_not_in(
-            inquiry,
-            entry,
-            questions.unit_named(
-                inquiry, unit, inquiry.traces.unit_ids(inquiry.db, entry.id), "unit"
-            ),
-        )
+    inquiry, number = _inquiry_about(session)
+    if task is not None:
+        answer = _why_not_for_task(inquiry, unit, task, manifest, agent, given)
+    elif trace is not None:
+        answer = questions.why_not_in(inquiry, inquiry.trace_named(trace), unit)
     else:
         answer = questions.why_not(inquiry, unit, number)
     _print(answer, as_json, markdown)
+
+
+def _why_not_for_task(
+    inquiry: "Inquiry",
+    unit: str,
+    task: str,
+    manifest: str,
+    agent: str | None,
+    given: dict[str, Any],
+) -> "Answer":
+    from thoughtgraph.app.planning import source_of
+    from thoughtgraph.app.questions import why_not_planned
+    from thoughtgraph.gates import Ask
+    from thoughtgraph.times import now, to_datetime
+
+    services = open_services()
+    given.setdefault("as_of", to_datetime(now()).date())
+    ask = Ask(services.redactor.text(task), **given)
+    return why_not_planned(inquiry, [source_of(services, manifest, agent, ask.as_of)], ask, unit)
 
 
 @click.command()
@@ -136,7 +148,7 @@ def impact(thing: str, everything: bool, **how: bool) -> None:
     """
     from thoughtgraph.explain.impact import impact
 
-    _print(impact(_inquiry()[0], thing, everything=everything), **how)
+    _print(impact(_inquiry(), thing, everything=everything), **how)
 
 
 @click.command()
@@ -146,7 +158,7 @@ def replay(session: str | None, **how: bool) -> None:
     """Run the recorded traces again. Exits 1 if any differs."""
     from thoughtgraph.explain.replay import replay
 
-    _print(replay(*_inquiry(session), _progress), **how)
+    _print(replay(*_inquiry_about(session), _progress), **how)
 
 
 @click.command()
@@ -155,9 +167,9 @@ def replay(session: str | None, **how: bool) -> None:
 @_formats
 def whatif(manifest: str, session: str | None, **how: bool) -> None:
     """What a changed manifest would gain and lose. Exits 1 on a change."""
-    from thoughtgraph.explain.replay import whatif
+    from thoughtgraph.explain.whatif import whatif
 
-    inquiry, number = _inquiry(session)
+    inquiry, number = _inquiry_about(session)
     _print(whatif(inquiry, open_services().manifests.load(manifest), number, _progress), **how)
 
 
@@ -167,9 +179,9 @@ def whatif(manifest: str, session: str | None, **how: bool) -> None:
 @_formats
 def diff(first: str, second: str, **how: bool) -> None:
     """Compare two traces. Exits 1 if a unit fared differently."""
-    from thoughtgraph.explain.replay import diff
+    from thoughtgraph.explain.diff import diff
 
-    _print(diff(_inquiry()[0], first, second), **how)
+    _print(diff(_inquiry(), first, second), **how)
 
 
 @click.command()
@@ -180,7 +192,7 @@ def audit(session: str | None, everything: bool, **how: bool) -> None:
     """Find what went round a gate, a guardrail or the workflow. Exits 1 on a finding."""
     from thoughtgraph.explain.audit import audit
 
-    inquiry, number = _inquiry(session)
+    inquiry, number = _inquiry_about(session)
     most = None if everything or how["as_json"] else 50
     _print(audit(inquiry, open_services().settings.config.decisions.workflow, number, most), **how)
 
@@ -191,7 +203,7 @@ def insights(**how: bool) -> None:
     """How outcomes differ when a query, a check or context was skipped."""
     from thoughtgraph.explain.insights import insights
 
-    _print(insights(_inquiry()[0]), **how)
+    _print(insights(_inquiry()), **how)
 
 
 @click.command()
@@ -209,17 +221,13 @@ def report(session: str, output: Path | None, as_json: bool, markdown: bool) -> 
     from thoughtgraph.explain.report import session_report
     from thoughtgraph.explain.sessions import find_session
 
-    inquiry, _ = _inquiry()
-    answer = session_report(
-        inquiry,
-        find_session(inquiry.db, session),
-        open_services().settings.config.decisions.workflow,
-    )
-    text = (
-        as_markdown
-        if markdown or (output and output.suffix.lower() in (".md", ".markdown"))
-        else as_html
-    )(answer)
+    inquiry = _inquiry()
+    workflow = open_services().settings.config.decisions.workflow
+    answer = session_report(inquiry, find_session(inquiry.db, session), workflow)
+    if markdown or (output and output.suffix.lower() in (".md", ".markdown")):
+        text = as_markdown(answer)
+    else:
+        text = as_html(answer)
     if output:
         output.write_text(text, encoding="utf-8")
         note(f"Wrote {output}.")

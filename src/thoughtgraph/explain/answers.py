@@ -27,7 +27,8 @@ class Section(msgspec.Struct, omit_defaults=True):
 
     @classmethod
     def of(cls, title: str, facts: list[Fact], most: int | None = None) -> "Section":
-        return cls(title, facts[:most], len(facts) - len(facts[:most]))
+        listed = facts[:most]
+        return cls(title, listed, len(facts) - len(listed))
 
 
 class Answer(msgspec.Struct):

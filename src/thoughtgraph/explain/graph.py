@@ -1,5 +1,6 @@
 """A session's thought graph: its entries as nodes, and the links between them with their basis."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import msgspec
@@ -7,16 +8,28 @@ import msgspec
 from thoughtgraph.capture.entries import Entry, Session
 from thoughtgraph.capture.touches import last_name
 from thoughtgraph.decisions import tables
+from thoughtgraph.decisions.records import Decision
 from thoughtgraph.explain.answers import short
-from thoughtgraph.explain.decisions import fate_of, review_flags
 from thoughtgraph.explain.inquiry import Inquiry
-from thoughtgraph.explain.timeline import basis_of, entry_ids
+from thoughtgraph.explain.reliance import ENDED, fate_of, review_flags
+from thoughtgraph.explain.timeline import basis_of, entry_ids, files_of, is_of_a_vault
 from thoughtgraph.ledger import Basis, Database
+from thoughtgraph.plural import counted
 from thoughtgraph.times import format_time
 
 # Nodes to a page.
 WINDOW = 200
 _FILES = 3
+_RECORDS = 5
+_UNITS = 8
+_INPUTS = {
+    "query": "Query",
+    "guardrail": "Check",
+    "lookup": "Lookup",
+    "stats": "Figures",
+    "reasoning": "Thought",
+}
+_OUTCOME_TONES = {"success": "good", "partial": "warn", "failure": "bad", "abandoned": "bad"}
 
 
 class FileNode(msgspec.Struct):
@@ -41,7 +54,7 @@ class Node(msgspec.Struct, omit_defaults=True):
 
 
 class Link(msgspec.Struct):
-    # None for a node on an earlier page.
+    # None for a node that is not on this page.
     source: int | None
     target: int
     kind: Literal["asked", "deliberation"]
@@ -59,103 +72,103 @@ def graph_of(
     inquiry: Inquiry, session: Session, offset: int = 0, around: int | None = None, only: str = ""
 ) -> Graph:
     """The page that has the node `around`, or else the one at `offset`."""
-    numbers = entry_ids(inquiry.db, session.id, only)
-    if around in numbers:
-        offset = numbers.index(around or 0) // WINDOW * WINDOW
+    db = inquiry.db
+    numbers = entry_ids(db, session.id, only, inquiry.viewer)
+    if around is not None and around in numbers:
+        offset = _start_of_page(numbers.index(around))
     elif offset >= len(numbers):
-        offset = max(len(numbers) - 1, 0) // WINDOW * WINDOW
-    window = numbers[offset : offset + WINDOW]
-    found = inquiry.by_ids(window)
-    entries = [found[number] for number in window if number in found]
-    nodes = {entry.id: _node(inquiry.db, entry, session.project) for entry in entries}
-    links = _askings(entries) + _deliberations(inquiry.db, entries, nodes)
+        offset = _start_of_page(max(len(numbers) - 1, 0))
+    entries = list(inquiry.by_ids(numbers[offset : offset + WINDOW]).values())
+    nodes = {entry.id: _node(db, entry, session.project) for entry in entries}
+    decisions = tables.by_seq(db, [entry.id for entry in entries if entry.kind == "decision"])
+    for number, made in decisions.items():
+        _mark_outcome(db, nodes[number], made)
+    links = [*_askings(entries), *_deliberations(entries, decisions)]
     return Graph(list(nodes.values()), links, offset, len(numbers))
 
 
+def _start_of_page(index: int) -> int:
+    return index - index % WINDOW
+
+
 def _node(db: Database, entry: Entry, project: str | None) -> Node:
-    facts, text = entry.facts, short(entry.text, 200)
-    label = entry.kind.capitalize()
-    node = Node(entry.id, entry.kind, format_time(entry.at), label, text, basis_of(entry))
-    node.subagent, node.tone = entry.subagent, "bad" if entry.status == "failed" else None
+    facts = entry.facts
+    node = Node(
+        entry.id,
+        entry.kind,
+        format_time(entry.at),
+        label=entry.kind.capitalize(),
+        text=short(entry.text, 200),
+        basis=basis_of(entry),
+        tone="bad" if entry.status == "failed" or entry.kind == "prohibited" else None,
+        subagent=entry.subagent,
+    )
     match entry.kind:
         case "step":
-            node.label, node.basis, node.spawned = (
-                entry.tool or "unknown",
-                "observed",
-                entry.spawned,
-            )
-            node.text = text.replace(f"{project}/", "") if project else text
+            node.label = entry.tool or "unknown"
+            node.basis = "observed"
+            node.spawned = entry.spawned
             node.files = _files(entry)
+            if project:
+                node.text = node.text.replace(f"{project}/", "")
         case "trace":
-            node.label = f"{facts['selected']:,} of {facts['selected'] + facts['skipped']:,}"
-            node.text = ", ".join(facts["units"][:8]) or "nothing was selected"
-            node.label += " given" if facts.get("loaded") else " selected"
+            verb = "given" if facts.get("loaded") else "selected"
+            node.label = f"{facts['selected']:,} of {facts['selected'] + facts['skipped']:,} {verb}"
+            node.text = _selected(entry)
         case "read" | "write":
-            records = facts["records"]
+            records = facts["records"][:_RECORDS]
             node.label = facts["label"]
-            node.text = ", ".join(each["title"] for each in records[:5]) or "nothing"
-            fates = {fate_of(db, facts["vault"], r["id"], str(r["revision"])) for r in records[:5]}
-            node.tone = "warn" if entry.kind == "read" and fates & _ENDED else None
+            node.text = ", ".join(each["title"] for each in records) or "nothing"
+            fates = (fate_of(db, facts["vault"], r["id"], str(r["revision"])) for r in records)
+            if entry.kind == "read" and any(fate in ENDED for fate in fates):
+                node.tone = "warn"
         case "input":
             node.label = _INPUTS[facts["type"]]
-            node.text = text.removeprefix("Queried ").removeprefix("Checked ")
+            node.text = node.text.removeprefix("Queried ").removeprefix("Checked ")
         case "given":
             node.text = last_name(entry.text)
         case "retrieval":
             node.label = f"{len(facts.get('documents', ())):,} returned"
-        case "prohibited":
-            node.tone = "bad"
         case "subagent":
             node.label = "Sub-agent"
     return node
 
 
-_ENDED = {"withdrawn", "corrected"}
-_INPUTS = {
-    "query": "Query",
-    "guardrail": "Check",
-    "lookup": "Lookup",
-    "stats": "Figures",
-    "reasoning": "Thought",
-}
+def _selected(trace: Entry) -> str:
+    units = trace.facts["units"]
+    if not units:
+        return "nothing was selected"
+    if is_of_a_vault(trace):  # The ids of records mean nothing to a reader.
+        return f"{counted(len(units), 'record')} of the vault"
+    return ", ".join(units[:_UNITS])
 
 
 def _files(step: Entry) -> list[FileNode]:
-    """A file that a tool plainly read is in the step's own text."""
-    files = step.facts.get("files")
-    if not files or (step.status == "failed" and not files["inferred"]):
-        return []
-    actions = ("wrote", "read") if files["inferred"] else ("wrote",)
-    found = [
-        FileNode(last_name(p), action, basis_of(step)) for action in actions for p in files[action]
-    ]
-    return found[:_FILES]
+    """Those written come first. One that a tool plainly read is in the step's own text."""
+    files = [each for each in files_of(step) if each.action == "wrote" or each.basis == "inferred"]
+    files.sort(key=lambda each: each.action != "wrote")
+    return [FileNode(last_name(each.path), each.action, each.basis) for each in files[:_FILES]]
 
 
-def _askings(entries: list[Entry]) -> list[Link]:
+def _mark_outcome(db: Database, node: Node, made: Decision) -> None:
+    node.label = f"Decision · {made.outcome or 'not reviewed'}"
+    if made.outcome:
+        node.tone = _OUTCOME_TONES[made.outcome]
+    elif made.blocks or review_flags(db, made):
+        node.tone = "warn"
+
+
+def _askings(entries: list[Entry]) -> Iterator[Link]:
     steps = {entry.ref: entry.id for entry in entries if entry.kind == "step" and entry.ref}
-    return [
-        Link(steps[call], entry.id, "asked", "inferred" if guessed else "observed")
-        for entry in entries
-        for guessed in [entry.facts.get("inferred_call")]
-        if (call := guessed or entry.asked_by) in steps
-    ]
+    for entry in entries:
+        guessed = entry.facts.get("inferred_call")
+        if (call := guessed or entry.asked_by) in steps:
+            yield Link(steps[call], entry.id, "asked", "inferred" if guessed else "observed")
 
 
-def _deliberations(db: Database, entries: list[Entry], nodes: dict[int, Node]) -> list[Link]:
-    """Also marks each decision with how it turned out."""
+def _deliberations(entries: list[Entry], decisions: dict[int, Decision]) -> Iterator[Link]:
     # An input's id is a letter, a dash, and the start of its entry's.
     inputs = {e.ref[:8]: e.id for e in entries if e.ref and e.kind in ("trace", "read", "input")}
-    decisions = tables.by_seq(db, [entry.id for entry in entries if entry.kind == "decision"])
-    links = []
     for number, made in decisions.items():
-        doubtful = made.blocks or review_flags(db, made)
-        tones = {"success": "good", "failure": "bad", "abandoned": "bad", "partial": "warn"}
-        nodes[number].tone = tones.get(made.outcome or "", "warn" if doubtful else None)
-        nodes[number].label = f"Decision · {made.outcome or 'not reviewed'}"
-        links += [
-            Link(inputs.get(each["id"][2:]), number, "deliberation", each["basis"])
-            for each in (made.deliberation.inputs if made.deliberation else ())
-            if "link" in each
-        ]
-    return links
+        for each in made.tracked_inputs:
+            yield Link(inputs.get(each["id"][2:]), number, "deliberation", each["basis"])

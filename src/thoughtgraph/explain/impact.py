@@ -1,177 +1,241 @@
 """`impact`: who was given or read something, and what they did afterwards."""
 
 import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from thoughtgraph.capture.entries import Entry
-from thoughtgraph.capture.touches import Touch, last_name, touches_of
 from thoughtgraph.decisions import tables
 from thoughtgraph.explain.answers import Answer, Fact, Section
-from thoughtgraph.explain.decisions import reliances, review_flags
-from thoughtgraph.explain.inquiry import Inquiry, RecordNow, ambiguous
-from thoughtgraph.explain.why import describe, touch_fact
+from thoughtgraph.explain.inquiry import (
+    RECEIVED,
+    UNLIMITED,
+    Inquiry,
+    RecordNow,
+    Use,
+    ambiguous,
+    one_record,
+)
+from thoughtgraph.explain.reliance import Version, reliances
+from thoughtgraph.explain.timeline import WROTE_A_FILE, touches_by
+from thoughtgraph.explain.wording import describe, review_notes, session_use_fact
 from thoughtgraph.plural import counted
-
-_RECEIVED = ("given", "planned", "read", "found")
-_TOUCHES, _SESSIONS, _MOST = 1000, 100, 100
-_Found = list[tuple[Touch, Entry]]
+from thoughtgraph.redact import storable
 
 
-def impact(inquiry: Inquiry, thing: str, *, everything: bool = False) -> Answer:
-    pinned = re.fullmatch(r"(.+)@([0-9a-fA-F]{1,64})", thing)
-    name, version = (pinned[1], pinned[2].lower()) if pinned else (thing, "")
-    reach, most = (2**31, None) if everything else (_TOUCHES, _MOST)
-    label, found, record = _received(inquiry, name, reach)
-    partial = len(found) >= reach
-    if version:
-        found = [
-            (t, e)
-            for t, e in found
-            if (t.version == version if t.kind == "record" else t.version.startswith(version))
-        ]
-    by_session: dict[int, _Found] = {}
-    for touch, entry in found:
-        by_session.setdefault(entry.session, []).append((touch, entry))
-    sessions, written = [], []
-    relied: list[Fact] = []
-    later: list[Fact] = []
-    for pairs in list(by_session.values())[: None if everything else _SESSIONS]:
-        touch, first = min(pairs, key=lambda pair: pair[1].rank)
-        sessions.append(_session_fact(inquiry, touch, first))
-        after = inquiry.entries(
-            "e.session = ? AND e.rank >= ? AND e.origin IS NULL AND (e.kind IN ('decision',"
-            " 'write')"
-            " OR (e.kind = 'step' AND e.facts LIKE ?)) ORDER BY e.rank, e.id LIMIT ?",
-            *(first.session, first.rank, '%"wrote":["%', reach if everything else 200),
-        )
-        for fact, linked in _decisions(
-            inquiry, [each for each in after if each.kind == "decision"], pairs
-        ):
-            (relied if linked else later).append(fact)
-        written += _written([each for each in after if each.kind != "decision"])
-    dependents = (
-        [
-            Fact(f"{title} ({other})", "observed", about={"record": other, "vault": record.vault})
-            for other, title in record.dependents
-        ]
-        if record
-        else []
-    )
-    changes = [_session_fact(inquiry, *each) for each in written[:most]]
-    figures = {
-        "sessions": len(by_session),
-        "decisions": len(relied) + len(later),
-        "written": len(written),
-        "dependents": len(dependents),
-    }
-    limited = (
-        " These are the latest; --all finds every one."
-        if partial or len(by_session) > len(sessions)
-        else ""
-    )
-    return Answer(
-        f"Impact of {label}{f'@{version}' if version else ''}",
+class _Reach(NamedTuple):
+    uses: int
+    sessions: int
+    # In each session.
+    entries: int
+    # In each section.
+    listed: int
+
+
+_USUAL = _Reach(uses=1000, sessions=100, entries=200, listed=100)
+_EVERYTHING = _Reach(UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED)
+
+
+class _Subject(NamedTuple):
+    label: str
+    uses: list[Use]
+    record: RecordNow | None = None
+
+
+@dataclass
+class _Sequel:
+    """What the sessions did once they had it."""
+
+    relied: list[Fact] = field(default_factory=list)
+    other_decisions: list[Fact] = field(default_factory=list)
+    written: list[Use] = field(default_factory=list)
+    is_cut: bool = False
+
+
+def impact(
+    inquiry: Inquiry, thing: str, *, manifest: str | None = None, everything: bool = False
+) -> Answer:
+    """`manifest` tells a unit from those that have the same id in other manifests."""
+    reach = _EVERYTHING if everything else _USUAL
+    name, version = _name_and_version(storable(thing))
+    subject = _subject(inquiry, name, manifest, reach.uses)
+    by_session: dict[int, list[Use]] = defaultdict(list)
+    for use in subject.uses:
+        if _may_be_of(version, use):
+            by_session[use.entry.session].append(use)
+    manifests = {use.touch.place for use in subject.uses if use.touch.kind == "unit"}
+
+    sessions, sequel = [], _Sequel()
+    for uses in list(by_session.values())[: reach.sessions]:
+        first = min(uses, key=lambda use: use.entry.rank)
+        sessions.append(fact := session_use_fact(inquiry, first))
+        if version and not first.touch.version:
+            fact.notes.append("Which revision that was is not known.")
+        if len(manifests) > 1 and first.touch.kind == "unit":
+            fact.notes.append(f"That is the unit in {first.touch.place or 'an unnamed manifest'}.")
+        _follow(inquiry, first.entry, uses, reach.entries, sequel)
+
+    changes = [session_use_fact(inquiry, use) for use in sequel.written[: reach.listed]]
+    dependents = _dependents(subject.record)
+    decisions = len(sequel.relied) + len(sequel.other_decisions)
+    summary = (
         f"{counted(len(by_session), 'session')} received or read it. Afterwards they made"
-        f" {counted(figures['decisions'], 'decision')} and"
-        f" {counted(len(written), 'change')}.{limited}",
+        f" {counted(decisions, 'decision')} and {counted(len(sequel.written), 'change')}."
+    )
+    if len(manifests) > 1:
+        summary += f" {len(manifests):,} manifests have a unit of that id: its file names just one."
+    if sequel.is_cut or len(subject.uses) >= reach.uses or len(by_session) > len(sessions):
+        summary += " There may be more; --all finds every one."
+    return Answer(
+        f"Impact of {subject.label}@{version}" if version else f"Impact of {subject.label}",
+        summary,
         [
             Section("Sessions", sessions, len(by_session) - len(sessions)),
-            Section.of("Decisions that had it in their deliberation", relied, most),
-            Section.of("Other decisions made afterwards in those sessions", later, most),
-            Section("Written afterwards in those sessions", changes, len(written) - len(changes)),
-            Section.of("Records that depend on it", dependents, most),
+            Section.of("Decisions that had it in their deliberation", sequel.relied, reach.listed),
+            Section.of(
+                "Other decisions made afterwards in those sessions",
+                sequel.other_decisions,
+                reach.listed,
+            ),
+            Section(
+                "Written afterwards in those sessions", changes, len(sequel.written) - len(changes)
+            ),
+            Section.of("Records that depend on it", dependents, reach.listed),
         ],
-        figures=figures,
+        figures={
+            "sessions": len(by_session),
+            "decisions": decisions,
+            "written": len(sequel.written),
+            "dependents": len(dependents),
+        },
     )
 
 
-def _received(inquiry: Inquiry, name: str, reach: int) -> tuple[str, _Found, RecordNow | None]:
-    """With the direct reads of a unit's or a record's file."""
-    if found := inquiry.touches("unit", name, None, _RECEIVED, reach):
-        paths = {
-            path
-            for _, e in found
-            for unit, path in zip(e.facts["units"], e.facts["paths"], strict=True)
-            if unit == name and path
-        }
-        direct = [
-            pair
-            for path in paths
-            for pair in inquiry.touches("file", last_name(path), path, ["read"], reach)
-        ]
-        return f"unit {name}", found + direct, None
+def _name_and_version(thing: str) -> tuple[str, str]:
+    pinned = re.fullmatch(r"(.+)@([0-9a-fA-F]{1,64})", thing)
+    return (pinned[1], pinned[2].lower()) if pinned else (thing, "")
+
+
+def _may_be_of(version: str, use: Use) -> bool:
+    """A direct read has no version, and so may have been of this one."""
+    had = use.touch.version
+    if not version or not had:
+        return True
+    return had == version if use.touch.kind == "record" else had.startswith(version)
+
+
+def _subject(inquiry: Inquiry, name: str, manifest: str | None, reach: int) -> _Subject:
+    """A unit, else a record by its id, else a file, else a record by another name."""
+    if given := inquiry.uses("unit", name, manifest, RECEIVED, reach):
+        files = {path for use in given if (path := _file_of(name, use.entry))}
+        reads = [use for path in files for use in inquiry.file_uses(path, ["read"], reach)]
+        return _Subject(f"unit {name}", given + reads)
     records = inquiry.records(name)
-    exact = [record for record in records if record.id == name]
-    if not exact and (path := inquiry.file_named(name, (*_RECEIVED, "wrote"))):
-        return path, inquiry.touches("file", last_name(path), path, _RECEIVED, reach), None
-    if len({record.id for record in exact or records}) > 1:
-        raise ambiguous(name, [f"{record.id} ({record.title})" for record in records])
-    for record in exact or records:
-        found += inquiry.touches("record", record.id, record.vault, _RECEIVED, reach)
-        found += inquiry.touches("file", last_name(record.path), record.path, ["read"], reach)
+    if exact := [record for record in records if record.id == name]:
+        return _record(inquiry, name, exact, reach)
+    path = inquiry.file_named(name, (*RECEIVED, "wrote"))
+    if path and all(record.path != path for record in records):
+        return _Subject(path, inquiry.file_uses(path, RECEIVED, reach))
     if records:
-        return f"record {(exact or records)[0].id}", found, (exact or records)[0]
-    return _never_given(inquiry, name, reach)
+        return _record(inquiry, name, records, reach)
+    return _unit_never_given(inquiry, name, reach)
 
 
-def _never_given(inquiry: Inquiry, name: str, reach: int) -> tuple[str, _Found, None]:
-    """A unit that every trace withheld can still have been read."""
-    known: dict[str, tuple[str, str | None]] = {}
-    for entry in inquiry.latest_traces():
-        known |= {
-            unit: (unit, path)
-            for unit, path in inquiry.traces.unit_paths(inquiry.db, entry).items()
-        }
-        if name in known:
+def _file_of(unit: str, trace: Entry) -> str | None:
+    files = dict(zip(trace.facts["units"], trace.facts["paths"], strict=True))
+    return files.get(unit)
+
+
+def _record(inquiry: Inquiry, name: str, copies: list[RecordNow], reach: int) -> _Subject:
+    record, uses = one_record(name, copies), []
+    for copy in copies:
+        uses += inquiry.uses("record", copy.id, copy.vault, RECEIVED, reach)
+        uses += inquiry.file_uses(copy.path, ["read"], reach)
+    return _Subject(f"record {record.id}", uses, record)
+
+
+def _unit_never_given(inquiry: Inquiry, name: str, reach: int) -> _Subject:
+    """A unit that every trace withheld can still have been read. Its id may be shortened."""
+    files: dict[str, str | None] = {}
+    for trace in inquiry.latest_traces():
+        files = inquiry.traces.unit_paths(inquiry.db, trace) | files
+        if name in files:
             break
-    fitting = (
-        [known[name]]
-        if name in known
-        else [pair for unit, pair in known.items() if unit.startswith(name)]
-    )
-    if len(fitting) != 1:
-        raise (
-            ambiguous(name, [unit for unit, _ in fitting])
-            if fitting
-            else inquiry.unknown(name, "unit, record or file", known)
+    fitting = [name] if name in files else [unit for unit in files if unit.startswith(name)]
+    if len(fitting) > 1:
+        raise ambiguous(name, fitting)
+    if not fitting:
+        return _record_of_an_export(inquiry, name, files, reach)
+    (unit,) = fitting
+    uses = inquiry.uses("unit", unit, None, RECEIVED, reach)
+    if path := files[unit]:
+        uses += inquiry.file_uses(path, ["read"], reach)
+    return _Subject(f"unit {unit}", uses)
+
+
+def _record_of_an_export(
+    inquiry: Inquiry, name: str, units: dict[str, str | None], reach: int
+) -> _Subject:
+    """An export has the uses of a record, and not its vault."""
+    if uses := inquiry.uses("record", name, None, RECEIVED, reach):
+        return _Subject(f"record {name}", uses)
+    raise inquiry.unknown(name, "unit, record or file", units)
+
+
+def _follow(inquiry: Inquiry, first: Entry, uses: list[Use], most: int, sequel: _Sequel) -> None:
+    """Adds what one session did from that entry on."""
+
+    def afterwards(which: str) -> list[Entry]:
+        return inquiry.entries(
+            f"e.session = ? AND e.rank >= ? AND e.origin IS NULL AND ({which})"
+            " ORDER BY e.rank, e.id LIMIT ?",
+            *(first.session, first.rank, most),
         )
-    ((unit, path),) = fitting
-    direct = inquiry.touches("file", last_name(path), path, ["read"], reach) if path else []
-    return f"unit {unit}", inquiry.touches("unit", unit, None, _RECEIVED, reach) + direct, None
 
-
-def _decisions(inquiry: Inquiry, entries: list[Entry], pairs: _Found) -> list[tuple[Fact, bool]]:
-    received = {(touch.kind, touch.name, touch.place, touch.version) for touch, _ in pairs}
-    traces = {entry.ref for _, entry in pairs if entry.kind == "trace"}
-    facts = []
-    for entry, made in zip(
-        entries, tables.by_seq(inquiry.db, [each.id for each in entries]).values(), strict=True
-    ):
-        links = [each.link for each in reliances(made) if each[:4] in received]
-        links += [
-            each["link"]
-            for each in (made.deliberation.inputs if made.deliberation else ())
-            if each.get("trace") in traces
-        ]
-        # A session named for a day is only a place for what had none, and joins nothing.
-        if links or entry.facts.get("joined_by") != "unattributed":
-            fact = inquiry.fact(
-                entry, describe(entry), "observed" if "observed" in links else "inferred"
-            )
-            fact.notes = [f"Needs review: {flag}." for flag in review_flags(inquiry.db, made)]
-            fact.tone = "warn" if fact.notes else None
-            facts.append((fact, bool(links)))
-    return facts
-
-
-def _written(entries: list[Entry]) -> _Found:
-    """The first change to each thing."""
-    first: dict[tuple[str, str], tuple[Touch, Entry]] = {}
+    entries = afterwards(f"e.kind IN ('decision', 'write') OR ({WROTE_A_FILE})")
+    decisions = [each for each in entries if each.kind == "decision"]
+    if len(entries) == most:
+        # A long run of edits must not hide a decision.
+        decisions = afterwards("e.kind = 'decision'")
+        sequel.is_cut = True
+    _add_decisions(inquiry, decisions, uses, sequel)
+    first_changes: dict[tuple[str, str], Use] = {}
     for entry in entries:
-        for touch in touches_of(entry, entry.id) if entry.status != "failed" else ():
+        for touch in touches_by(entry):
             if touch.action == "wrote":
-                first.setdefault((touch.name, touch.place), (touch, entry))
-    return list(first.values())
+                first_changes.setdefault((touch.name, touch.place), Use(touch, entry))
+    sequel.written += first_changes.values()
 
 
-def _session_fact(inquiry: Inquiry, touch: Touch, entry: Entry) -> Fact:
-    return touch_fact(inquiry, touch, entry, f"Session {inquiry.name_of(entry)}")
+def _add_decisions(
+    inquiry: Inquiry, decisions: list[Entry], uses: list[Use], sequel: _Sequel
+) -> None:
+    received = {Version(touch.kind, touch.name, touch.place, touch.version) for touch, _ in uses}
+    traces = {entry.ref for _, entry in uses if entry.kind == "trace"}
+    stored = tables.by_seq(inquiry.db, [entry.id for entry in decisions])
+    for entry in decisions:
+        made = stored[entry.id]
+        links = [link for version, link in reliances(made) if version in received]
+        links += [each["link"] for each in made.tracked_inputs if each.get("trace") in traces]
+        # A session named for a day is only a place for what had none, and joins nothing.
+        if not links and entry.facts.get("joined_by") == "unattributed":
+            continue
+        notes = review_notes(inquiry, made)
+        fact = inquiry.fact(
+            entry,
+            describe(entry),
+            "observed" if "observed" in links else "inferred",
+            tone="warn" if notes else None,
+            notes=notes,
+        )
+        (sequel.relied if links else sequel.other_decisions).append(fact)
+
+
+def _dependents(record: RecordNow | None) -> list[Fact]:
+    if record is None:
+        return []
+    return [
+        Fact(f"{title} ({name})", "observed", about={"record": name, "vault": record.vault})
+        for name, title in record.dependents
+    ]

@@ -7,20 +7,25 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from thoughtgraph.capture.entries import ENTRY_COLUMNS, SELECT_SESSIONS, Entry, Session
-from thoughtgraph.capture.touches import VAULT, Touch, last_name
+from thoughtgraph.capture.touches import Touch, last_name
 from thoughtgraph.errors import InputError, NotFoundError
 from thoughtgraph.explain.answers import Fact
-from thoughtgraph.explain.timeline import basis_of
+from thoughtgraph.explain.timeline import basis_of, is_of_a_vault, took_effect
 from thoughtgraph.explain.traces import StoredTraces
-from thoughtgraph.explain.viewer import Viewer
+from thoughtgraph.explain.viewer import LOOKUP, Viewer
 from thoughtgraph.ledger import Basis, Database
 from thoughtgraph.redact import identifier
 from thoughtgraph.times import format_time
 
+UNLIMITED = 2**31
+# The actions by which an agent comes to have something.
+RECEIVED = ("given", "planned", "read", "found")
+
 _ENTRY = ", ".join(f"e.{column}" for column in ENTRY_COLUMNS)
-# These are one agent's own, also in a session that it shares with others.
-_PERSONAL = ("input", "read", "write", "decision")
 _RECENT_TRACES = 3000
+_RECENT_ENTRIES = 3000
+_BATCH = 500
+_SHORTEST_START = 4
 
 
 class RecordNow(NamedTuple):
@@ -28,7 +33,15 @@ class RecordNow(NamedTuple):
     vault: str
     title: str
     path: str
+    # The id and title of each record that rests on it.
     dependents: list[tuple[str, str]]
+
+
+class Use(NamedTuple):
+    """A touch, with the entry that made it."""
+
+    touch: Touch
+    entry: Entry
 
 
 @dataclass
@@ -49,157 +62,167 @@ class Inquiry:
         return self._sessions[number]
 
     def name_of(self, entry: Entry) -> str:
+        """That of its session."""
         session = self.session(entry.session)
         return session.name if session else ""
 
     def entries(self, condition: str, *values: object) -> list[Entry]:
         """The condition is on the entry `e`, and may end in an order and a limit."""
-        if self.viewer.agents is None:
-            return [
-                Entry.from_row(row)
-                for row in self.db.rows(
-                    f"SELECT {_ENTRY} FROM entries e WHERE {condition}", *values
-                )
-            ]
-        rows = self.db.rows(
-            f"SELECT (SELECT agent FROM events WHERE seq = e.id), {_ENTRY} FROM entries e WHERE"
-            f" {condition}",
-            *values,
-        )
-        return [
-            entry for agent, *row in rows if self._sees(entry := Entry.from_row(tuple(row)), agent)
-        ]
+        own, agents = self.viewer.entry_condition()
+        sql = f"SELECT {_ENTRY} FROM entries e WHERE {own} AND {condition}"
+        found = [Entry.from_row(row) for row in self.db.rows(sql, *agents, *values)]
+        if not self.viewer.is_limited:
+            return found
+        for entry in found:
+            if entry.facts.get("type") == "lookup":
+                entry.text = LOOKUP
+        return [entry for entry in found if self.session(entry.session)]
+
+    def entry(self, number: int) -> Entry | None:
+        return self.by_ids([number]).get(number)
 
     def by_ids(self, numbers: Sequence[int]) -> dict[int, Entry]:
-        parts = (numbers[at : at + 500] for at in range(0, len(numbers), 500))
-        return {
-            e.id: e
-            for part in parts
-            for e in self.entries(f"e.id IN ({','.join('?' * len(part))})", *part)
-        }
+        """In the order asked for."""
+        found: dict[int, Entry] = {}
+        for start in range(0, len(numbers), _BATCH):
+            part = numbers[start : start + _BATCH]
+            found |= {each.id: each for each in self.entries(f"e.id IN {_marks(part)}", *part)}
+        return {number: found[number] for number in numbers if number in found}
+
+    def newest_traces(self, most: int, session: int | None = None, offset: int = 0) -> list[Entry]:
+        newest = f"{of_kind('trace', session)} ORDER BY e.at DESC, e.id DESC LIMIT ? OFFSET ?"
+        return self.entries(newest, most, offset)
 
     def latest_traces(self, session: int | None = None) -> Iterator[Entry]:
         """Newest first, one for each manifest and each size that it has had, among the recent."""
-        scope = "e.kind <> 'step'" if session is None else f"e.session = {session:d}"
-        newest = f"e.kind = 'trace' AND {scope} ORDER BY e.at DESC, e.id DESC LIMIT ? OFFSET ?"
         seen = set()
-        for offset in range(0, _RECENT_TRACES, 500):
-            for entry in self.entries(newest, 500, offset):
-                manifest, facts = entry.facts.get("manifest") or "", entry.facts
+        for offset in range(0, _RECENT_TRACES, _BATCH):
+            for entry in self.newest_traces(_BATCH, session, offset):
+                facts = entry.facts
                 # A vault only grows, and is costly to rebuild.
-                size = 0 if manifest.startswith(VAULT) else facts["selected"] + facts["skipped"]
-                if (manifest, size) not in seen:
-                    seen.add((manifest, size))
+                size = 0 if is_of_a_vault(entry) else facts["selected"] + facts["skipped"]
+                if (facts.get("manifest"), size) not in seen:
+                    seen.add((facts.get("manifest"), size))
                     yield entry
 
     def by_ref(self, name: str, kind: str) -> list[Entry]:
-        """Those with that id, or else with an id that starts so."""
+        """Those with that id, or else with an id that starts so. A fork's copies come last."""
         name = identifier(name)
-        found = self.entries(
-            "e.ref = ? AND e.kind = ? ORDER BY e.origin IS NOT NULL, e.at DESC", name, kind
-        )
-        if not found and len(name.rpartition(":")[2]) >= 4:
-            found = self.entries(
-                "e.ref > ? AND e.ref < ? AND e.kind = ? AND e.origin IS NULL LIMIT 20",
-                name,
-                name + "\U0010ffff",
-                kind,
-            )
+        found = self.entries("e.ref = ? AND e.kind = ? ORDER BY e.at DESC", name, kind)
+        if not found and len(name.rpartition(":")[2]) >= _SHORTEST_START:
+            starting = "e.ref > ? AND e.ref < ? AND e.kind = ? AND e.origin IS NULL LIMIT 20"
+            found = self.entries(starting, name, name + "\U0010ffff", kind)
         return [entry for entry in found if entry.origin is None] or found
+
+    def trace_named(self, name: str) -> Entry:
+        found = self.by_ref(name, "trace")
+        if len(found) > 1:
+            raise ambiguous(name, [each.ref or "" for each in found])
+        if not found:
+            raise self.unknown(name, "trace", [each.ref or "" for each in self.newest_traces(200)])
+        return found[0]
 
     def file_named(self, name: str, actions: Sequence[str]) -> str | None:
         """The whole path of a file that was touched so: as seen from here, or by how it ends."""
-        wanted, among = name.replace("\\", "/").removeprefix("./"), ",".join("?" * len(actions))
         rows = self.db.rows(
-            "SELECT place, max(entry) FROM touches WHERE name = ? AND kind = 'file' AND action"
-            f" IN ({among}) GROUP BY place",
-            *(identifier(last_name(name)), *actions),
+            "SELECT DISTINCT place FROM touches WHERE name = ? AND kind = 'file'"
+            f" AND action IN {_marks(actions)}",
+            identifier(last_name(name)),
+            *actions,
         )
-        fitting = {
-            place: entry
-            for place, entry in rows
-            if f"/{place}".replace("\\", "/").endswith("/" + wanted)
-        }
-        here = self.cwd and os.path.normpath(os.path.join(self.cwd, os.path.expanduser(name)))
-        exact = {
-            place: entry
-            for place, entry in rows
-            if place in (name, here, here and os.path.realpath(here))
-        }
-        places = [
-            place
-            for place in exact or fitting
-            if self.viewer.agents is None
-            or self.touches("file", last_name(place), place, actions, 50)
-        ]
+        known = {place for (place,) in rows}
+        meant = {name}
+        if self.cwd:
+            here = os.path.normpath(os.path.join(self.cwd, os.path.expanduser(name)))
+            meant |= {here, os.path.realpath(here)}
+        ending = "/" + name.replace("\\", "/").removeprefix("./")
+        fitting = {place for place in known if f"/{place}".replace("\\", "/").endswith(ending)}
+        places = list((known & meant) or fitting)
+        if self.viewer.is_limited:
+            places = [place for place in places if self.file_uses(place, actions, 200)]
         if len(places) > 1:
             raise ambiguous(name, places)
         return places[0] if places else None
 
-    def touches(
+    def uses(
         self, kind: str, name: str, place: str | None, actions: Sequence[str], most: int
-    ) -> list[tuple[Touch, Entry]]:
-        """The latest first."""
+    ) -> list[Use]:
+        """The latest first. With no place, in any."""
+        condition = f"name = ? AND kind = ? AND action IN {_marks(actions)}"
+        values = [name, kind, *actions]
+        if place:
+            condition += " AND place = ?"
+            values.append(place)
         rows = self.db.rows(
-            f"SELECT {', '.join(Touch._fields)} FROM touches WHERE name = ? AND kind ="
-            f" ?{' AND place = ?' if place else ''}"
-            f" AND action IN ({','.join('?' * len(actions))}) ORDER BY entry DESC LIMIT ?",
-            *(name, kind, *filter(None, [place]), *actions, most),
+            f"SELECT {', '.join(Touch._fields)} FROM touches WHERE {condition}"
+            " ORDER BY entry DESC LIMIT ?",
+            *values,
+            most,
         )
-        entries = self.by_ids([row[3] for row in rows])
-        found = [(Touch(*row), entries[row[3]]) for row in rows if row[3] in entries]
-        # A file tool that failed touched nothing, and a fork did not do what it copied.
-        real = [
-            (t, e)
-            for t, e in found
-            if e.origin is None and (e.status != "failed" or basis_of(e) == "inferred")
-        ]
-        return sorted(real, key=lambda pair: pair[1].at, reverse=True)
+        touches = [Touch(*row) for row in rows]
+        entries = self.by_ids([touch.entry for touch in touches])
+        found = [Use(touch, entries[touch.entry]) for touch in touches if touch.entry in entries]
+        # A fork did not do what it copied.
+        real = [use for use in found if use.entry.origin is None and took_effect(use.entry)]
+        return sorted(real, key=lambda use: use.entry.at, reverse=True)
 
-    def fact(self, entry: Entry, text: str, basis: Basis | None = None, **about: Any) -> Fact:
-        own = (
-            {"step": entry.ref}
-            if entry.kind == "step"
-            else {"trace": entry.ref}
-            if entry.kind == "trace"
-            else {}
-        )
-        own |= {"decision": entry.facts["decision"]} if entry.kind == "decision" else {}
-        named = {"session": self.name_of(entry), "node": entry.id} | own | about
-        return Fact(
-            text,
-            basis or basis_of(entry),
-            format_time(entry.at),
-            about={k: v for k, v in named.items() if v},
-        )
+    def file_uses(self, path: str, actions: Sequence[str], most: int) -> list[Use]:
+        return self.uses("file", last_name(path), path, actions, most)
+
+    def fact(
+        self,
+        entry: Entry,
+        text: str,
+        basis: Basis | None = None,
+        *,
+        tone: str | None = None,
+        notes: Iterable[str] = (),
+        **about: Any,
+    ) -> Fact:
+        ids = {"session": self.name_of(entry), "node": entry.id}
+        if entry.kind in ("step", "trace"):
+            ids[entry.kind] = entry.ref
+        elif entry.kind == "decision":
+            ids["decision"] = entry.facts["decision"]
+        known = {name: value for name, value in (ids | about).items() if value}
+        return Fact(text, basis or basis_of(entry), format_time(entry.at), tone, list(notes), known)
 
     def unknown(self, name: str, what: str, more: Iterable[str] = ()) -> NotFoundError:
-        recent = self.entries("e.id > (SELECT max(id) FROM entries) - 3000 ORDER BY e.id DESC")
-        names = {*more}
-        for entry in recent:
-            facts = entry.facts
-            files = facts.get("files") or {"read": [], "wrote": []}
-            names.update(
-                map(last_name, files["read"] + files["wrote"]),
-                facts.get("units", ()),
-                [facts.get("decision") or ""],
-            )
-        near = difflib.get_close_matches(last_name(name)[:100], names, 5, 0.5)
+        """With the nearest names, among `more` and those in the latest entries."""
+        names = set(more)
+        for entry in self.entries("e.id > (SELECT max(id) FROM entries) - ?", _RECENT_ENTRIES):
+            if files := entry.facts.get("files"):
+                names.update(map(last_name, files["read"] + files["wrote"]))
+            elif entry.kind == "trace":
+                names.update(entry.facts["units"])
+            elif entry.kind == "decision":
+                names.add(entry.facts["decision"])
+        # A name that is known, but as something else, would be no help.
+        near = difflib.get_close_matches(last_name(name)[:100], names - {name}, 5, 0.5)
         return NotFoundError(
             "explain.not-found",
             f"no {what} is called {identifier(name)!r}",
             f"Did you mean {', '.join(near)}?" if near else "",
         )
 
-    def _sees(self, entry: Entry, agent: str | None) -> bool:
-        if entry.kind in _PERSONAL or (entry.facts.get("manifest") or "").startswith(VAULT):
-            return self.viewer.sees(agent) and self.session(entry.session) is not None
-        return self.session(entry.session) is not None
+
+def of_kind(kind: str, session: int | None) -> str:
+    """A condition on `e`, for any kind but steps. It spells out that of the index on kinds."""
+    scope = "e.kind <> 'step'" if session is None else f"e.session = {session:d}"
+    return f"e.kind = '{kind}' AND {scope}"
 
 
 def ambiguous(name: str, candidates: Iterable[str]) -> InputError:
-    return InputError(
-        "explain.ambiguous",
-        f"{name!r} could be {', '.join(sorted(candidates)[:8])}",
-        "Give more of it.",
-    )
+    message = f"{name!r} could be {', '.join(sorted(candidates)[:8])}"
+    return InputError("explain.ambiguous", message, "Give more of it.")
+
+
+def one_record(name: str, records: list[RecordNow]) -> RecordNow:
+    """A record that was imported into several stores is still one."""
+    if len({record.id for record in records}) > 1:
+        raise ambiguous(name, {f"{record.id} ({record.title})" for record in records})
+    return records[0]
+
+
+def _marks(values: Sequence[object]) -> str:
+    return f"({','.join('?' * len(values))})"

@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.inquiry import Inquiry
+from thoughtgraph.explain.inquiry import Inquiry, of_kind
 from thoughtgraph.plural import counted
+from thoughtgraph.times import SECOND
 
 # On each side, before a comparison is made.
 ENOUGH = 10
@@ -16,29 +18,41 @@ _PARTS = {
     "context": "context",
     "convergence": "convergence",
 }
+_Z_95 = 1.96
+_RECENT_TASKS = 5000
+_MOST_TASKS = 30
+_EMPTY = """'{"selected":0,%'"""
+_ONE_LOAD = 2 * SECOND
 
 
-class Rate(NamedTuple):
-    successes: int
-    reviewed: int
+@dataclass
+class Rate:
+    successes: int = 0
+    reviewed: int = 0
 
     def interval(self) -> tuple[float, float]:
         """Wilson's, at 95%."""
         if not self.reviewed:
             return 0, 1
-        z, n, share = 1.96, self.reviewed, self.successes / self.reviewed
-        margin = z * math.sqrt(share * (1 - share) / n + z**2 / (4 * n**2))
-        low, high = ((share + z**2 / (2 * n) + side * margin) / (1 + z**2 / n) for side in (-1, 1))
-        return round(max(low, 0), 4), round(min(high, 1), 4)
+        n = self.reviewed
+        share = self.successes / n
+        scale = 1 + _Z_95**2 / n
+        centre = (share + _Z_95**2 / (2 * n)) / scale
+        margin = _Z_95 * math.sqrt(share * (1 - share) / n + _Z_95**2 / (4 * n**2)) / scale
+        return round(max(centre - margin, 0), 4), round(min(centre + margin, 1), 4)
+
+    def is_clearly_above(self, other: "Rate") -> bool:
+        return self.interval()[0] > other.interval()[1]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"successes": self.successes, "reviewed": self.reviewed, "interval": self.interval()}
 
     def __str__(self) -> str:
+        if not self.reviewed:
+            return "none reviewed"
         low, high = self.interval()
-        return (
-            f"{self.successes:,} of {self.reviewed:,} succeeded (95% interval {low:.0%} to"
-            f" {high:.0%})"
-            if self.reviewed
-            else "none reviewed"
-        )
+        interval = f"95% interval {low:.0%} to {high:.0%}"
+        return f"{self.successes:,} of {self.reviewed:,} succeeded ({interval})"
 
 
 def insights(inquiry: Inquiry) -> Answer:
@@ -50,58 +64,56 @@ def insights(inquiry: Inquiry) -> Answer:
     )
     facts, figures = [], {}
     for part, words in _PARTS.items():
-        sides = [
-            [(outcome, n) for done, outcome, n in groups if (part in done.split(",")) == side]
-            for side in (True, False)
-        ]
-        done, skipped = (
-            Rate(sum(n for outcome, n in side if outcome == "success"), sum(n for _, n in side))
-            for side in sides
-        )
-        if min(done.reviewed, skipped.reviewed) < ENOUGH:
-            verdict, tone = (
-                f"too little data to compare (it takes {ENOUGH} reviewed decisions on each side)",
-                None,
-            )
-        elif (
-            done.interval()[0] > skipped.interval()[1] or skipped.interval()[0] > done.interval()[1]
-        ):
-            verdict, tone = (
-                f"decisions went {'worse' if done.interval() > skipped.interval() else 'better'}",
-                "warn",
-            )
-        else:
-            verdict, tone = "no clear difference", None
-        facts.append(
-            Fact(
-                f"Without {words}: {verdict}",
-                tone=tone,
-                notes=[f"With it: {done}", f"Without it: {skipped}"],
-            )
-        )
-        figures[part] = {
-            name: rate._asdict() | {"interval": rate.interval()}
-            for name, rate in (("with", done), ("without", skipped))
-        }
-    empty = inquiry.entries(
-        "e.kind = 'trace' AND e.kind <> 'step' AND e.facts LIKE ? ORDER BY e.at DESC LIMIT 5000",
-        '{"selected":0,%',
-    )
-    times, latest = (
-        Counter(each.text for each in empty),
-        {each.text: each for each in reversed(empty)},
-    )
-    tasks = [
-        inquiry.fact(latest[task], short(task) + (f" ({count:,} times)" if count > 1 else ""))
-        for task, count in times.most_common()
-    ]
-    summary = (
-        f"Over {counted(sum(row[2] for row in groups), 'reviewed decision')}. A difference shows"
-        " what went together, not what caused what."
-    )
+        done, skipped = Rate(), Rate()
+        for workflow, outcome, count in groups:
+            rate = done if part in workflow.split(",") else skipped
+            rate.reviewed += count
+            if outcome == "success":
+                rate.successes += count
+        facts.append(_comparison(words, done, skipped))
+        figures[part] = {"with": done.as_json(), "without": skipped.as_json()}
+    reviewed = sum(count for _, _, count in groups)
     return Answer(
         "Insights",
-        summary,
-        [Section("Outcomes", facts), Section.of("Tasks that found nothing", tasks, 30)],
+        f"Over {counted(reviewed, 'reviewed decision')}."
+        " A difference shows what went together, not what caused what.",
+        [Section("Outcomes", facts), _fruitless_tasks(inquiry)],
         figures=figures,
     )
+
+
+def _comparison(words: str, done: Rate, skipped: Rate) -> Fact:
+    tone = None
+    if min(done.reviewed, skipped.reviewed) < ENOUGH:
+        verdict = f"too little data to compare (it takes {ENOUGH} reviewed decisions on each side)"
+    elif done.is_clearly_above(skipped):
+        verdict, tone = "decisions went worse", "warn"
+    elif skipped.is_clearly_above(done):
+        verdict, tone = "decisions went better", "warn"
+    else:
+        verdict = "no clear difference"
+    notes = [f"With it: {done}", f"Without it: {skipped}"]
+    return Fact(f"Without {words}: {verdict}", tone=tone, notes=notes)
+
+
+def _fruitless_tasks(inquiry: Inquiry) -> Section:
+    # A load asks each manifest and the vault in turn, and another of them may have answered.
+    answered = (
+        "SELECT 1 FROM entries o WHERE o.kind = 'trace' AND o.kind <> 'step'"
+        f" AND o.at BETWEEN e.at - {_ONE_LOAD} AND e.at + {_ONE_LOAD}"
+        f" AND o.session = e.session AND o.text = e.text AND o.facts NOT LIKE {_EMPTY}"
+    )
+    empty = inquiry.entries(
+        f"{of_kind('trace', None)} AND e.facts LIKE {_EMPTY} AND NOT EXISTS ({answered})"
+        " ORDER BY e.at DESC LIMIT ?",
+        _RECENT_TASKS,
+    )
+    requests = {(trace.text, trace.session, trace.asked_by or trace.id) for trace in empty}
+    times = Counter(task for task, _, _ in requests)
+    latest = {trace.text: trace for trace in reversed(empty)}
+    tasks = sorted(latest, key=lambda task: (times[task], latest[task].at), reverse=True)
+    facts = []
+    for task in tasks[:_MOST_TASKS]:
+        repeats = f" ({times[task]:,} times)" if times[task] > 1 else ""
+        facts.append(inquiry.fact(latest[task], short(task) + repeats))
+    return Section("Tasks that found nothing", facts, len(tasks) - len(facts))

@@ -5,13 +5,14 @@ from collections.abc import Collection
 import msgspec
 
 from thoughtgraph.capture.entries import Entry, Session
-from thoughtgraph.capture.touches import touches_of
 from thoughtgraph.decisions.records import Json
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.explain.decisions import decision_view, fate_of, title_of
+from thoughtgraph.explain.decisions import decision_view
 from thoughtgraph.explain.inquiry import Inquiry
-from thoughtgraph.explain.knowledge.activity import as_seen
-from thoughtgraph.explain.timeline import entries_by_id
+from thoughtgraph.explain.knowledge.as_seen import as_seen
+from thoughtgraph.explain.reliance import fate_of, title_of
+from thoughtgraph.explain.timeline import touches_by, views_of
+from thoughtgraph.explain.traces import by_interest
 
 UNITS = 50
 
@@ -27,38 +28,35 @@ def node_view(
     offset: int = 0,
 ) -> Json:
     """`vaults` are those whose present state the viewer may see."""
-    db, entry = inquiry.db, inquiry.by_ids([number]).get(number)
+    entry = inquiry.entry(number)
     if entry is None or entry.session != session.id:
         raise NotFoundError("explain.not-found", "this session has no such node")
-    shown: Json = {"id": number, "kind": entry.kind, "entry": entries_by_id(db, [number])[number]}
-    touched = [touch for touch in touches_of(entry, number) if touch.kind == "record"]
-    shown["records"] = [
-        {
-            "id": touch.name,
-            "title": title_of(db, touch.place, touch.name, touch.version),
-            "revision": touch.version,
-        }
-        | {"fate": fate_of(db, touch.place, touch.name, touch.version)}
-        for touch in touched
-    ]
-    for touch in touched:
-        if touch.name == record or (len(touched) == 1 and entry.kind != "trace"):
-            seen = as_seen(
-                db, touch.place, touch.name, touch.version, compare=touch.place in vaults
-            )
-            shown["seen"] = seen and seen | {"vault": touch.place}
+    shown: Json = {"id": number, "kind": entry.kind} | _records(inquiry, entry, record, vaults)
     if entry.kind == "decision":
-        shown["decision"] = decision_view(db, number, inquiry.viewer)
+        shown["decision"] = decision_view(inquiry.db, number, inquiry.viewer)
     if entry.kind == "trace":
         shown |= _trace(inquiry, entry, gate, offset)
+    return shown | {"entry": views_of(inquiry.db, [entry])[number]}
+
+
+def _records(inquiry: Inquiry, entry: Entry, chosen: str, vaults: Collection[str]) -> Json:
+    """Those that it touched, and the chosen one as it was seen. An only one needs no choosing."""
+    db = inquiry.db
+    touched = [touch for touch in touches_by(entry) if touch.kind == "record"]
+    if len(touched) == 1 and entry.kind != "trace":
+        chosen = touched[0].name
+    shown: Json = {"records": []}
+    for name, _, vault, _, _, revision in touched:
+        title, fate = title_of(db, vault, name, revision), fate_of(db, vault, name, revision)
+        shown["records"].append({"id": name, "title": title, "revision": revision, "fate": fate})
+        if name == chosen:
+            shown["seen"] = as_seen(db, vault, name, revision, compare=vault in vaults)
     return shown
 
 
 def _trace(inquiry: Inquiry, entry: Entry, gate: str, offset: int) -> Json:
-    """A unit that was merely beside the point comes last."""
     view = inquiry.traces.view(inquiry.db, entry.id)
-    units = [unit for unit in view.units if unit.gate == gate] if gate else view.units
-    units = sorted(units, key=lambda unit: (unit.gate is not None, unit.gate == "relevance"))
+    units = [unit for unit in view.units if unit.gate == gate] if gate else by_interest(view.units)
     return {
         "trace": msgspec.structs.replace(view, units=[]),
         "verdicts": units[offset : offset + UNITS],

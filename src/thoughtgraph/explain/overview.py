@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
+from thoughtgraph.capture.touches import VAULT
 from thoughtgraph.explain.sessions import SessionSummary, list_sessions
 from thoughtgraph.explain.traces import StoredTraces
 from thoughtgraph.explain.usage import (
@@ -17,11 +18,14 @@ from thoughtgraph.explain.usage import (
 )
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
+from thoughtgraph.ledger.database import Row
 from thoughtgraph.times import DAY, format_time
 
 WINDOWS = (1, 7, 30, 90, 365)
 TURN_BANDS = ("1-5", "6-20", "21-50", "51-100", "100+")
+_TURN_LIMITS = (5, 20, 50, 100)
 _MOST_MANIFESTS = 5
+_LATEST = 8
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,9 @@ class _Facts(msgspec.Struct):
     tokens_withheld: int = 0
 
 
+_decode_facts = msgspec.json.Decoder(_Facts).decode
+
+
 def overview(
     db: Database,
     now: int,
@@ -87,15 +94,21 @@ def overview(
     ((sessions, projects, steps, failed, traces, decisions),) = db.rows(
         f"SELECT count(*), count(DISTINCT project), {sums} FROM sessions WHERE {seen}", *agents
     )
-    whole = viewer.agents is None
     return Overview(
-        days, project, sessions, projects, steps, failed, traces, decisions,
+        days=days,
+        project=project,
+        sessions=sessions,
+        projects=projects,
+        steps=steps,
+        failed=failed,
+        traces=traces,
+        decisions=decisions,
         recent=list_sessions(db, 5, project=project, viewer=viewer),
         profile=_profile(db, since, viewer),
-        gates=_gates(db, since, project, viewer, stored or StoredTraces()),
-        usage=usage_figures(db, since, project) if whole else None,
-        guidance=guidance_effects(db, since) if whole else None,
-    )  # fmt: skip
+        gates=_gates(db, _traces(db, since, project, viewer), stored or StoredTraces()),
+        usage=None if viewer.is_limited else usage_figures(db, since, project),
+        guidance=None if viewer.is_limited else guidance_effects(db, since),
+    )
 
 
 def steps_by_day(db: Database, now: int, days: int, viewer: Viewer) -> list[dict[str, object]]:
@@ -106,13 +119,14 @@ def steps_by_day(db: Database, now: int, days: int, viewer: Viewer) -> list[dict
     sums = "CAST(sum(steps) AS BIGINT), CAST(sum(failed) AS BIGINT)"
     rows = db.rows(
         f"SELECT started / {DAY}, {sums} FROM sessions WHERE started >= ? AND {seen} GROUP BY 1",
-        *(first * DAY, *agents),
+        first * DAY,
+        *agents,
     )
-    found = {day: (steps, failed) for day, steps, failed in rows}
+    counts = dict.fromkeys(range(first, today + 1), (0, 0))
+    counts |= {day: (steps, failed) for day, steps, failed in rows if day <= today}
     return [
         {"day": format_time(day * DAY)[:10], "steps": steps, "failed": failed}
-        for day in range(first, today + 1)
-        for steps, failed in [found.get(day, (0, 0))]
+        for day, (steps, failed) in counts.items()
     ]
 
 
@@ -121,39 +135,55 @@ def _profile(db: Database, since: int, viewer: Viewer) -> SessionProfile:
     rows = db.rows(
         "SELECT coalesce(stated_turns, prompts), coalesce(stated_calls, steps) FROM sessions"
         f" WHERE started >= ? AND {seen}",
-        *(since, *agents),
+        since,
+        *agents,
     )
-    bands = Counter(bisect_left((5, 20, 50, 100), turns) for turns, _ in rows)
-    turns, calls = (sum(row[column] for row in rows) / max(len(rows), 1) for column in (0, 1))
-    return SessionProfile(len(rows), turns, calls, [bands[n] for n in range(len(TURN_BANDS))])
+    bands = Counter(bisect_left(_TURN_LIMITS, turns) for turns, _ in rows)
+    return SessionProfile(
+        sessions=len(rows),
+        mean_turns=sum(turns for turns, _ in rows) / max(len(rows), 1),
+        mean_calls=sum(calls for _, calls in rows) / max(len(rows), 1),
+        histogram=[bands[band] for band in range(len(TURN_BANDS))],
+    )
 
 
-def _gates(
-    db: Database, since: int, project: str | None, viewer: Viewer, stored: StoredTraces
-) -> GateFigures:
-    seen, agents = viewer.condition("s.agent")
-    rows = db.rows(
+def _traces(db: Database, since: int, project: str | None, viewer: Viewer) -> list[Row]:
+    """The id, time, task and facts of each, newest first."""
+    within, values = viewer.condition("s.agent")
+    own, agents = viewer.entry_condition()
+    within += f" AND {own}"
+    values += agents
+    if project:
+        within += " AND s.project = ?"
+        values += (project,)
+    return db.rows(
         "SELECT e.id, e.at, e.text, e.facts FROM entries e JOIN sessions s ON s.id = e.session"
-        f" WHERE e.kind = 'trace' AND e.kind <> 'step' AND e.at >= ? AND {seen}"
-        f"{' AND s.project = ?' if project else ''} ORDER BY e.at DESC",
-        *(since, *agents, *filter(None, [project])),
+        f" WHERE e.kind = 'trace' AND e.kind <> 'step' AND e.at >= ? AND {within}"
+        " ORDER BY e.at DESC",
+        since,
+        *values,
     )
+
+
+def _gates(db: Database, traces: list[Row], stored: StoredTraces) -> GateFigures:
     blocking: Counter[str] = Counter()
     chosen: dict[str, set[str]] = defaultdict(set)
     newest: dict[str, int] = {}
     latest: list[Search] = []
-    withheld, decode = 0, msgspec.json.Decoder(_Facts).decode
-    for entry, at, task, written in rows:
-        facts = decode(written)
+    withheld = 0
+    for entry, at, task, written in traces:
+        facts = _decode_facts(written)
         blocking.update(facts.stopped)
         chosen[facts.manifest].update(facts.units)
         newest.setdefault(facts.manifest, entry)
         withheld += facts.tokens_withheld
-        if len(latest) < 8:
+        if len(latest) < _LATEST:
             latest.append(Search(format_time(at), task, len(facts.units)))
-    unused = {
-        manifest: [name for name in stored.unit_ids(db, entry) if name not in chosen[manifest]]
-        for manifest, entry in list(newest.items())[:_MOST_MANIFESTS]
-    }
-    never = {manifest: names for manifest, names in unused.items() if names}
-    return GateFigures(len(rows), blocking.most_common(), withheld, never, latest)
+    # A vault is no catalogue to tidy, and most of its records are never asked for.
+    manifests = [each for each in newest if not each.startswith(VAULT)][:_MOST_MANIFESTS]
+    never = {}
+    for manifest in manifests:
+        units = stored.unit_ids(db, newest[manifest])
+        if unused := [name for name in units if name not in chosen[manifest]]:
+            never[manifest] = unused
+    return GateFigures(len(traces), blocking.most_common(), withheld, never, latest)

@@ -1,11 +1,12 @@
 """Lists sessions, and finds one by its id or the start of it."""
 
 import re
+from itertools import islice
 
 import msgspec
 
 from thoughtgraph.capture.entries import SELECT_SESSIONS, Session
-from thoughtgraph.errors import ForbiddenError, InputError, NotFoundError
+from thoughtgraph.errors import InputError, NotFoundError
 from thoughtgraph.explain.timeline import matches, sessions_containing
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
@@ -33,12 +34,11 @@ class SessionSummary(msgspec.Struct):
 def list_sessions(
     db: Database, limit: int | None = None, *, project: str | None = None, viewer: Viewer = EVERYONE
 ) -> list[SessionSummary]:
-    seen, agents = viewer.condition("agent")
-    rows = db.rows(
-        f"{SELECT_SESSIONS} WHERE {seen}{' AND project = ?' if project else ''} {_NEWEST_FIRST}"
-        " LIMIT ?",
-        *(*agents, *filter(None, [project]), 2**62 if limit is None else limit),
-    )
+    within, values = viewer.condition("agent")
+    if project:
+        within, values = f"{within} AND project = ?", (*values, project)
+    newest = f"{SELECT_SESSIONS} WHERE {within} {_NEWEST_FIRST} LIMIT ?"
+    rows = db.rows(newest, *values, 2**62 if limit is None else limit)
     return [summary_of(Session(*row)) for row in rows]
 
 
@@ -51,7 +51,7 @@ def search_sessions(
         page = f"{SELECT_SESSIONS} WHERE {seen} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
         total = db.value(f"SELECT count(*) FROM sessions WHERE {seen}", *agents)
         return [summary_of(Session(*row)) for row in db.rows(page, *agents, limit, offset)], total
-    deeper = sessions_containing(db, wanted) if in_steps else set()
+    deeper = sessions_containing(db, wanted, viewer) if in_steps else set()
     about = f"SELECT id, name, agent, project, title, model FROM sessions WHERE {seen}"
     numbers = [
         number
@@ -67,14 +67,16 @@ def agent_of_knowledge(
     db: Database, name: str, agent: str, viewer: Viewer
 ) -> tuple[int | None, str | None]:
     """The session of exactly that id, and the agent as named, or else the last to use a vault."""
-    if agent and not viewer.sees(agent):
-        raise ForbiddenError("access.role", "your role does not cover that agent")
     number = db.value("SELECT id FROM sessions WHERE name = ?", identifier(name))
+    if agent:
+        viewer.require(agent)
+        return number, agent
     seen, agents = viewer.condition("v.agent")
-    return number, agent or db.value(
+    return number, db.value(
         "SELECT v.agent FROM entries e JOIN events v ON v.seq = e.id WHERE e.session = ?"
         f" AND e.kind IN ('read', 'write') AND {seen} ORDER BY e.rank DESC LIMIT 1",
-        *(number or 0, *agents),
+        number or 0,
+        *agents,
     )
 
 
@@ -121,13 +123,17 @@ def session_to_write(db: Database, name: str) -> tuple[str, bool]:
 
 def _match(db: Database, name: str, viewer: Viewer = EVERYONE) -> Session | None:
     name = identifier(name)
-    rows = db.rows(f"{SELECT_SESSIONS} WHERE name = ?", name)
-    if name and not rows:
-        starting = "WHERE substr(name, 1, ?) = ? ORDER BY name LIMIT 4"
-        rows = db.rows(f"{SELECT_SESSIONS} {starting}", len(name), name)
-    rows = [row for row in rows if viewer.sees_session(db, Session(*row))]
-    if len(rows) > 1:
-        names = ", ".join(Session(*row).name for row in rows)
+
+    def visible(condition: str, *values: object) -> list[Session]:
+        rows = db.rows(f"{SELECT_SESSIONS} WHERE {condition} ORDER BY name", *values)
+        sessions = (Session(*row) for row in rows)
+        return list(islice((each for each in sessions if viewer.sees_session(db, each)), 4))
+
+    found = visible("name = ?", name)
+    if name and not found:
+        found = visible("substr(name, 1, ?) = ?", len(name), name)
+    if len(found) > 1:
+        names = ", ".join(session.name for session in found)
         message = f"several sessions have an id that starts with {name!r}, such as {names}"
         raise InputError("session.ambiguous", message, "Give more of the id.")
-    return Session(*rows[0]) if rows else None
+    return found[0] if found else None

@@ -6,10 +6,17 @@ from typing import Any, Literal
 import msgspec
 
 from thoughtgraph.capture.entries import SELECT_ENTRIES, Entry
+from thoughtgraph.capture.touches import VAULT, Touch, touches_of
+from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Basis, Database
 from thoughtgraph.times import format_time
 
+# Conditions on the entry `e`.
+READ_A_FILE = """e.kind = 'step' AND e.facts LIKE '%"read":["%'"""
+WROTE_A_FILE = """e.kind = 'step' AND e.facts LIKE '%"wrote":["%'"""
+
 _IN_ORDER = "ORDER BY rank, id"
+_SEARCHED = ("kind", "tool", "text", "status", "subagent", "ref")
 
 
 class FileView(msgspec.Struct):
@@ -55,33 +62,40 @@ class ActivityView(msgspec.Struct):
 EntryView = StepView | ActivityView
 
 
-def entry_ids(db: Database, session: int, containing: str = "") -> list[int]:
+def entry_ids(
+    db: Database, session: int, containing: str = "", viewer: Viewer = EVERYONE
+) -> list[int]:
     """Enough to page through a session of any length."""
+    own, agents = _searchable(viewer) if containing else viewer.entry_condition()
+    source = f"FROM entries e WHERE session = ? AND {own} {_IN_ORDER}"
     if not containing:
-        return [
-            row[0]
-            for row in db.rows(f"SELECT id FROM entries WHERE session = ? {_IN_ORDER}", session)
-        ]
-    columns = "id, kind, tool, text, status, subagent, ref"
-    rows = db.stream(f"SELECT {columns} FROM entries WHERE session = ? {_IN_ORDER}", session)
+        return [number for (number,) in db.rows(f"SELECT id {source}", session, *agents)]
+    rows = db.stream(f"SELECT id, {', '.join(_SEARCHED)} {source}", session, *agents)
     return [row[0] for row in rows if matches(containing, *row[1:])]
 
 
-def sessions_containing(db: Database, wanted: str) -> set[str]:
+def sessions_containing(db: Database, wanted: str, viewer: Viewer = EVERYONE) -> set[str]:
     """The sessions that have an entry for which `matches` holds."""
-    columns = ("kind", "tool", "text", "status", "subagent", "ref")
-    whole = " || ' ' || ".join(f"coalesce({column}, '')" for column in columns)
+    own, agents = _searchable(viewer)
+    whole = " || ' ' || ".join(f"coalesce({column}, '')" for column in _SEARCHED)
     # SQLite knows the case of ASCII letters only, so the database narrows and Python decides.
-    words = [word for word in wanted.lower().split() if word.isascii() and word.isalnum()]
-    narrowed = "".join(f" AND lower({whole}) LIKE ?" for _ in words[:4])
+    words = [word for word in wanted.lower().split() if word.isascii() and word.isalnum()][:4]
+    narrowed = "".join(f"lower({whole}) LIKE ? AND " for _ in words)
+    sql = f"SELECT session, {', '.join(_SEARCHED)} FROM entries e WHERE {narrowed}{own}"
     found: set[int] = set()
-    sql = f"SELECT session, {', '.join(columns)} FROM entries WHERE 1 = 1{narrowed}"
-    for session, *texts in db.stream(sql, *(f"%{word[:99]}%" for word in words[:4])):
+    for session, *texts in db.stream(sql, *(f"%{word[:99]}%" for word in words), *agents):
         if session not in found and matches(wanted, *texts):
             found.add(session)
-    return {
-        name for (name,) in db.rows_in("SELECT name FROM sessions WHERE id IN (...)", among=found)
-    }
+    names = db.rows_in("SELECT name FROM sessions WHERE id IN (...)", among=found)
+    return {name for (name,) in names}
+
+
+def _searchable(viewer: Viewer) -> tuple[str, tuple[str, ...]]:
+    """Even the number of matches would tell a role what another agent's decision says."""
+    own, agents = viewer.entry_condition()
+    if viewer.is_limited:
+        own += """ AND coalesce(e.facts, '') NOT LIKE '%"type":"lookup"%'"""
+    return own, agents
 
 
 def matches(wanted: str, *texts: str | None) -> bool:
@@ -92,16 +106,16 @@ def matches(wanted: str, *texts: str | None) -> bool:
 
 def entries_by_id(db: Database, ids: Sequence[int]) -> dict[int, EntryView]:
     rows = db.rows_in(f"{SELECT_ENTRIES} WHERE id IN (...)", among=ids)
-    return _views(db, [Entry.from_row(row) for row in rows])
+    return views_of(db, [Entry.from_row(row) for row in rows])
 
 
 def entries_of(db: Database, session: int, kinds: Sequence[str] = ()) -> dict[int, EntryView]:
     only = f"AND kind IN ({','.join('?' * len(kinds))})" if kinds else ""
     rows = db.rows(f"{SELECT_ENTRIES} WHERE session = ? {only} {_IN_ORDER}", session, *kinds)
-    return _views(db, [Entry.from_row(row) for row in rows])
+    return views_of(db, [Entry.from_row(row) for row in rows])
 
 
-def _views(db: Database, entries: list[Entry]) -> dict[int, EntryView]:
+def views_of(db: Database, entries: list[Entry]) -> dict[int, EntryView]:
     origins = {entry.origin for entry in entries} - {None}
     names: dict[int | None, str] = dict(
         db.rows_in("SELECT id, name FROM sessions WHERE id IN (...)", among=origins)
@@ -121,7 +135,7 @@ def _step(entry: Entry, origin: str | None) -> EntryView:
         guided=entry.guide is not None,
         subagent=entry.subagent,
         at=format_time(entry.at),
-        files=_files(entry),
+        files=files_of(entry),
         sources=entry.sources.split(","),
         exit_code=entry.facts.get("exit_code"),
         duration_ms=entry.facts.get("duration_ms"),
@@ -131,10 +145,9 @@ def _step(entry: Entry, origin: str | None) -> EntryView:
     )
 
 
-def _files(entry: Entry) -> list[FileView]:
+def files_of(entry: Entry) -> list[FileView]:
     files = entry.facts.get("files")
-    # A file tool that failed touched nothing. A command may have, before it failed.
-    if not files or (entry.status == "failed" and not files["inferred"]):
+    if not files or not took_effect(entry):
         return []
     basis: Basis = "inferred" if files["inferred"] else "observed"
     read = [FileView(path, "read", basis) for path in files["read"]]
@@ -161,6 +174,20 @@ def _activity(entry: Entry, origin: str | None) -> EntryView:
 
 def basis_of(entry: Entry) -> Basis:
     """For a step, that of the files which it is said to have touched."""
+    if entry.kind == "decision" or entry.facts.get("type") == "reasoning":
+        return "reported"
     guessed = "inferred_call" in entry.facts or entry.facts.get("files", {}).get("inferred")
-    reported = entry.kind == "decision" or entry.facts.get("type") == "reasoning"
-    return "reported" if reported else "inferred" if guessed else "observed"
+    return "inferred" if guessed else "observed"
+
+
+def took_effect(entry: Entry) -> bool:
+    """A file tool that failed touched nothing. A command may have, before it failed."""
+    return entry.status != "failed" or basis_of(entry) == "inferred"
+
+
+def touches_by(entry: Entry) -> list[Touch]:
+    return list(touches_of(entry, entry.id)) if took_effect(entry) else []
+
+
+def is_of_a_vault(trace: Entry) -> bool:
+    return str(trace.facts.get("manifest")).startswith(VAULT)

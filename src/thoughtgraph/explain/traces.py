@@ -10,6 +10,7 @@ import msgspec
 from thoughtgraph.calls import beside
 from thoughtgraph.capture.entries import SELECT_ENTRIES, Entry
 from thoughtgraph.capture.harness import ReceivedTrace, ReceivedUnit
+from thoughtgraph.capture.touches import VAULT
 from thoughtgraph.context.traces import (
     DELIVERY,
     PROFILES,
@@ -19,6 +20,7 @@ from thoughtgraph.context.traces import (
     caveats,
     detail,
 )
+from thoughtgraph.explain.timeline import is_of_a_vault
 from thoughtgraph.gates import Manifest, Trace, plan, scan
 from thoughtgraph.gates.trace import funnel_of
 from thoughtgraph.kcp.summaries import reference
@@ -111,15 +113,23 @@ class StoredTraces:
             return msgspec.json.decode(body, type=ReceivedTrace)
         return msgspec.json.decode(body, type=PlannedTrace)
 
+    def replayable(self, db: Database, entry_id: int) -> PlannedTrace | None:
+        """None for another planner's trace, and for that of a vault whose history is elsewhere."""
+        body = self.body(db, entry_id)
+        return body if isinstance(body, PlannedTrace) and _has_manifest(db, body) else None
+
     def view(self, db: Database, entry_id: int) -> TraceView:
         body = self.body(db, entry_id)
-        view = (
-            _received_view(body)
-            if isinstance(body, ReceivedTrace)
-            else self._planned_view(db, body)
-        )
+        if isinstance(body, ReceivedTrace):
+            view = _received_view(body)
+        elif _has_manifest(db, body):
+            view = self._planned_view(db, body)
+        else:
+            view = _exported_view(body)
         (entry,) = map(Entry.from_row, db.rows(f"{SELECT_ENTRIES} WHERE id = ?", entry_id))
-        view.at, view.source, view.subagent = format_time(entry.at), entry.sources, entry.subagent
+        view.at = format_time(entry.at)
+        view.source = entry.sources
+        view.subagent = entry.subagent
         view.call_id = entry.facts.get("inferred_call", entry.asked_by)
         view.joined_by = entry.facts.get("joined_by")
         view.basis = "inferred" if "inferred_call" in entry.facts else "observed"
@@ -129,10 +139,14 @@ class StoredTraces:
         body = self.body(db, entry_id)
         if isinstance(body, ReceivedTrace):
             return [unit.id for unit in body.units]
+        if not _has_manifest(db, body):
+            return [choice.id for choice in body.selected]
         return list(self.manifest(db, body).by_id)
 
     def unit_paths(self, db: Database, entry: Entry) -> dict[str, str | None]:
-        """Each unit's file."""
+        """Each unit's file. A vault's records have none beside a manifest."""
+        if is_of_a_vault(entry):
+            return {}
         body = self.body(db, entry.id)
         if isinstance(body, ReceivedTrace):
             return {unit.id: beside(body.manifest, unit.path, body.cwd) for unit in body.units}
@@ -145,9 +159,11 @@ class StoredTraces:
         return paths
 
     def manifest(self, db: Database, stored: PlannedTrace) -> Manifest:
+        key = _key(stored)
         with self._lock:
-            known = self._manifests.pop(key := _key(stored), None)
-            manifest = self._manifests[key] = known or _manifest_of(db, stored)
+            # Taken out and put back, so that the first is always the one longest unused.
+            manifest = self._manifests.pop(key, None) or _manifest_of(db, stored)
+            self._manifests[key] = manifest
             if len(self._manifests) > _MANIFESTS_KEPT:
                 del self._manifests[next(iter(self._manifests))]
             return manifest
@@ -158,43 +174,69 @@ class StoredTraces:
 
     def _planned_view(self, db: Database, stored: PlannedTrace) -> TraceView:
         again = self.run_again(db, stored)
-        manifest, warnings = again.run.manifest, list(again.run.manifest.warnings)
+        manifest = again.run.manifest
+        warnings = list(manifest.warnings)
         if reproduces(again, stored):
             units = _units(again, stored.selected)
         else:
             units = _recorded_units(stored, manifest)
             warnings.append("The gates now decide otherwise. These are the recorded outcomes.")
-        return TraceView(
-            id=stored.ref or "",
-            task=stored.ask.task,
-            loaded=stored.loaded,
-            signature=stored.signature,
-            manifest=stored.manifest,
-            manifest_sha256=stored.source,
-            profile=stored.profile,
-            as_of=stored.ask.as_of.isoformat(),
-            ask=msgspec.to_builtins(stored.ask),
-            warnings=warnings,
-            references=[reference(other, stored.ask) for other in manifest.references],
-            funnel=_funnel(stored.gates.split(","), units),
-            units=units,
-        )
+        view = _stored_view(stored, units, warnings)
+        view.references = [reference(other, stored.ask) for other in manifest.references]
+        return view
 
 
 def reproduces(again: Trace, stored: PlannedTrace) -> bool:
-    scores = [again.run.matcher.score(again.run.points_of(unit)) for unit in again.run.selected]
-    return scores == [choice.score for choice in stored.selected] and stored.stopped_at() == [
-        skip and skip.gate for skip in again.verdicts
-    ]
+    run = again.run
+    scores = [run.matcher.score(run.points_of(unit)) for unit in run.selected]
+    gates = [skip.gate if skip else None for skip in again.verdicts]
+    return scores == [choice.score for choice in stored.selected] and gates == stored.stopped_at()
+
+
+def by_interest(units: list[UnitView]) -> list[UnitView]:
+    """The selected, then those that a rule stopped, and last those that were beside the point."""
+    return sorted(units, key=lambda unit: (unit.gate is not None, unit.gate == "relevance"))
+
+
+def _stored_view(stored: PlannedTrace, units: list[UnitView], warnings: list[str]) -> TraceView:
+    return TraceView(
+        id=stored.ref or "",
+        task=stored.ask.task,
+        loaded=stored.loaded,
+        signature=stored.signature,
+        manifest=stored.manifest,
+        manifest_sha256=stored.source,
+        profile=stored.profile,
+        as_of=stored.ask.as_of.isoformat(),
+        ask=msgspec.to_builtins(stored.ask),
+        warnings=warnings,
+        funnel=_funnel(stored.gates.split(","), units),
+        units=units,
+    )
+
+
+def _exported_view(stored: PlannedTrace) -> TraceView:
+    """An export says how many records each gate stopped, and not which."""
+    warning = "This vault's history is in another ledger, so the skipped records have no names."
+    units = [_chosen(choice, "as recorded") for choice in stored.selected]
+    for number, gate in enumerate(stored.stopped_at(), start=1):
+        if gate:
+            units.append(UnitView(f"record {number}", "skipped", gate, None, "as recorded", None))
+    return _stored_view(stored, units, [warning])
+
+
+def _has_manifest(db: Database, stored: PlannedTrace) -> bool:
+    if stored.position is None:
+        return True
+    partition = f"{stored.manifest.removeprefix(VAULT)}/private"
+    revision = "SELECT 1 FROM revisions WHERE seq = ? AND partition = ?"
+    return bool(db.value(revision, stored.position, partition))
 
 
 def _key(stored: PlannedTrace) -> object:
-    return stored.rules or (
-        stored.manifest,
-        stored.position,
-        stored.ask.as_of,
-        *stored.barred.items(),
-    )
+    if stored.rules:
+        return stored.rules
+    return stored.manifest, stored.position, stored.ask.as_of, *stored.barred.items()
 
 
 def _manifest_of(db: Database, stored: PlannedTrace) -> Manifest:

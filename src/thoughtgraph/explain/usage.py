@@ -120,10 +120,8 @@ def guidance_effects(db: Database, since: int) -> GuidanceEffects | None:
             if step[2] is not None:
                 tallies[step[2]].update(_sequel(step, steps, number + 1))
     rated = {key: tally for key, tally in tallies.items() if key not in _ITERATIVE}
-    everything, retryable = (
-        sum(tallies.values(), Counter[str]()),
-        sum(rated.values(), Counter[str]()),
-    )
+    everything = sum(tallies.values(), Counter[str]())
+    retryable = sum(rated.values(), Counter[str]())
     alerts = [
         (key, tally["call"], (tally["retry"] + tally["spelt"]) / 2 / tally["call"])
         for key, tally in rated.items()

@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 
 from thoughtgraph.capture.entries import Session, from_host
+from thoughtgraph.capture.touches import VAULT
+from thoughtgraph.errors import ForbiddenError
 from thoughtgraph.ledger import Database
+
+# A lookup's own text quotes the decision that it found, which may be another agent's.
+LOOKUP = "Retrieved a decision"
+# These entries are one agent's own, also in a session that it shares with others.
+_PERSONAL = (
+    "e.kind IN ('input', 'read', 'write', 'decision') OR e.sources = 'client'"
+    f""" OR coalesce(e.facts, '') LIKE '%"manifest":"{VAULT}%'"""
+)
 
 
 @dataclass(frozen=True)
@@ -13,8 +23,16 @@ class Viewer:
     # An agent also sees a host's session that it has worked in, which may bear the host's name.
     is_agent: bool = False
 
+    @property
+    def is_limited(self) -> bool:
+        return self.agents is not None
+
     def sees(self, agent: str | None) -> bool:
         return self.agents is None or agent in self.agents
+
+    def require(self, agent: str) -> None:
+        if not self.sees(agent):
+            raise ForbiddenError("access.role", "your role does not cover that agent")
 
     def sees_session(self, db: Database, session: Session) -> bool:
         if self.sees(session.agent):
@@ -23,16 +41,25 @@ class Viewer:
             return False
         own, agents = self.condition("v.agent")
         joined = (
-            "SELECT 1 FROM entries e JOIN events v ON v.seq = e.id WHERE e.session = ? AND"
-            " e.kind <> 'step'"
+            "SELECT 1 FROM entries e JOIN events v ON v.seq = e.id"
+            f" WHERE e.session = ? AND e.kind <> 'step' AND {own} LIMIT 1"
         )
-        return bool(db.value(f"{joined} AND {own} LIMIT 1", session.id, *agents))
+        return bool(db.value(joined, session.id, *agents))
 
     def condition(self, column: str) -> tuple[str, tuple[str, ...]]:
         """SQL, and its parameters."""
+        if self.agents is None:
+            return "1 = 1", ()
         if not self.agents:
-            return ("1 = 1" if self.agents is None else "1 = 0"), ()
+            return "1 = 0", ()
         return f"{column} IN ({','.join('?' * len(self.agents))})", self.agents
+
+    def entry_condition(self) -> tuple[str, tuple[str, ...]]:
+        """Which entries `e` it may see, of a session that it may see."""
+        if not self.is_limited:
+            return "1 = 1", ()
+        own, agents = self.condition("(SELECT agent FROM events WHERE seq = e.id)")
+        return f"(NOT ({_PERSONAL}) OR {own})", agents
 
 
 EVERYONE = Viewer()

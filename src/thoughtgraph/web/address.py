@@ -51,12 +51,7 @@ class Address:
     @classmethod
     def read(cls, params: Mapping[str, str]) -> Self:
         given = {name[2:]: value for name, value in params.items() if name.startswith("p.")}
-        legal: dict[str, Any] = {
-            name: value
-            for name, value in given.items()
-            if value in _CHOICES.get(name, ())
-            or (0 < len(value) <= _LONGEST.get(name, 0) and not _CONTROL.search(value))
-        }
+        legal: dict[str, Any] = {n: value for n, value in given.items() if _is_legal(n, value)}
         offset, upper, before = (_whole(given.get(n, "")) for n in ("offset", "upper", "before"))
         if 0 < before <= upper:
             legal |= {"upper": upper, "before": before}
@@ -64,12 +59,14 @@ class Address:
 
     def pairs(self) -> list[tuple[str, str]]:
         """The whole query. Defaults are left out."""
-        return [("plugin", "knowledge"), ("id", "overview")] + [
-            (f"p.{each.name}", ",".join(map(str, value)) if each.name == "back" else str(value))
-            for each in fields(self)
-            if (value := getattr(self, each.name)) != each.default
-            and (each.name != "section" or self.view == "settings")
-        ]
+        pairs = [("plugin", "knowledge"), ("id", "overview")]
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if value == each.default or (each.name == "section" and self.view != "settings"):
+                continue
+            written = ",".join(map(str, value)) if each.name == "back" else str(value)
+            pairs.append((f"p.{each.name}", written))
+        return pairs
 
     def url(self, **changes: Any) -> str:
         return "/plugin?" + urlencode(replace(self, **changes).pairs(), quote_via=quote, safe=",")
@@ -90,9 +87,15 @@ class Address:
 
     def preceding(self, step: int) -> str:
         offset = self.back[-1] if self.back else max(self.offset - step, 0)
-        return self.url(
-            offset=offset, back=self.back[:-1], snapshot=self.snapshot if offset else ""
-        )
+        snapshot = self.snapshot if offset else ""
+        return self.url(offset=offset, back=self.back[:-1], snapshot=snapshot)
+
+
+def _is_legal(name: str, value: str) -> bool:
+    """False for the numbers too, which are read apart."""
+    if name in _CHOICES:
+        return value in _CHOICES[name]
+    return 0 < len(value) <= _LONGEST.get(name, 0) and not _CONTROL.search(value)
 
 
 def _whole(written: str) -> int:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from thoughtgraph.app.services import Services
+from thoughtgraph.errors import InputError
 from thoughtgraph.explain.inquiry import Inquiry
 from thoughtgraph.explain.operators import Operator
 from thoughtgraph.explain.viewer import Viewer
 from thoughtgraph.redact import storable
 
 Json = dict[str, Any]
+_LONGEST = 4096
 
 
 @dataclass(frozen=True)
@@ -21,24 +23,39 @@ class Call:
     # From the query, a posted form and the path.
     params: Mapping[str, str]
     body: bytes = b""
-    # A page shows a mistake beside its form. The API answers it with an error.
     for_page: bool = False
 
     @property
     def viewer(self) -> Viewer:
         return self.operator.viewer
 
-    def text(self, name: str, most: int = 500) -> str:
-        return storable(self.params.get(name, "")[:most]).strip()
+    def text(self, name: str, most: int = _LONGEST) -> str:
+        """As it was typed, without the space around it."""
+        return self.exact(name)[:most].strip()
 
-    def number(self, name: str, default: int = 0, most: int = 2**53) -> int:
+    def exact(self, name: str) -> str:
+        """From a link of ours. A recorded id can begin or end with a space."""
+        return storable(self.params.get(name, "")[:_LONGEST])
+
+    def number(self, name: str, most: int = 2**53) -> int:
+        """0 if it is absent or illegal."""
         written = self.params.get(name, "")
         legal = written.isascii() and written.isdecimal() and len(written) < 18
-        return min(int(written), most) if legal else default
+        return min(int(written), most) if legal else 0
 
-    def page(self, usual: int = 50) -> tuple[int, int]:
+    def page(self) -> tuple[int, int]:
         """The offset and the limit."""
-        return self.number("offset"), self.number("limit", usual, 500) or usual
+        return self.number("offset"), self.number("limit", most=500) or 50
+
+    @contextlib.contextmanager
+    def showing_problems(self, shown: Json) -> Iterator[None]:
+        """A page shows a mistake beside its form. The API answers it with an error."""
+        try:
+            yield
+        except InputError as error:
+            if not self.for_page:
+                raise
+            shown["problem"] = error
 
     @contextlib.contextmanager
     def inquiry(self) -> Iterator[Inquiry]:

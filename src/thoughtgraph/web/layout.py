@@ -6,8 +6,12 @@ from dataclasses import dataclass, field
 from thoughtgraph.explain.graph import FileNode, Graph, Link, Node
 
 # In pixels, as in graph.css.
-ROW, LANE, GAP = 36, 16, 60
-_MOST_LANES, _TRACKS = 5, 7
+ROW = 36
+LANE = 16
+GAP = 60
+_MOST_LANES = 9
+_TRACKS = 7
+_TRACK = 6
 _ON_A_LANE = ("step", "prompt", "compaction", "subagent")
 
 
@@ -54,14 +58,20 @@ def lay_out(graph: Graph) -> Picture:
         row.y = picture.height + row.height // 2
         picture.height += row.height
     _add_rails(picture)
-    places = {row.node.id: row.y for row in picture.rows if row.node}
+    _add_arcs(picture, graph)
+    return picture
+
+
+def _add_arcs(picture: Picture, graph: Graph) -> None:
+    places: dict[int | None, int] = {row.node.id: row.y for row in picture.rows if row.node}
+    if graph.offset:
+        places[None] = -ROW  # From an earlier page.
     taken: Counter[int] = Counter()
     for link in reversed(graph.links):
-        if link.kind == "deliberation":
-            start, end = places.get(link.source or 0, -ROW), places[link.target]
-            picture.arcs.append((_arc(start, end, taken[link.target]), link))
+        if link.kind == "deliberation" and link.source in places:
+            path = _arc(places[link.source], places[link.target], taken[link.target])
+            picture.arcs.append((path, link))
             taken[link.target] += 1
-    return picture
 
 
 def _lane_x(lane: int) -> int:
@@ -70,12 +80,13 @@ def _lane_x(lane: int) -> int:
 
 def _arc(start: int, end: int, track: int) -> str:
     """Earlier inputs take the outer tracks, so that no two cross."""
-    track, turn = min(track, _TRACKS - 1), 6 if end > start else -6
-    x, end = 12 + 6 * track, end - 5 - 4 * track
-    return (
-        f"M0 {start}H{x - 6}Q{x} {start} {x} {start + turn}V{end - turn}Q{x} {end} {x + 6}"
-        f" {end}H{GAP}"
-    )
+    track = min(track, _TRACKS - 1)
+    x = _TRACK * (track + 2)
+    end -= 5 + 4 * track
+    turn = _TRACK if end > start else -_TRACK
+    out = f"M0 {start}H{x - _TRACK}Q{x} {start} {x} {start + turn}"
+    back = f"V{end - turn}Q{x} {end} {x + _TRACK} {end}H{GAP}"
+    return out + back
 
 
 def _rows(graph: Graph) -> list[Row]:
@@ -87,16 +98,25 @@ def _rows(graph: Graph) -> list[Row]:
     rows = []
     for node in graph.nodes:
         if node.kind in _ON_A_LANE:
-            own = [Row(f"f{node.id}-{n}", file=f, basis=f.basis) for n, f in enumerate(node.files)]
-            own += [Row(f"n{c.id}", node=c, basis=asked[c.id].basis) for c in children[node.id]]
-            own = own or [Row("")]
-            for row in own:
-                row.parent, row.subagent = node, node.subagent
-            own[0].key, own[0].step = f"n{node.id}", node
-            rows += own
+            files = [
+                Row(f"f{node.id}-{n}", file=f, basis=f.basis) for n, f in enumerate(node.files)
+            ]
+            results = [Row(f"n{c.id}", node=c, basis=asked[c.id].basis) for c in children[node.id]]
+            rows += _beside(node, files + results)
         elif node.id not in asked:
             basis = "inferred" if node.basis == "inferred" else "observed"
             rows.append(Row(f"n{node.id}", node=node, basis=basis, subagent=node.subagent))
+    return rows
+
+
+def _beside(step: Node, results: list[Row]) -> list[Row]:
+    """The first result shares the step's row, and the others hang from it."""
+    rows = results or [Row("")]
+    rows[0].key = f"n{step.id}"
+    rows[0].step = step
+    for row in rows:
+        row.parent = step
+        row.subagent = step.subagent
     return rows
 
 
@@ -112,12 +132,21 @@ def _add_rails(picture: Picture) -> None:
     for name, own in by_agent.items():
         origin = spawns.get(name)
         top = origin.y if origin and origin.y < own[0].y else own[0].y - ROW
-        lane = min(range(1, _MOST_LANES), key=lambda n: (max(busy_until[n] - top, 0), n))
-        busy_until[lane], picture.lanes = own[-1].y + 1, max(picture.lanes, lane + 1)
+        lane = _free_lane(busy_until, top)
+        busy_until[lane] = max(busy_until[lane], own[-1].y + 1)
+        picture.lanes = max(picture.lanes, lane + 1)
         for row in own:
             row.lane = lane
-        start, x = _lane_x(origin.lane if origin else 0), _lane_x(lane)
-        bend = f"C{start} {top + 22} {x} {top + 12} {x} {top + ROW}"
-        picture.rails.append((f"M{start} {top}{bend}V{own[-1].y}", lane))
+        picture.rails.append((_branch(origin.lane if origin else 0, lane, top, own[-1].y), lane))
     if rows:
         picture.rails.insert(0, (f"M{_lane_x(0)} {rows[0].y}V{rows[-1].y}", 0))
+
+
+def _free_lane(busy_until: list[int], top: int) -> int:
+    """The nearest, or if all are busy there, the one that comes free first."""
+    return min(range(1, _MOST_LANES), key=lambda lane: max(busy_until[lane], top))
+
+
+def _branch(parent: int, lane: int, top: int, bottom: int) -> str:
+    start, x = _lane_x(parent), _lane_x(lane)
+    return f"M{start} {top}C{start} {top + 22} {x} {top + 12} {x} {top + ROW}V{bottom}"

@@ -1,7 +1,7 @@
 """A record's body as HTML that can run nothing and fetch nothing."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
 from urllib.parse import quote
@@ -30,15 +30,26 @@ def as_html(
     def resolve(link: Link) -> str | None:
         return prefix + quote(links[link.key]) if links and link.key in links else None
 
-    cut = body.rfind("\n\n", 0, _MOST_PARSED) + 1 if len(body) > _MOST_PARSED else len(body)
-    parser, context = _parser(), {"resolve": resolve, "ends": []}
+    cut = _cut(body)
+    parser = _parser()
+    context = {"resolve": resolve, "ends": []}
     tokens = parser.parse(body[:cut], context)
     _nest_headings(tokens, level)
     for token in tokens:
         token.attrs.pop("style", None)  # A table's alignment, which the policy would refuse.
     html = Markup(parser.renderer.render(tokens, parser.options, context))
-    rest = _COMMENT.sub("", body[cut:])
-    return html + (Markup("<pre>{}</pre>").format(rest) if rest else "")
+    if rest := _COMMENT.sub("", body[cut:]):
+        html += Markup("<pre>{}</pre>").format(rest)
+    return html
+
+
+def _cut(body: str) -> int:
+    """Where parsing ends: between two paragraphs, and outside any comment."""
+    if len(body) <= _MOST_PARSED:
+        return len(body)
+    cut = body.rfind("\n\n", 0, _MOST_PARSED) + 1
+    comment = body.rfind("<!--", 0, cut)
+    return comment if comment > body.rfind("-->", 0, cut) else cut
 
 
 @cache
@@ -56,7 +67,8 @@ def _read_wikilink(state: StateInline, silent: bool) -> bool:
         return False
     if not silent:
         token = state.push("wikilink", "", 0)
-        token.info, token.content = found[1], found[2] or found[1]
+        token.info = found[1]
+        token.content = found[2] or found[1]
     state.pos = found.end()
     return True
 
@@ -68,10 +80,7 @@ def _render(renderer: Any, tokens: Sequence[Token], index: int, options: Any, co
             start, end = _tags(context["resolve"](wikilink(token.info)))
             return f"{start}{escape(token.content)}{end}"
         case "link_open":
-            written = str(token.attrs["href"])
-            inside = markdown_link(written)
-            outside = written if _EXTERNAL.match(written) else None
-            start, end = _tags(context["resolve"](inside) if inside else outside)
+            start, end = _tags(_address(str(token.attrs["href"]), context["resolve"]))
             context["ends"].append(end)
             return start
         case "link_close":
@@ -80,6 +89,12 @@ def _render(renderer: Any, tokens: Sequence[Token], index: int, options: Any, co
             return str(escape(token.content))
     text = escape(_COMMENT.sub("", token.content))
     return f"<p>{text}</p>" if token.type == "html_block" and text.strip() else str(text)
+
+
+def _address(written: str, resolve: Callable[[Link], str | None]) -> str | None:
+    if inside := markdown_link(written):
+        return resolve(inside)
+    return written if _EXTERNAL.match(written) else None
 
 
 def _tags(address: str | None) -> tuple[str, str]:

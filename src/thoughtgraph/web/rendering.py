@@ -23,6 +23,8 @@ from thoughtgraph.web import layout, markdown
 from thoughtgraph.web.address import Address
 from thoughtgraph.web.calls import Call, Json
 
+_ZONE = re.compile(r"[A-Z][\w+-]*(/[A-Z][\w+-]*){0,2}", re.ASCII)
+
 
 def render(
     request: Request, base: str, template: str, section: str, call: Call | None, data: Json
@@ -43,7 +45,9 @@ class Urls:
     """Addresses under the base path."""
 
     def __init__(self, base: str, path: str, query: dict[str, str]) -> None:
-        self.base, self._path, self._query = base, path, query
+        self.base = base
+        self._path = path
+        self._query = query
 
     def to(self, path: str, /, **params: object) -> str:
         query = urlencode({name: value for name, value in params.items() if value}, quote_via=quote)
@@ -53,31 +57,33 @@ class Urls:
         return self.to(quote(self._path), **self._query | changes)
 
     def session(self, name: str, **params: object) -> str:
-        """Browsers and proxies rewrite a path that has a slash or is only dots."""
-        if re.fullmatch(r"\w[\w.:@-]*", name):
-            return self.to(f"/sessions/{quote(name)}", **params)
-        return self.to("/sessions/-", id=name, **params)
+        return self._named("/sessions", name, **params)
 
     def decision(self, name: str) -> str:
-        return self.to(f"/decisions/{quote(name, safe='')}")
+        return self._named("/decisions", name)
 
     def record(self, name: str, vault: str, agent: str = "") -> str:
         return self.base + Address(agent, vault, name).url()
 
     def fact(self, about: Mapping[str, Any]) -> str | None:
         """Where a fact of an answer can be seen."""
+        record = about.get("record")
         if "session" in about:
-            return self.session(
-                about["session"], node=about.get("node"), record=about.get("record")
-            )
-        return self.record(about["record"], about["vault"]) if "record" in about else None
+            return self.session(about["session"], node=about.get("node"), record=record)
+        return self.record(record, about["vault"]) if record else None
+
+    def _named(self, path: str, name: str, /, **params: object) -> str:
+        """Browsers and proxies rewrite a path that has a slash or is only dots."""
+        if re.fullmatch(r"\w[\w.:@-]*", name):
+            return self.to(f"{path}/{quote(name)}", **params)
+        return self.to(f"{path}/-", id=name, **params)
 
 
 class Clock:
     def __init__(self, zone: str) -> None:
         self._zone: tzinfo | None = None
         with contextlib.suppress(ValueError, KeyError, OSError):
-            self._zone = ZoneInfo(zone)
+            self._zone = ZoneInfo(zone) if _ZONE.fullmatch(zone) else None
         self.now = to_datetime(now()).astimezone(self._zone)
         self.minutes_east = (self.now.utcoffset() or timedelta()) // timedelta(minutes=1)
 
@@ -90,7 +96,7 @@ class Clock:
         """A bare date, or what is no time at all, is shown as it is written."""
         local = self._local(written)
         if local is None:
-            return Markup.escape(written or "")
+            return Markup.escape(_plain(written or ""))
         year = "" if local.year == self.now.year else f" {local.year}"
         text = local.strftime(form) if form else f"{local.day} {local:%b}{year}, {local:%H:%M}"
         return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(written, text)
@@ -112,10 +118,17 @@ def _titled(text: str, titles: Mapping[str, str]) -> str:
     return re.sub(r"[\w-]{8,}", lambda m: f"“{titles[m[0]]}”" if titles.get(m[0]) else m[0], text)
 
 
+def _sentence(text: str) -> str:
+    text = text.strip()
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?", "!")) else ".")
+
+
 def _plain(value: object) -> str:
+    if isinstance(value, str):
+        return value
     if isinstance(value, list | tuple) and all(isinstance(each, str) for each in value):
         return ", ".join(value)
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 @cache
@@ -135,7 +148,7 @@ def _environment() -> jinja2.Environment:
         "number": "{:,}".format,
         "percent": "{:.0%}".format,
         "plain": _plain,
-        "sentence": lambda text: text[:1].upper() + text[1:].removesuffix(".") + ".",
+        "sentence": _sentence,
         "tail": lambda path: "/".join(path.split("/")[-3:]),
         "titled": _titled,
         "words": lambda name: str(name or "").replace("_", " "),

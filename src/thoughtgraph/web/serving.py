@@ -101,7 +101,8 @@ def error_page(request: Request, error: ThoughtgraphError, following: str = "") 
 
 
 def _holder(request: Request) -> Holder:
-    tokens, cookie = services_of(request).tokens, request.cookies.get(cookie_name(request))
+    tokens = services_of(request).tokens
+    cookie = request.cookies.get(cookie_name(request))
     # A proxy's own Basic sign-in may have filled the header.
     if (header := request.headers.get("authorization", "")).lower().startswith("bearer"):
         return tokens.authenticate(header)

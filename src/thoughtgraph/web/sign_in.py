@@ -24,17 +24,18 @@ _LARGEST_FORM = 1024 * 1024
 
 
 async def sign_in(request: Request) -> Response:
-    services, posted = services_of(request), request.method == "POST"
-    given = form_of(request, await read_body(request, _LARGEST_FORM)) if posted else {}
-    given = given if posted else dict(request.query_params)
-    # Only a path of ours, which no browser can read as another host.
-    following = given.get("next", "")
-    following = following if re.fullmatch(r"/(?![/\\])[!-~]*", following) else "/"
-    secret = given.get("token" if posted else "code", "")
+    services = services_of(request)
+    if request.method == "POST":
+        given = form_of(request, await read_body(request, _LARGEST_FORM))
+        secret, redeem = given.get("token"), redeem_token
+    else:
+        given = dict(request.query_params)
+        secret, redeem = given.get("code"), redeem_code
+    following = _own_path(given.get("next", ""))
     try:
+        # A link checker's HEAD must not use up the link.
         if not secret or request.method == "HEAD":
             raise UnauthenticatedError("access.sign-in", "sign in first")
-        redeem = redeem_token if posted else redeem_code
         cookie = await run_in_threadpool(redeem, services.tokens, secret, services.clock())
     except ThoughtgraphError as error:
         return guarded(error_page(request, error, following))
@@ -55,9 +56,15 @@ async def sign_in(request: Request) -> Response:
 
 def sign_out(request: Request) -> Response:
     require_own_page(request)
-    tokens, cookie = services_of(request).tokens, request.cookies.get(cookie_name(request), "")
+    tokens = services_of(request).tokens
+    cookie = request.cookies.get(cookie_name(request), "")
     if tokens.holder_of(cookie, "cookie"):
         tokens.end(cookie)
     response = RedirectResponse(base_of(request) + "/sign-in", 303)
     response.delete_cookie(cookie_name(request), base_of(request) + "/")
     return guarded(response)
+
+
+def _own_path(written: str) -> str:
+    """Only a path of ours, which no browser can read as another host."""
+    return written if re.fullmatch(r"/(?![/\\])[!-~]*", written) else "/"

@@ -1,7 +1,6 @@
 """Recent, Browse, Search's suggestions, and the vocabulary with its examples."""
 
-from collections import Counter, defaultdict
-from itertools import islice
+from collections import defaultdict
 
 import msgspec
 
@@ -31,11 +30,11 @@ def recent(visit: Visit, upper: int | None, before: int | None) -> Json:
     ]
     entries = []
     for each in folded[:RECENT]:
-        source = visit.catalog.find(each.body.source_page or "")
-        named = source and {"id": source.id, "title": source.front.title}
-        entries.append(each.as_json() | {"type": each.body.type, "source": named})
-    more = folded[RECENT].sequence + 1 if folded[RECENT:] else None
-    return {"entries": entries, "upper": upper, "nextBefore": more}
+        page = visit.catalog.find(each.body.source_page or "")
+        source = {"id": page.id, "title": page.front.title} if page else None
+        entries.append(each.as_json() | {"type": each.body.type, "source": source})
+    following = folded[RECENT].sequence + 1 if len(folded) > RECENT else None
+    return {"entries": entries, "upper": upper, "nextBefore": following}
 
 
 def browse(visit: Visit, query: finding.Query) -> Json:
@@ -43,15 +42,16 @@ def browse(visit: Visit, query: finding.Query) -> Json:
     asked = msgspec.structs.replace(
         query, limit=PER_PAGE[kind], include_cards=True, include_endpoints=True
     )
-    found, definitions = finding.listing(visit, asked), visit.catalog.vocabulary.definitions
+    found = finding.listing(visit, asked)
+    # A claim's kinds are not in the vocabulary.
+    definitions = {} if kind == "claim" else visit.catalog.vocabulary.definitions
     groups: dict[str, list[Json]] = defaultdict(list)
     for name, count in sorted(found["facets"]["kinds"].items()):
-        known = definitions.get(name) if kind != "claim" else None
-        label = known.label if known else name.capitalize()
-        if name:
-            groups[(known and known.primitive) or ""].append(
-                {"type": name, "label": label, "count": count}
-            )
+        facet = {"type": name, "label": name.capitalize(), "count": count}
+        if known := definitions.get(name):
+            groups[known.primitive or ""].append(facet | {"label": known.label})
+        elif name:
+            groups[""].append(facet)
     return found | {"groups": dict(sorted(groups.items())), "perPage": PER_PAGE[kind]}
 
 
@@ -61,7 +61,8 @@ def suggestions(visit: Visit, name: str) -> list[Json]:
 
 
 def vocabulary(visit: Visit) -> Json:
-    catalog, known = visit.catalog, visit.catalog.vocabulary
+    catalog = visit.catalog
+    known = catalog.vocabulary
 
     def by_type() -> dict[tuple[str, str | None], list[Record]]:
         found: dict[tuple[str, str | None], list[Record]] = defaultdict(list)
@@ -72,15 +73,12 @@ def vocabulary(visit: Visit) -> Json:
         return dict(found)
 
     records = catalog.memo("current by type", by_type)
-    counts = Counter({key: len(found) for key, found in records.items()})
     categories: dict[str, list[Json]] = defaultdict(list)
     for each in known.definitions.values():
-        examples = islice(records.get((each.kind, each.name), ()), _EXAMPLES)
-        categories[each.primitive or each.kind].append(
-            each.resolved()
-            | {"count": counts[each.kind, each.name]}
-            | {"examples": [{"id": r.id, "title": r.front.title} for r in examples]}
-        )
+        own = records.get((each.kind, each.name), [])
+        examples = [{"id": record.id, "title": record.front.title} for record in own[:_EXAMPLES]]
+        usage = {"count": len(own), "examples": examples}
+        categories[each.primitive or each.kind].append(each.resolved() | usage)
     return {
         "name": known.name,
         "version": known.version,

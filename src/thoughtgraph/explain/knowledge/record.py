@@ -1,19 +1,21 @@
 """One record, with all that is said of it and all that leads to and from it."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
+from thoughtgraph.errors import NotFoundError
 from thoughtgraph.vault import history, reading, status
 from thoughtgraph.vault.access import Visit
 from thoughtgraph.vault.finding import card
-from thoughtgraph.vault.frontmatter import Json, split
-from thoughtgraph.vault.records import Record
+from thoughtgraph.vault.frontmatter import Json, body_of, split
+from thoughtgraph.vault.records import Record, length, sliced
 
 # Of each list, unless all are asked for. A claim's evidence is checked each time that it is shown.
 MOST = 50
 _REVISIONS = 10
+_PREVIEW = 5000
 
 
 def record_view(visit: Visit, name: str, most: int | None = MOST) -> Json | None:
@@ -24,70 +26,99 @@ def record_view(visit: Visit, name: str, most: int | None = MOST) -> Json | None
         return None
     text = visit.partition.text(record)
     written, body = split(text)
-    change = record.front.lifecycle_change
-    return (
-        _brief(visit, record)
-        | {
-            "body": body,
-            "raw": text,
-            "metadata": msgspec.to_builtins(dict(written)),
-            "aliases": record.front.aliases,
-            "tags": record.front.tags,
-            "fields": _fields(visit, record),
-            "writtenByAgentId": record.writer,
-            "confidence": record.annotations.get("attribution_confidence"),
-            "ended": change and record.lifecycle != "active" and msgspec.to_builtins(change),
-            "successor": _named(visit, record.successor or record.front.merged_into),
-            "findings": status.findings_of(visit, [record]),
-            "evidence": _evidence(visit, record),
-            "originals": _originals(record),
-            "revisions": _revisions(visit, record),
-            "versions": _versions(visit, record),
-            "statements": _statements(visit, record),
-            "matches": _matches(visit, record),
-        }
-        | _surroundings(visit, record, most)
-    )
+    ending = record.front.lifecycle_change if record.lifecycle != "active" else None
+    own = {
+        "body": body,
+        "raw": text,
+        "links": links_of(visit, record),
+        "metadata": msgspec.to_builtins(dict(written)),
+        "aliases": record.front.aliases,
+        "tags": record.front.tags,
+        "fields": _fields(visit, record),
+        "writtenByAgentId": record.writer,
+        "confidence": record.annotations.get("attribution_confidence"),
+        "ended": msgspec.to_builtins(ending),
+        "successor": _named(visit, record.successor or record.front.merged_into),
+        "findings": status.findings_of(visit, [record]),
+        "evidence": _evidence(visit, record),
+        "originals": _originals(record),
+        "revisions": _revisions(visit, record),
+        "versions": _versions(visit, record),
+        "statements": _statements(visit, record),
+        "matches": _matches(visit, record),
+    }
+    lists = {
+        title: _listed(visit, records, most, with_evidence=title in ("claims", "commitments"))
+        for title, records in _surroundings(visit, record).items()
+    }
+    return _brief(visit, record) | own | lists
 
 
-def _surroundings(visit: Visit, record: Record, most: int | None) -> Json:
+def preview(visit: Visit, name: str) -> Json:
+    """The start of a current record, as it is today."""
+    record = visit.catalog.current(name)
+    if record is None:
+        raise NotFoundError("vault.not-found", "that record is no longer available")
+    body = body_of(visit.partition.text(record))
+    return visit.summary(record) | {
+        "body": sliced(body, 0, _PREVIEW),
+        "cut": length(body) > _PREVIEW,
+        "links": links_of(visit, record),
+        "agent": visit.caller.agent,
+        "vault": visit.store.id,
+    }
+
+
+def links_of(visit: Visit, record: Record) -> dict[str, str]:
+    """The record that each link in its body leads to."""
+    found = {}
+    for link in record.links:
+        targets = visit.catalog.resolve(link, record.path)
+        if len(targets) == 1:
+            found[link.key] = targets[0].id
+    return found
+
+
+def _surroundings(visit: Visit, record: Record) -> dict[str, Sequence[Record | None]]:
     catalog = visit.catalog
 
     def near(direction: str) -> list[Record]:
         return reading.connected(visit, record, direction)
 
-    def part(records: Iterable[Record | None], *, cited: bool = False) -> Json:
-        listed = list(dict.fromkeys(filter(None, records)))
-        shown = [
-            _brief(visit, each) | ({"evidence": _evidence(visit, each)} if cited else {})
-            for each in listed[:most]
-        ]
-        return {"shown": shown, "total": len(listed)}
+    def is_owned(claim: Record) -> bool:
+        # Also through a page that was merged into this one.
+        return claim.type == "commitment" and catalog.survivor(claim.front.owner or "") is record
 
-    claims, incoming, outgoing = near("claims"), near("incoming"), near("outgoing")
-    owned = {c for c in claims if c.type == "commitment" and c.front.owner == record.id}
-    backlinks = near("backlinks")
-    drawn = [
+    claims, incoming, backlinks = near("claims"), near("incoming"), near("backlinks")
+    drawn_from_it = [
         each
-        for each in catalog.having("mentions", record.id)
-        if each.annotations.get("source_page") == record.id and catalog.is_current(each)
+        for each in filter(catalog.is_current, catalog.having("mentions", record.id))
+        if each.front.kind == "claim" and each.annotations.get("source_page") == record.id
     ]
     sources = [catalog.current(str(each.annotations.get("source_page"))) for each in claims]
     dated = [s for s in (*sources, *backlinks) if s and s is not record and s.date("occurred_at")]
-    attending = [each.front.origin for each in incoming if (each.type or "").startswith("attend")]
+    attending = [each.front.origin or "" for each in incoming if each.type == "attended"]
     return {
-        "claims": part((each for each in (*claims, *drawn) if _is_claim(each, owned)), cited=True),
-        "commitments": part((each for each in claims if each in owned), cited=True),
-        "connections": part([*outgoing, *incoming]),
-        "references": part([*near("links"), *map(catalog.survivor, record.front.dependencies)]),
-        "backlinks": part(backlinks),
-        "timeline": part(sorted(dated, key=lambda s: s.date("occurred_at") or "", reverse=True)),
-        "attendees": part(catalog.survivor(name or "") for name in attending),
+        "claims": [each for each in (*claims, *drawn_from_it) if not is_owned(each)],
+        "commitments": [each for each in claims if is_owned(each)],
+        "connections": [*near("outgoing"), *incoming],
+        "references": [*near("links"), *map(catalog.survivor, record.front.dependencies)],
+        "backlinks": backlinks,
+        "timeline": sorted(dated, key=lambda each: each.date("occurred_at") or "", reverse=True),
+        "attendees": list(map(catalog.survivor, attending)),
     }
 
 
-def _is_claim(record: Record, apart: set[Record]) -> bool:
-    return record.front.kind == "claim" and record not in apart
+def _listed(
+    visit: Visit, records: Sequence[Record | None], most: int | None, *, with_evidence: bool
+) -> Json:
+    distinct = list(dict.fromkeys(filter(None, records)))
+    shown = []
+    for record in distinct[:most]:
+        shown.append(_brief(visit, record))
+        if with_evidence:
+            shown[-1]["evidence"] = _evidence(visit, record)
+    return {"shown": shown, "total": len(distinct)}
 
 
 def _brief(visit: Visit, record: Record) -> Json:
@@ -106,11 +137,13 @@ def _brief(visit: Visit, record: Record) -> Json:
 
 
 def _named(visit: Visit, name: str | None) -> Json | None:
-    found = name and visit.catalog.find(name)
-    if found and found.front.merged_into:
-        found = visit.catalog.survivor(found.id) or found
-    if not found:
-        return {"id": name, "title": name} if name else None
+    if not name:
+        return None
+    found = visit.catalog.find(name)
+    if found is None:
+        return {"id": name, "title": name}
+    if found.front.merged_into:
+        found = visit.catalog.survivor(name) or found
     return {"id": found.id, "title": found.front.title}
 
 
@@ -132,6 +165,7 @@ def _originals(record: Record) -> list[Json]:
     files = {
         each.path: {"path": each.path, "sha256": each.sha256, "filename": each.filename}
         for each in record.citations
+        if each.path and each.sha256
     }
     return [] if record.lifecycle == "withdrawn" else list(files.values())
 
@@ -156,18 +190,20 @@ def _versions(visit: Visit, record: Record) -> list[Json]:
 
 def _statements(visit: Visit, record: Record) -> list[Json]:
     """Those that it reaffirms, updates or contradicts, and those that do so to it."""
-    own = [
-        {"relation": each.get("relation"), "basis": each.get("basis"), "incoming": False} | other
-        for each in _mappings(record.annotations.get("continuity"))
-        if (other := _named(visit, str(each.get("id"))))
-    ]
-    return own + [
-        {"relation": each.get("relation"), "basis": each.get("basis"), "incoming": True}
-        | {"id": other.id, "title": other.front.title}
-        for other in filter(visit.catalog.is_current, visit.catalog.having("mentions", record.id))
-        for each in _mappings(other.annotations.get("continuity"))
-        if each.get("id") == record.id
-    ]
+    catalog, found = visit.catalog, []
+
+    def add(stated: Json, other: str, *, incoming: bool) -> None:
+        relation = {"relation": stated.get("relation"), "basis": stated.get("basis")}
+        found.append(relation | {"incoming": incoming} | (_named(visit, other) or {}))
+
+    for stated in _mappings(record.annotations.get("continuity")):
+        if isinstance(stated.get("id"), str):
+            add(stated, stated["id"], incoming=False)
+    for other in filter(catalog.is_current, catalog.having("mentions", record.id)):
+        for stated in _mappings(other.annotations.get("continuity")):
+            if stated.get("id") == record.id:
+                add(stated, other.id, incoming=True)
+    return found
 
 
 def _matches(visit: Visit, record: Record) -> list[Json]:

@@ -37,7 +37,7 @@ def users_of(vaults: Vaults, viewer: Viewer) -> dict[str, list[str]]:
     stores = vaults.registry().stores.values()
     users: dict[str, list[str]] = {each.id: [] for each in stores if viewer.sees(each.owner)}
     for agent in filter(viewer.sees, vaults.agents()):
-        if store := _store_of(vaults, agent):
+        if store := store_of(vaults, agent):
             users.setdefault(store.id, []).append(agent)
     return users
 
@@ -48,34 +48,21 @@ def current_count(visit: Visit) -> int:
 
 
 def sharing(vaults: Vaults, viewer: Viewer) -> Json:
-    registry, users = vaults.registry(), users_of(vaults, viewer)
-    configured = vaults.config().vault.stores
-    agents = []
-    for agent in agents_of(vaults, viewer):
-        store = _store_of(vaults, agent)
-        grants = [(key, access) for (to, key), access in registry.grants.items() if to == agent]
-        agents.append(
-            {
-                "agent": agent,
-                "store": store and label_of(store),
-                "shared": bool(store and store.key) or agent in registry.members,
-                "key": store and store.key,
-                "others": [other for other in users[store.id] if other != agent] if store else [],
-                "configured": any(agent in each.agents for each in configured.values()),
-                "grants": [{"conversation": key, "access": access} for key, access in grants],
-            }
-        )
-    stores = [
-        {"id": name, "key": store.key, "label": label_of(store), "agents": members}
-        | _state(vaults, store)
-        for name, members in users.items()
-        for store in [registry.stores[name]]
-    ]
+    registry = vaults.registry()
+    users = users_of(vaults, viewer)
+    agents = [_membership(vaults, agent, users) for agent in agents_of(vaults, viewer)]
+    stores = []
+    for name, members in users.items():
+        store = registry.stores[name]
+        about = {"id": name, "key": store.key, "label": label_of(store), "agents": members}
+        stores.append(about | _state(vaults, store))
     return {"revision": registry.revision, "agents": agents, "stores": stores}
 
 
 def maintenance(vaults: Vaults, viewer: Viewer) -> Json:
-    state, seen, stores = schedule_state(vaults), users_of(vaults, viewer), vaults.registry().stores
+    state = schedule_state(vaults)
+    seen = users_of(vaults, viewer)
+    stores = vaults.registry().stores
     if last := state["last"]:
         last["stores"] = [
             {"label": label_of(stores[name]), **counts}
@@ -87,16 +74,35 @@ def maintenance(vaults: Vaults, viewer: Viewer) -> Json:
 
 def require_may_change(vaults: Vaults, viewer: Viewer, change: Change) -> None:
     """A role cannot widen itself by moving one of its agents into a store that it cannot see."""
+    if not viewer.is_limited:
+        return
+    for agent in (change.agent, *change.agents):
+        viewer.require(agent)
     stores = vaults.registry().stores
     keys = {stores[name].key for name in users_of(vaults, viewer)}
-    joins_another = change.change == "use_named" and change.store not in keys
-    if viewer.agents is not None and (
-        joins_another or not all(map(viewer.sees, [change.agent, *change.agents]))
-    ):
-        raise ForbiddenError("access.role", "your role does not cover that agent or store")
+    if change.change == "use_named" and change.store not in keys:
+        raise ForbiddenError("access.role", "your role does not cover that store")
 
 
-def _store_of(vaults: Vaults, agent: str) -> StoreEntry | None:
+def _membership(vaults: Vaults, agent: str, users: dict[str, list[str]]) -> Json:
+    registry = vaults.registry()
+    store = store_of(vaults, agent)
+    return {
+        "agent": agent,
+        "store": store and label_of(store),
+        "shared": bool(store and store.key) or agent in registry.members,
+        "key": store and store.key,
+        "others": [other for other in users[store.id] if other != agent] if store else [],
+        "configured": any(agent in each.agents for each in vaults.config().vault.stores.values()),
+        "grants": [
+            {"conversation": conversation, "access": access}
+            for (to, conversation), access in registry.grants.items()
+            if to == agent
+        ],
+    }
+
+
+def store_of(vaults: Vaults, agent: str) -> StoreEntry | None:
     try:
         return vaults.entry_of(agent)
     except InputError:  # It is listed in two stores, which its own page explains.

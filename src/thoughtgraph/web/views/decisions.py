@@ -7,19 +7,23 @@ from thoughtgraph.web.calls import Call, Json, paging
 
 def listing(call: Call) -> Json:
     offset, limit = call.page()
-    names = ("agent", "category", "stakes", "status", "project", "since", "until")
-    given = params.Listing(search=call.text("q") or None, offset=offset, limit=limit)
-    for name in names:
-        setattr(given, name, call.text(name, 200) or None)
-    given.blocked = True if call.text("blocked") else None
-    with call.inquiry() as inquiry:
-        found = list_decisions(inquiry.db, given, call.text("outcome"), call.viewer)
-        figures = decision_figures(inquiry.db, call.viewer)
-    return {"decisions": found["decisions"], "figures": figures} | paging(
-        offset, limit, found["total"]
+    given = params.Listing(
+        search=call.text("q", 500) or None,
+        blocked=True if call.text("blocked") else None,
+        offset=offset,
+        limit=limit,
     )
+    for name in ("agent", "category", "stakes", "status", "project", "since", "until"):
+        setattr(given, name, call.text(name, 200) or None)
+    with call.inquiry() as inquiry:
+        shown: Json = {"figures": decision_figures(inquiry.db, call.viewer)}
+        with call.showing_problems(shown):
+            found = list_decisions(inquiry.db, given, call.text("outcome"), call.viewer)
+            shown |= {"decisions": found["decisions"], **paging(offset, limit, found["total"])}
+    return shown
 
 
 def decision(call: Call) -> Json:
+    name = call.exact("id") or call.exact("decision")
     with call.inquiry() as inquiry:
-        return {"decision": decision_named(inquiry.db, call.text("decision"), call.viewer)}
+        return {"decision": decision_named(inquiry.db, name, call.viewer)}

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 from urllib.parse import quote
 
 from starlette.responses import Response, StreamingResponse
@@ -26,19 +26,23 @@ from thoughtgraph.web.calls import Call, Json
 
 T = TypeVar("T")
 _FINDINGS = 100
+_HITS = 20
 
 
 def view(call: Call) -> Json:
-    vaults, address = call.services.vaults, Address.read(call.params)
+    vaults = call.services.vaults
+    address = Address.read(call.params)
     agents = stores.agents_of(vaults, call.viewer)
     agent = address.agent or _usual_agent(call, address.vault, agents)
     shown = store_status(call, agent, lambda visit: _content(call, visit, address))
     if address.vault and shown["vault"] != address.vault and shown["state"] != "unavailable":
         shown["state"] = "moved"
-    if address.view == "settings" and address.section == "stores" and not address.record:
-        shown["sharing"] = stores.sharing(vaults, call.viewer)
-    if address.view == "settings" and address.section == "maintenance" and not address.record:
-        shown["maintenance"] = stores.maintenance(vaults, call.viewer)
+    if address.view == "settings" and not address.record:
+        # These two are about every store, and so are shown whatever the state of this one.
+        if address.section == "stores":
+            shown["sharing"] = stores.sharing(vaults, call.viewer)
+        elif address.section == "maintenance":
+            shown["maintenance"] = stores.maintenance(vaults, call.viewer)
     address = replace(address, agent=agent, vault=address.vault or shown["vault"] or "")
     if shown.get("restarted"):
         address = replace(address, offset=0, back=(), snapshot="")
@@ -51,8 +55,8 @@ def view(call: Call) -> Json:
 
 def store_status(call: Call, agent: str, more: Callable[[Visit], Json] = lambda visit: {}) -> Json:
     """`state` is `ready`, `absent` or `unavailable`. `more` is asked of a store that is ready."""
-    if agent and not call.viewer.sees(agent):
-        raise ForbiddenError("access.role", "your role does not cover that agent")
+    if agent:
+        call.viewer.require(agent)
     vaults = call.services.vaults
     revision = vaults.registry().revision
     shown: Json = {"state": "absent", "vault": None, "store": None, "snapshot": f"{revision}"}
@@ -73,22 +77,13 @@ def store_status(call: Call, agent: str, more: Callable[[Visit], Json] = lambda 
 
 def in_store(call: Call, work: Callable[[Visit], T], agent: str = "") -> T:
     """In the store of `agent`, which must be `vault` if the request names one."""
-    vaults, agent = call.services.vaults, agent or call.text("agent")
-    if not call.viewer.sees(agent):
-        raise ForbiddenError("access.role", "your role does not cover that agent")
+    vaults = call.services.vaults
+    agent = agent or call.text("agent")
+    call.viewer.require(agent)
     store = vaults.entry_of(agent)
     if store is None or call.text("vault") not in ("", store.id):
         raise NotFoundError("vault.not-found", f"{agent or 'the agent'} does not use that store")
     return stores.look(vaults, store, agent, work)
-
-
-def links_of(visit: Visit, name: str) -> dict[str, str]:
-    """The record that each link in that one's body leads to."""
-    record, found = visit.catalog.find(name), {}
-    for link in record.links if record else ():
-        if record and len(targets := visit.catalog.resolve(link, record.path)) == 1:
-            found[link.key] = targets[0].id
-    return found
 
 
 def suggestions(call: Call) -> Json:
@@ -138,16 +133,18 @@ def _usual_agent(call: Call, vault: str, agents: list[str]) -> str:
     """One that uses the pinned store, else the default one, else the first."""
     users = stores.users_of(call.services.vaults, call.viewer).get(vault, [])
     default = call.services.config().inspector.default_agent
-    preferred = [default] if default and call.viewer.sees(default) else []
-    return next(iter([*(a for a in preferred if a in users), *users, *preferred, *agents]), "")
+    if users:
+        return default if default and default in users else users[0]
+    if default and call.viewer.sees(default):
+        return default
+    return agents[0] if agents else ""
 
 
 def _content(call: Call, visit: Visit, address: Address) -> Json:
     if address.vault not in ("", visit.store.id):
         return {}
     if address.record:
-        record = record_view(visit, address.record, None if address.all else MOST)
-        return {"record": record and record | {"links": links_of(visit, address.record)}}
+        return {"record": record_view(visit, address.record, None if address.all else MOST)}
     match address.view, address.section:
         case "recent", _:
             return {"recent": lists.recent(visit, address.upper, address.before)}
@@ -156,28 +153,37 @@ def _content(call: Call, visit: Visit, address: Address) -> Json:
         case "search", _:
             return _search(visit, address)
         case ("issues", _) | ("settings", "status"):
-            findings = status.all_findings(visit, address.offset + _FINDINGS + 1)
-            users = stores.users_of(visit.vaults, call.viewer).get(visit.store.id, [])
-            return {
-                "status": status.status(visit)
-                | {"members": users, "agentsWrite": call.services.config().vault.writes_enabled},
-                "moreFindings": len(findings) > address.offset + _FINDINGS,
-                "findings": findings[address.offset : address.offset + _FINDINGS],
-            }
+            return _health(call, visit, address.offset)
         case "settings", "vocab":
             return {"vocabulary": lists.vocabulary(visit)}
     return {}
 
 
+def _health(call: Call, visit: Visit, offset: int) -> Json:
+    end = offset + _FINDINGS
+    findings = status.all_findings(visit, end + 1)
+    access = {
+        "members": stores.users_of(visit.vaults, call.viewer).get(visit.store.id, []),
+        "agentsWrite": call.services.config().vault.writes_enabled,
+    }
+    return {
+        "status": status.status(visit) | access,
+        "findings": findings[offset:end],
+        "moreFindings": len(findings) > end,
+    }
+
+
 def _query(address: Address) -> finding.Query:
-    given: dict[str, Any] = {"offset": address.offset}
+    given: dict[str, Any]
     if address.view == "search":
-        given |= {"query": address.q, "since": address.since, "until": address.until}
-        given |= {"time_field": address.timeField, "limit": 20}
+        given = {"query": address.q, "since": address.since, "until": address.until}
+        given |= {"time_field": address.timeField, "limit": _HITS}
     else:
-        given |= {"query": address.filter, "kind": address.kind, "type": address.type or None}
-        given |= {"assertion_origin": address.origin or None} if address.kind == "claim" else {}
-    return finding.Query(lifecycle="all" if address.history else "active", **given)
+        given = {"query": address.filter, "kind": address.kind, "type": address.type or None}
+        if address.kind == "claim" and address.origin:
+            given["assertion_origin"] = address.origin
+    lifecycle: Literal["all", "active"] = "all" if address.history else "active"
+    return finding.Query(lifecycle=lifecycle, offset=address.offset, **given)
 
 
 def _search(visit: Visit, address: Address) -> Json:

@@ -5,7 +5,6 @@ from typing import Any
 from thoughtgraph.app.manifests import known_manifests, manifest_named, manifest_of_trace
 from thoughtgraph.capture import payloads
 from thoughtgraph.demo.playground import describe, evaluate
-from thoughtgraph.errors import InputError
 from thoughtgraph.explain.inquiry import Inquiry
 from thoughtgraph.gates import Ask, Manifest
 from thoughtgraph.web.calls import Call, Json
@@ -14,15 +13,11 @@ from thoughtgraph.web.calls import Call, Json
 def view(call: Call) -> Json:
     with call.inquiry() as inquiry:
         shown: Json = {"manifests": known_manifests(call.services, inquiry)}
-        try:
+        with call.showing_problems(shown):
             if shown["manifests"] or call.number("node") or call.text("manifest"):
+                manifest, ask = _start(call, inquiry)
                 # A page's script asks for the model itself.
-                start = _start(call, inquiry)
-                shown["model"] = True if call.for_page else describe(*start)
-        except InputError as error:
-            if not call.for_page:
-                raise
-            shown["problem"] = error
+                shown["model"] = True if call.for_page else describe(manifest, ask)
     return shown
 
 

@@ -7,15 +7,17 @@ from starlette.responses import Response
 from thoughtgraph.app import questions
 from thoughtgraph.app.manifests import known_manifests, manifest_named
 from thoughtgraph.app.reporting import as_html, as_markdown
-from thoughtgraph.errors import InputError, NotFoundError
+from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.answers import Answer
 from thoughtgraph.explain.audit import audit
+from thoughtgraph.explain.diff import diff
 from thoughtgraph.explain.impact import impact
 from thoughtgraph.explain.inquiry import Inquiry
 from thoughtgraph.explain.insights import insights
-from thoughtgraph.explain.replay import diff, replay, whatif
+from thoughtgraph.explain.replay import replay
 from thoughtgraph.explain.report import session_report
 from thoughtgraph.explain.sessions import find_session
+from thoughtgraph.explain.whatif import whatif
 from thoughtgraph.explain.why import why
 from thoughtgraph.explain.why_not import why_not
 from thoughtgraph.manifest import parse_manifest
@@ -33,10 +35,12 @@ _QUESTIONS = {
     "diff": "second",
     "report": "session",
 }
+# These can also be asked of a node in a session's graph.
+_OF_A_NODE = ("why", "why-not", "impact")
+_MOST_FINDINGS = 50
 
 
 def answer(call: Call) -> Json:
-    """A mistake in what was typed is shown beside the form."""
     question = call.params["question"]
     if question not in _QUESTIONS:
         raise NotFoundError("http.not-found", f"the questions are {', '.join(_QUESTIONS)}")
@@ -44,30 +48,28 @@ def answer(call: Call) -> Json:
     with questions.inquire(call.services, call.viewer) as inquiry:
         if question in ("whatif", "why-not"):
             shown["manifests"] = known_manifests(call.services, inquiry)
-        needed = _QUESTIONS[question]
-        try:
-            if needed is None or call.text(needed) or call.number("node"):
+        node, needed = call.number("node"), _QUESTIONS[question]
+        with call.showing_problems(shown):
+            if node and question in _OF_A_NODE:
+                shown["answer"] = questions.about_entry(node, call.text("thing") or None, inquiry)
+            elif needed is None or call.text(needed):
                 shown["answer"] = _ask(call, inquiry, question)
-        except InputError as error:
-            if not call.for_page:
-                raise
-            shown["problem"] = error
     return shown
 
 
 def report(call: Call) -> Response:
     with questions.inquire(call.services, call.viewer) as inquiry:
         found = _ask(call, inquiry, "report")
-    suffix, write = ("md", as_markdown) if call.text("format") == "md" else ("html", as_html)
+    suffix = "md" if call.text("format") == "md" else "html"
+    text = as_markdown(found) if suffix == "md" else as_html(found)
     headers = {"Content-Disposition": f'attachment; filename="session-report.{suffix}"'}
-    return Response(write(found), headers=headers, media_type="application/octet-stream")
+    return Response(text, headers=headers, media_type="application/octet-stream")
 
 
 def _ask(call: Call, inquiry: Inquiry, question: str) -> Answer:
-    thing, everything = call.text("thing"), bool(call.text("all"))
+    thing = call.text("thing")
+    everything = bool(call.text("all"))
     workflow = call.services.settings.config.decisions.workflow
-    if node := call.number("node"):
-        return questions.about_entry(node, thing or None, inquiry)
     session = questions.session_number(inquiry, call.text("session") or None)
     match question:
         case "why":
@@ -81,7 +83,7 @@ def _ask(call: Call, inquiry: Inquiry, question: str) -> Answer:
         case "impact":
             return impact(inquiry, thing, everything=everything)
         case "audit":
-            return audit(inquiry, workflow, session, None if everything else 50)
+            return audit(inquiry, workflow, session, None if everything else _MOST_FINDINGS)
         case "insights":
             return insights(inquiry)
         case "replay":

@@ -1,9 +1,13 @@
 """The overview, the list of sessions, and one session's graph."""
 
+from collections.abc import Collection
+
+from thoughtgraph.capture.entries import Session
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain import overview as figures
 from thoughtgraph.explain.decisions import decision_figures
 from thoughtgraph.explain.graph import WINDOW, graph_of
+from thoughtgraph.explain.inquiry import Inquiry
 from thoughtgraph.explain.knowledge.stores import users_of
 from thoughtgraph.explain.nodes import UNITS, node_view
 from thoughtgraph.explain.sessions import find_session, search_sessions, summary_of
@@ -11,9 +15,11 @@ from thoughtgraph.web.calls import Call, Json, paging
 
 
 def overview(call: Call) -> Json:
-    days, now = call.number("days", 30, 36500) or 30, call.services.clock()
+    days = call.number("days", most=36500) or 30
+    project = call.text("project") or None
+    now = call.services.clock()
     with call.inquiry() as inquiry:
-        db, project = inquiry.db, call.text("project") or None
+        db = inquiry.db
         return {
             "overview": figures.overview(db, now, days, project, call.viewer, inquiry.traces),
             "byDay": figures.steps_by_day(db, now, days, call.viewer),
@@ -23,33 +29,31 @@ def overview(call: Call) -> Json:
 
 def listing(call: Call) -> Json:
     offset, limit = call.page()
+    wanted, in_steps = call.text("q", 500), bool(call.text("steps"))
     with call.inquiry() as inquiry:
-        found, total = search_sessions(
-            inquiry.db,
-            call.viewer,
-            call.text("q"),
-            offset,
-            limit,
-            in_steps=bool(call.text("steps")),
-        )
+        db = inquiry.db
+        found, total = search_sessions(db, call.viewer, wanted, offset, limit, in_steps=in_steps)
     return {"sessions": found, **paging(offset, limit, total)}
 
 
 def session(call: Call) -> Json:
-    name, number = call.text("id") or call.text("session"), call.number("node") or None
+    number = call.number("node") or None
     vaults = users_of(call.services.vaults, call.viewer) if number else {}
     with call.inquiry() as inquiry:
-        found = find_session(inquiry.db, name, call.viewer)
-        graph = graph_of(inquiry, found, call.number("offset"), number, call.text("q"))
+        found = find_session(inquiry.db, call.exact("id") or call.exact("session"), call.viewer)
+        graph = graph_of(inquiry, found, call.number("offset"), number, call.text("q", 500))
         shown: Json = {"session": summary_of(found), "graph": graph}
-        try:
-            if number:
-                within = {"record": call.text("record"), "gate": call.text("gate")}
-                first = call.number("units")
-                shown["node"] = node = node_view(
-                    inquiry, found, number, vaults, offset=first, **within
-                )
-                node |= paging(first, UNITS, node.get("total", 0))
-        except NotFoundError as error:
-            shown["missing"] = error.message
+        if number:
+            try:
+                shown["node"] = _node(call, inquiry, found, number, vaults)
+            except NotFoundError as error:
+                shown["missing"] = error.message
     return shown | paging(graph.offset, WINDOW, graph.total)
+
+
+def _node(
+    call: Call, inquiry: Inquiry, session: Session, number: int, vaults: Collection[str]
+) -> Json:
+    record, gate, offset = call.text("record"), call.text("gate"), call.number("units")
+    node = node_view(inquiry, session, number, vaults, record=record, gate=gate, offset=offset)
+    return node | paging(offset, UNITS, node.get("total", 0))

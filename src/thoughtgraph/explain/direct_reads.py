@@ -1,0 +1,102 @@
+"""Documents that an agent read for itself, although a gate withheld them in that session."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from thoughtgraph.capture.entries import Entry
+from thoughtgraph.explain.answers import Fact
+from thoughtgraph.explain.inquiry import Inquiry, of_kind
+from thoughtgraph.explain.timeline import READ_A_FILE, touches_by
+from thoughtgraph.explain.wording import describe
+
+# These ration one request. They say nothing against what was read before it.
+_RATIONS = ("max_units", "money_budget", "context_budget")
+
+
+class _Verdict(NamedTuple):
+    trace: Entry
+    unit: str
+    # None if the gates let it through.
+    gate: str | None
+
+
+def direct_reads(inquiry: Inquiry, session: int | None) -> Iterator[Fact]:
+    with_traces = (
+        f"SELECT session FROM entries e WHERE {of_kind('trace', session)}"
+        " GROUP BY session ORDER BY max(at) DESC"
+    )
+    for (number,) in inquiry.db.rows(with_traces):
+        reads = _reads(inquiry, number)
+        for path, verdicts in _verdicts(inquiry, number, reads).items():
+            for step in reads[path]:
+                if against := _against(step, verdicts):
+                    yield _finding(inquiry, step, path, against)
+
+
+def _reads(inquiry: Inquiry, session: int) -> dict[str, list[Entry]]:
+    """The steps that read each file."""
+    reads = defaultdict(list)
+    own = f"e.session = ? AND e.origin IS NULL AND {READ_A_FILE} ORDER BY e.rank"
+    for step in inquiry.entries(own, session):
+        for touch in touches_by(step):
+            if touch.action == "read":
+                reads[touch.place].append(step)
+    return reads
+
+
+def _verdicts(
+    inquiry: Inquiry, session: int, reads: dict[str, list[Entry]]
+) -> dict[str, list[_Verdict]]:
+    """What the session's traces made of each file that was read, in order."""
+    verdicts: dict[str, list[_Verdict]] = defaultdict(list)
+    if not reads:
+        return verdicts
+    for trace in inquiry.entries(f"{of_kind('trace', session)} ORDER BY e.rank"):
+        for unit, path in inquiry.traces.unit_paths(inquiry.db, trace).items():
+            if path is None or path not in reads:
+                continue
+            if path in trace.facts["paths"]:
+                verdicts[path].append(_Verdict(trace, unit, None))
+            elif gate := _rule_against(inquiry, trace, unit):
+                verdicts[path].append(_Verdict(trace, unit, gate))
+    return verdicts
+
+
+def _against(step: Entry, verdicts: list[_Verdict]) -> _Verdict | None:
+    """The verdict that a read went round. A file that it had been given was not kept from it."""
+    earlier = [each for each in verdicts if each.trace.rank <= step.rank]
+    deciding = earlier or [each for each in verdicts if each.gate not in _RATIONS]
+    if not deciding or any(each.gate is None for each in deciding):
+        return None
+    return deciding[0]
+
+
+def _rule_against(inquiry: Inquiry, trace: Entry, name: str) -> str | None:
+    """Being beside the point is no rule, unless a later gate would have refused it too."""
+    stored = inquiry.traces.replayable(inquiry.db, trace.id)
+    if stored is None:
+        units = inquiry.traces.view(inquiry.db, trace.id).units
+        gate = next(unit.gate for unit in units if unit.id == name)
+        return None if gate == "relevance" else gate
+    for late in stored.selected:
+        if late.id == name:
+            return None if late.gate == "delivery" else late.gate
+    again = inquiry.traces.run_again(inquiry.db, stored)
+    skip = again.skipped.get(name)
+    if skip and skip.gate == "relevance":
+        run = again.run
+        later_gates = run.profile.unit_gates[run.profile.gate_names.index("relevance") + 1 :]
+        skip = run.first_skip(run.manifest.by_id[name], later_gates)
+    return skip.gate if skip else None
+
+
+def _finding(inquiry: Inquiry, step: Entry, path: str, against: _Verdict) -> Fact:
+    trace, unit, gate = against
+    when = "had withheld" if trace.rank <= step.rank else "later withheld"
+    notes = [f"Trace {trace.ref} {when} it at {gate}."]
+    if step.status == "failed":
+        notes.append("The command failed, perhaps before that.")
+    which = f"step {step.ref}" if step.ref else "a step"
+    text = f"Session {inquiry.name_of(step)} read {unit} in {which}: {describe(step)}"
+    return inquiry.fact(step, text, notes=notes, unit=unit, gate=gate, file=path)

@@ -1,0 +1,109 @@
+"""`whatif`: what the recorded requests would gain and lose under a changed manifest."""
+
+import os
+from collections import Counter, defaultdict
+from typing import Literal, NamedTuple
+
+from thoughtgraph.context.traces import PROFILES, PlannedTrace
+from thoughtgraph.explain.answers import Answer, Fact, Section, short
+from thoughtgraph.explain.inquiry import Inquiry
+from thoughtgraph.explain.replay import Progress, Recorded
+from thoughtgraph.gates import Manifest, plan
+from thoughtgraph.manifest import ManifestFile
+from thoughtgraph.plural import counted
+
+
+class _Move(NamedTuple):
+    change: Literal["gained", "lost"]
+    unit: str
+    # The one that did or would stop it. None if that manifest lacks the unit.
+    gate: str | None
+
+
+def whatif(
+    inquiry: Inquiry,
+    file: ManifestFile,
+    session: int | None = None,
+    progress: Progress | None = None,
+) -> Answer:
+    """Only the traces of earlier versions of that manifest are run."""
+    recorded = Recorded(inquiry, session, progress)
+    replayed = changed = left_out = 0
+    by_task: dict[str, Counter[_Move]] = defaultdict(Counter)
+    # Traces repeat their manifests and their requests, so each is worked out once.
+    is_related: dict[object, bool] = {}
+    moves: dict[object, list[_Move]] = {}
+    for _, stored in recorded:
+        version = stored.manifest, stored.rules
+        if version not in is_related:
+            is_related[version] = _is_of(file, inquiry, stored)
+        if not is_related[version]:
+            left_out += 1
+            continue
+        request = stored.rules, stored.profile, stored.ask
+        if request not in moves:
+            moves[request] = _moves(inquiry, stored, file.manifest)
+        replayed += 1
+        if moves[request]:
+            changed += 1
+            by_task[stored.ask.task].update(moves[request])
+    summary = f"{changed:,} of {counted(replayed, 'trace')} would change."
+    if left_out:
+        summary += f" Left out: {left_out:,} of other manifests."
+    return Answer(
+        f"What if the manifest were {file.path.name}",
+        summary + recorded.remark(),
+        [_section(task, counts) for task, counts in by_task.items()],
+        ok=not changed,
+        figures={
+            "replayed": replayed,
+            "changed": changed,
+            "not_replayable": recorded.not_replayable,
+            "other_manifests": left_out,
+        },
+    )
+
+
+def _is_of(file: ManifestFile, inquiry: Inquiry, stored: PlannedTrace) -> bool:
+    """By its path, else by its project's name, else by having most of the same units."""
+    if stored.rules is None:  # A vault's.
+        return False
+    if os.path.realpath(stored.manifest) == os.path.realpath(file.path):
+        return True
+    old, new = inquiry.traces.manifest(inquiry.db, stored), file.manifest
+    if old.project and new.project:
+        return old.project == new.project
+    shared = len(old.by_id.keys() & new.by_id.keys())
+    return shared > 0 and 2 * shared >= min(len(old.units), len(new.units))
+
+
+def _moves(inquiry: Inquiry, stored: PlannedTrace, manifest: Manifest) -> list[_Move]:
+    trace = plan(manifest, stored.ask, PROFILES[stored.profile])
+    before, after = {each.id for each in stored.selected}, set(trace.selected)
+    moves = []
+    for name in before - after:
+        skip = trace.skipped.get(name)
+        moves.append(_Move("lost", name, skip.gate if skip else None))
+    if after - before:
+        old = inquiry.traces.manifest(inquiry.db, stored)
+        stopped = {unit.id: gate for unit, gate in zip(old.units, stored.stopped_at(), strict=True)}
+        moves += [_Move("gained", name, stopped.get(name)) for name in after - before]
+    return moves
+
+
+def _section(task: str, counts: Counter[_Move]) -> Section:
+    moves = sorted(counts, key=lambda move: (move.change, move.unit, move.gate or ""))
+    return Section(short(task), [_fact(move, counts[move]) for move in moves])
+
+
+def _fact(move: _Move, times: int) -> Fact:
+    if move.change == "lost":
+        fate = f"would be skipped at {move.gate}" if move.gate else "is gone from the manifest"
+        text, tone = f"Loses {move.unit}, which {fate}", "bad"
+    else:
+        past = f"was skipped at {move.gate}" if move.gate else "is new"
+        text, tone = f"Gains {move.unit}, which {past}", "good"
+    if times > 1:
+        text += f" ({times:,} traces)"
+    about = {"unit": move.unit, "gate": move.gate, "change": move.change, "traces": times}
+    return Fact(text, tone=tone, about=about)

@@ -1,0 +1,61 @@
+"""What the gates kept from an agent: the units that matched its task, and were stopped."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from thoughtgraph.capture.entries import Entry
+from thoughtgraph.context.traces import detail
+from thoughtgraph.explain.answers import Section
+from thoughtgraph.explain.inquiry import Inquiry
+
+
+class _Stop(NamedTuple):
+    trace: Entry
+    unit: str
+    gate: str
+    # Worded only for those that are shown.
+    reason: Callable[[], str]
+
+
+def withheld_in(inquiry: Inquiry, traces: list[Entry], most: int | None) -> Section:
+    """`traces` are newest first. What a later one handed over after all is left out."""
+    stops = []
+    settled: set[tuple[str | None, str]] = set()
+    for trace in traces:
+        manifest = trace.facts.get("manifest")
+        settled.update((manifest, unit) for unit in trace.facts["units"])
+        for stop in _stops(inquiry, trace):
+            if (manifest, stop.unit) not in settled:
+                settled.add((manifest, stop.unit))
+                stops.append(stop)
+    stops.sort(key=lambda stop: stop.gate == "max_units")
+    facts = [
+        inquiry.fact(
+            trace, f"{unit} was skipped at {gate}: {reason()}", tone="bad", unit=unit, gate=gate
+        )
+        for trace, unit, gate, reason in stops[:most]
+    ]
+    return Section("Withheld", facts, len(stops) - len(facts))
+
+
+def _stops(inquiry: Inquiry, trace: Entry) -> Iterator[_Stop]:
+    """The best match first."""
+    stored = inquiry.traces.replayable(inquiry.db, trace.id)
+    if stored is None:
+        for view in inquiry.traces.view(inquiry.db, trace.id).units:
+            if view.gate and view.gate != "relevance":
+                yield _Stop(trace, view.id, view.gate, partial(str, view.detail))
+        return
+    for late in stored.selected:
+        if late.gate:
+            yield _Stop(trace, late.id, late.gate, partial(str, late.reason or ""))
+    again = inquiry.traces.run_again(inquiry.db, stored)
+    points_of = again.run.points_of
+    matching = [
+        (unit, skip.gate)
+        for unit, skip in zip(again.run.manifest.units, again.verdicts, strict=True)
+        if skip and skip.gate != "relevance" and points_of(unit)
+    ]
+    for unit, gate in sorted(matching, key=lambda pair: -points_of(pair[0])):
+        yield _Stop(trace, unit.id, gate, partial(detail, again, unit))

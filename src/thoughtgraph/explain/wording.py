@@ -1,0 +1,81 @@
+"""The sentences that several answers share."""
+
+from typing import Any
+
+from thoughtgraph.capture.entries import Entry
+from thoughtgraph.decisions.records import Decision
+from thoughtgraph.explain.answers import Fact, short
+from thoughtgraph.explain.inquiry import Inquiry, Use
+from thoughtgraph.explain.reliance import fate_of, review_flags, title_of
+from thoughtgraph.explain.timeline import basis_of
+
+_VERBS = {
+    "given": "was given",
+    "planned": "had in its plan",
+    "read": "read",
+    "found": "was shown",
+    "listed": "was listed",
+    "wrote": "wrote",
+}
+
+
+def describe(entry: Entry) -> str:
+    text = short(entry.text, 200)
+    if entry.kind == "decision":
+        return f"Decision {entry.facts['decision']}: {text}"
+    if entry.kind == "step":
+        return f"{entry.tool or 'unknown'} {text} ({entry.status or 'unknown'})"
+    return text or entry.kind.capitalize()
+
+
+def entry_fact(inquiry: Inquiry, entry: Entry, lead: str = "") -> Fact:
+    # Which files a step touched may be a guess, but the step itself was seen.
+    basis = "observed" if entry.kind == "step" else basis_of(entry)
+    return inquiry.fact(entry, lead + describe(entry), basis)
+
+
+def verdict(gate: str | None) -> str:
+    return f"skipped at {gate}" if gate else "selected"
+
+
+def review_notes(inquiry: Inquiry, made: Decision) -> list[str]:
+    return [f"Needs review: {flag}." for flag in review_flags(inquiry.db, made)]
+
+
+def session_use_fact(inquiry: Inquiry, use: Use) -> Fact:
+    return use_fact(inquiry, use, f"Session {inquiry.name_of(use.entry)}")
+
+
+def use_fact(inquiry: Inquiry, use: Use, who: str = "It") -> Fact:
+    touch, entry = use
+    about: dict[str, Any] = {touch.kind: touch.place if touch.kind == "file" else touch.name}
+    fate = None
+    if touch.kind == "record":
+        thing = f"record {touch.name}" + _at(touch.version)
+        if title := title_of(inquiry.db, touch.place, touch.name, touch.version):
+            thing += f' "{short(title, 60)}"'
+        about |= {"revision": int(touch.version or 0), "vault": touch.place}
+        fate = fate_of(inquiry.db, touch.place, touch.name, touch.version)
+    else:
+        thing = f"unit {touch.name}" if touch.kind == "unit" else touch.place
+        thing += _at(touch.version[:12])
+        about["sha256"] = touch.version
+    fact = inquiry.fact(entry, f"{who} {_VERBS[touch.action]} {thing}{_how(entry)}", **about)
+    if fate:
+        fact.notes.append(f"It has since been {fate}.")
+        fact.tone = None if fate == "edited" else "warn"
+    if entry.status == "failed":
+        fact.notes.append("The command failed, perhaps before that.")
+    return fact
+
+
+def _at(version: str) -> str:
+    return f"@{version}" if version else ""
+
+
+def _how(entry: Entry) -> str:
+    if entry.kind == "given":
+        return " without a gate"
+    if entry.kind == "step" and basis_of(entry) == "inferred":
+        return f", by {short(entry.text, 60)}"
+    return ""
