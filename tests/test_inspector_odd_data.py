@@ -93,6 +93,16 @@ def test_a_role_learns_nothing_of_another_agent_in_a_session_that_they_share(ser
         assert (totals[0], totals[1] > 0) == (0, True)
 
 
+def test_a_record_that_an_edit_broke_is_shown_as_invalid_with_the_line(server):
+    vault, headers = Vault(), operator()
+    name = vault.page("Kettle")
+    path = vault.session.read(name)["path"]
+    file = vault.root / path
+    file.write_text(file.read_text().replace("kind: page", "kind: 3"))
+    eventually(lambda: "This record is invalid" in shown(server, knowledge(record=name), headers))
+    assert re.search(f"{path}:\\d", shown(server, knowledge(record=name), headers))
+
+
 def test_a_comment_stays_hidden_where_a_long_body_is_cut(server):
     vault = Vault()
     name = vault.page("Long")

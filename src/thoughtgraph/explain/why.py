@@ -162,6 +162,7 @@ def _before_in_thread(inquiry: Inquiry, entry: Entry, which: str, most: int) -> 
 def _known(inquiry: Inquiry, entry: Entry, earlier: list[Entry]) -> list[Fact]:
     """What came through the gates or the vault first, then files, each with the latest first."""
     facts: dict[object, Fact] = {}
+    actions: dict[object, str] = {}
     compacted: set[str | None] = set()
     for each in sorted(earlier, key=lambda each: (each.rank, each.id), reverse=True):
         if each.kind == "compaction":
@@ -169,8 +170,12 @@ def _known(inquiry: Inquiry, entry: Entry, earlier: list[Entry]) -> list[Fact]:
         for touch in touches_by(each):
             key = touch.kind, touch.name, touch.place, touch.version
             is_a_units_file = touch.kind == "file" and each.kind == "trace"
-            if key in facts or is_a_units_file or touch.action in ("wrote", "listed"):
+            if is_a_units_file or touch.action in ("wrote", "listed"):
                 continue
+            # A search shows only a snippet, so an earlier reading of the whole says more.
+            if key in actions and (actions[key] != "found" or touch.action == "found"):
+                continue
+            actions[key] = touch.action
             fact = facts[key] = use_fact(inquiry, Use(touch, each))
             if each.subagent in compacted:
                 fact.notes.append("That was before a compaction.")

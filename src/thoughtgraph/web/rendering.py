@@ -15,6 +15,7 @@ import jinja2
 from markupsafe import Markup
 from starlette.requests import Request
 
+from thoughtgraph.explain.answers import short
 from thoughtgraph.explain.overview import TURN_BANDS, WINDOWS
 from thoughtgraph.gates import GATE_MEANINGS
 from thoughtgraph.plural import counted
@@ -149,6 +150,7 @@ def _environment() -> jinja2.Environment:
         "percent": "{:.0%}".format,
         "plain": _plain,
         "sentence": _sentence,
+        "short": short,
         "tail": lambda path: "/".join(path.split("/")[-3:]),
         "titled": _titled,
         "words": lambda name: str(name or "").replace("_", " "),

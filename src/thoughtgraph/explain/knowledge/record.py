@@ -54,6 +54,14 @@ def record_view(visit: Visit, name: str, most: int | None = MOST) -> Json | None
     return _brief(visit, record) | own | lists
 
 
+def unreadable(visit: Visit, name: str) -> Json | None:
+    """What is wrong with the file that last had that id, if it is no longer a record."""
+    with visit.partition.ledger.read() as db:
+        last = history.known(db, visit.partition.id, [name]).get(name)
+    finding = visit.catalog.unreadable.get(last.path) if last else None
+    return finding._asdict() if finding else None
+
+
 def preview(visit: Visit, name: str) -> Json:
     """The start of a current record, as it is today."""
     record = visit.catalog.current(name)

@@ -30,8 +30,8 @@ const preview = el("div", { hidden: true }, back, content);
 
 async function load(more = false) {
   const request = ++newest;
-  const query = new URLSearchParams({ sessionId: root.dataset.session, agent: root.dataset.agent ?? "", filter });
-  if (more) Object.entries({ agent: found.agent, upper: found.upper, before: found.nextBefore }).forEach((pair) => query.set(...pair));
+  const place = more ? { agent: found.agent, upper: found.upper, before: found.nextBefore } : { agent: root.dataset.agent ?? "" };
+  const query = new URLSearchParams({ sessionId: root.dataset.session, filter, ...place });
   try {
     const page = await api(`activity?${query}`);
     if (request !== newest) return;
@@ -41,6 +41,7 @@ async function load(more = false) {
     hasEarlier = adds;
     draw();
   } catch (error) {
+    if (request !== newest) return;
     if (error instanceof Refused && error.status < 500) list.replaceChildren();
     state.textContent = error instanceof Refused ? error.message : "Offline. These are the last entries that were seen.";
   }
@@ -83,7 +84,7 @@ function reverse() {
 async function openPreview(record, chosen) {
   const request = ++newest;
   previewed = chosen;
-  [cards.hidden, preview.hidden] = [true, false];
+  showPreview(true);
   content.replaceChildren(el("p", { class: "muted" }, "Loading…"));
   back.focus();
   const query = new URLSearchParams({ agent: found.agent, vault: found.vault, record });
@@ -95,6 +96,11 @@ async function openPreview(record, chosen) {
   content.replaceChildren(page ? page.querySelector("article") : el("p", { class: "notice warn" }, failure));
 }
 
+function showPreview(shown) {
+  preview.hidden = !shown;
+  cards.hidden = shown;
+}
+
 function follow(event) {
   const target = event.target.closest("a")?.getAttribute("href");
   if (!target?.startsWith("#")) return;
@@ -104,7 +110,7 @@ function follow(event) {
 
 function closePreview() {
   newest++;
-  [cards.hidden, preview.hidden] = [false, true];
+  showPreview(false);
   previewed.focus();
   previewed = null;
 }

@@ -44,14 +44,21 @@ addEventListener("click", ({ target }) => {
   if (action === "cancel") target.closest("dialog").close();
   if (action === "theme") {
     const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-    remember("theme", (root.dataset.theme = isDark ? "light" : "dark"));
+    root.dataset.theme = isDark ? "light" : "dark";
+    remember("theme", root.dataset.theme);
   }
 });
 
-addEventListener("change", ({ target }) => target.matches("[data-submits]") && target.form.requestSubmit());
+addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submits]")) target.form.requestSubmit();
+});
 // An empty field stays out of the address.
-addEventListener("formdata", ({ formData }) => [...formData].forEach(([name, value]) => value === "" && formData.delete(name)));
-addEventListener("submit", (event) => event.defaultPrevented || event.target.method === "dialog" || root.setAttribute("aria-busy", true));
+addEventListener("formdata", ({ formData }) => {
+  for (const [name, value] of [...formData]) if (value === "") formData.delete(name);
+});
+addEventListener("submit", (event) => {
+  if (!event.defaultPrevented && event.target.method !== "dialog") root.setAttribute("aria-busy", true);
+});
 addEventListener("pageshow", () => {
   root.removeAttribute("aria-busy");
   // Back would bring a control as it was left, beside results that are not for it.

@@ -28,8 +28,19 @@ async function suggest(input) {
       el("span", { class: "grow" }, hit.title), el("span", { class: "tag" }, hit.type ?? hit.kind)))));
 }
 
+function openHandOff(dialog, written) {
+  const text = dialog.querySelector("textarea");
+  const endOfOpening = written.indexOf("\n");
+  text.value = written;
+  dialog.querySelector("[role=status]").textContent = "";
+  dialog.showModal();
+  text.setSelectionRange(endOfOpening, endOfOpening);
+  text.scrollTop = 0;
+}
+
 async function copy(dialog) {
-  const [text, said] = [dialog.querySelector("textarea"), dialog.querySelector("[role=status]")];
+  const text = dialog.querySelector("textarea");
+  const said = dialog.querySelector("[role=status]");
   try {
     await navigator.clipboard.writeText(text.value);
     said.textContent = "Copied.";
@@ -59,24 +70,20 @@ addEventListener("input", ({ target }) => {
 
 main.addEventListener("keydown", (event) => {
   const stops = [...(event.target.closest("#search")?.querySelectorAll("[data-search], a") ?? [])];
-  const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (stops.length < 2 || !(by || event.key === "Escape")) return;
+  if (stops.length < 2) return;
+  const at = stops.indexOf(event.target);
+  const next = { ArrowDown: at + 1, ArrowUp: at - 1, Escape: 0 }[event.key];
+  if (next === undefined) return;
   event.preventDefault();
-  stops[by ? stops.indexOf(event.target) + by : 0]?.focus();
-  if (!by) closeSuggestions();
+  stops[next]?.focus();
+  if (event.key === "Escape") closeSuggestions();
 });
 
 addEventListener("click", ({ target }) => {
   const { handOff, action } = target.closest("[data-hand-off], [data-action]")?.dataset ?? {};
   const dialog = document.getElementById("hand-off");
   if (!target.closest("#search")) closeSuggestions();
-  if (handOff) {
-    const [text, end] = [dialog.querySelector("textarea"), handOff.indexOf("\n")];
-    text.value = handOff;
-    dialog.querySelector("[role=status]").textContent = "";
-    dialog.showModal();
-    text.setSelectionRange(end, end);
-  }
+  if (handOff) openHandOff(dialog, handOff);
   if (action === "copy") copy(dialog);
   if (action === "checkpoint") api(`checkpoint?${new URLSearchParams(viewing())}`, {}).then(() => show(location.href)).catch(offline);
 });

@@ -11,7 +11,7 @@ let stream, quiet, longest;
 let checked = new Date();
 let newest = 0;
 
-export async function refresh() {
+async function refresh() {
   clearTimeout(quiet);
   clearTimeout(longest);
   longest = null;

@@ -28,7 +28,10 @@ export async function show(address) {
   if (request !== newest) return false;
   const fresh = page.querySelector("main#main");
   if (reply.status >= 500) throw new Error(`The server answered ${reply.status}.`);
-  if (!fresh) return location.reload() ?? false;
+  if (!fresh) {
+    location.reload(); // It is the sign-in page.
+    return false;
+  }
   document.title = page.title;
   morph(main, fresh);
   dispatchEvent(new Event("shown"));

@@ -17,7 +17,7 @@ from thoughtgraph.errors import (
     ThoughtgraphError,
 )
 from thoughtgraph.explain.knowledge import lists, stores
-from thoughtgraph.explain.knowledge.record import MOST, record_view
+from thoughtgraph.explain.knowledge.record import MOST, record_view, unreadable
 from thoughtgraph.vault import finding, paths, reading, status
 from thoughtgraph.vault.access import Visit
 from thoughtgraph.vault.membership import Change, change_membership
@@ -144,7 +144,9 @@ def _content(call: Call, visit: Visit, address: Address) -> Json:
     if address.vault not in ("", visit.store.id):
         return {}
     if address.record:
-        return {"record": record_view(visit, address.record, None if address.all else MOST)}
+        if record := record_view(visit, address.record, None if address.all else MOST):
+            return {"record": record}
+        return {"record": None, "unreadable": unreadable(visit, address.record)}
     match address.view, address.section:
         case "recent", _:
             return {"recent": lists.recent(visit, address.upper, address.before)}
