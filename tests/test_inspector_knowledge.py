@@ -73,7 +73,11 @@ def test_an_entity_page_has_its_claims_connections_links_originals_and_history(i
     claim = vault.claim("Ada prefers tea", subject="Ada")
     evidence = vault.session.read(claim, metadataView="full")["metadata"]["evidence"]
     link = {"title": "L", "from": ada, "to": shop, "label": "leads", "attribution": "Alex"}
-    vault("write", items=[{"kind": "relationship", "input": link | {"evidence": evidence}}], **vault.fences())
+    vault(
+        "write",
+        items=[{"kind": "relationship", "input": link | {"evidence": evidence}}],
+        **vault.fences(),
+    )
     page = inspector.open(knowledge(record=ada))
     expect(part(page, "Claims").locator("blockquote")).to_have_text("Ada prefers tea")
     expect(part(page, "Claims")).to_contain_text("verified")

@@ -169,3 +169,22 @@ def test_a_store_is_joined_by_the_name_that_it_was_shared_as():
     assert "our-team" in refusal("vault", "members", "join", "Ours", "--agent", "other")
     ask("vault", "members", "join", "Our Team", "--agent", "other")
     assert Vault("other", "o").current() == {page}
+
+
+def test_an_edit_that_another_process_saw_and_that_was_then_undone_is_not_kept():
+    vault = Vault()
+    name = vault.page("One", "apple")
+    file = vault.root / "notes/one.md"
+    original = file.read_text()
+    write(file, original.replace("apple", "pear"))
+    assert len(ask("vault", "search", "pear")) == 1
+    write(file, original)
+    assert (vault.found("apple"), vault.found("pear")) == ([name], [])
+    assert vault.session.read(name)["revision"] == 3
+
+
+def test_a_window_at_the_edge_of_the_calendar_stops_no_load():
+    vault = Vault()
+    vault.claim("Refund never", expires_at="0001-01-01T00:00:00Z")
+    always = vault.claim("Refund always", expires_at="9999-12-31T23:59:59Z")
+    assert [each.id for each in vault.session.load("refund").documents] == [always]

@@ -137,7 +137,7 @@ def _unit(revised: Revised) -> Unit:
     if replaced or revised.window != (None, None):
         window = Temporal(
             valid_from=None if start is None else to_datetime(start).date(),
-            valid_until=None if end is None else to_datetime(end - 1).date(),
+            valid_until=None if end is None else _day_before(end),
             superseded_by=(revised.successor or "another record") if replaced else None,
             final=replaced,
         )
@@ -151,6 +151,14 @@ def _unit(revised: Revised) -> Unit:
         deprecated_as="withdrawn" if withdrawn else None,
         size_tokens=revised.tokens,
     )
+
+
+def _day_before(end: int) -> date:
+    """The day of the last moment before it, if the calendar has one."""
+    try:
+        return to_datetime(end - 1).date()
+    except OverflowError:
+        return date.min
 
 
 def _bar(unit: Unit, state: str, day: date) -> Unit:

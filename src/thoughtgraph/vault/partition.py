@@ -65,6 +65,7 @@ class Partition:
 
     def refresh(self, *, thorough: bool = False) -> None:
         self._began = time.time_ns()
+        self._catch_up()
         changed = self.watcher.changes() if self.watcher else None
         if changed is None or thorough or not all(map(self._is_one_file, changed)):
             self._scan()
@@ -98,6 +99,13 @@ class Partition:
         if self.watcher:
             self.watcher.close()
             self.watcher = None
+
+    def _catch_up(self) -> None:
+        """Another process may have recorded an edit that was undone before this one saw it."""
+        if self._unobserved is not None:
+            with self.ledger.read() as db:
+                newer = history.revisions(db, "partition = ? AND seq > ?", self.id, self.position)
+            self.look_again(each.body.record for each in newer)
 
     def _is_one_file(self, path: str) -> bool:
         """A folder that came or went, or a vocabulary, can affect anything."""
