@@ -46,15 +46,12 @@ def test_a_time_without_a_zone_is_local(monkeypatch):
     assert statuses == [2, 0]
 
 
-def test_reading_a_past_revision_is_recorded_with_that_revision():
+def test_an_agent_reads_a_past_revision_by_its_number():
     vault = Vault()
     name = vault.page("One", "first")
     vault.save(name, body="second")
-    vault.session.decide("Takes what was read so far")
     assert vault.session.read(name, revision=1, max_chars=3)["body"] == "fir"
-    vault("history", op="revision", sequence=ask("vault", "history")[0]["sequence"])
-    inputs = ask("decisions", "show", vault.session.decide("d")["id"])["deliberation"]["inputs"]
-    assert [each["found"][0]["revision"] for each in inputs] == [1, 2]
+    assert vault.session.read(name, revision=3) is None
 
 
 @pytest.mark.parametrize(

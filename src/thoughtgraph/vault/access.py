@@ -90,9 +90,6 @@ class Visit:
     def note(self, operation: str, records: Iterable[Record], query: str | None = None) -> None:
         """Records what an agent was returned. A failure to do so fails no read."""
         seen = [Seen(r.id, r.revision, r.hash, r.front.title) for r in dict.fromkeys(records)]
-        self.note_seen(operation, seen, query)
-
-    def note_seen(self, operation: str, seen: list[Seen], query: str | None = None) -> None:
         if self.provenance != "agent" or not self.is_private or not (seen or query):
             return
         caller = self.caller

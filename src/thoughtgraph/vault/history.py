@@ -113,9 +113,6 @@ class Revised(Body, kw_only=True):
             originals=sorted(files_of(record.citations)),
         )
 
-    def seen(self) -> "Seen":
-        return Seen(self.record, self.revision, self.hash or "", self.title)
-
 
 class Published(Body, kw_only=True):
     KIND = "publication"

@@ -18,7 +18,7 @@ from thoughtgraph.files import sync_folder, write_whole
 from thoughtgraph.ledger import Event
 from thoughtgraph.vault import paths
 from thoughtgraph.vault.frontmatter import Json
-from thoughtgraph.vault.history import Activity, Published, Revised
+from thoughtgraph.vault.history import Activity, Published, Revised, Seen
 from thoughtgraph.vault.partition import Partition
 
 
@@ -227,7 +227,7 @@ def _events(plan: Plan, partition: Partition) -> list[Event]:
                 action="write",
                 operation=plan.operation,
                 vault=partition.vault,
-                records=[revised.seen()],
+                records=[Seen(revised.record, revised.revision, revised.hash, revised.title)],
                 **caller.marks(),
             )
             events.append(caller.event(activity, plan.at, key))

@@ -262,7 +262,6 @@ def _revision(visit: Visit, db: Database, given: Past) -> Json | None:
     condition = "partition = ? AND seq = ?"
     for each in history.revisions(db, condition, visit.partition.id, given.sequence or 0):
         text, following = _window(each.text(db) or "", given.offset, 20_000)
-        visit.note_seen("record", [each.body.seen()] if text else [])
         return each.as_json() | {"text": text, "nextOffset": following}
     return None
 
@@ -305,7 +304,6 @@ def _as_it_was(visit: Visit, given: Reading, most: int) -> Json:
             return {"record": None, "findings": []}
     result = _content(text, given, most)
     result["record"] |= found.as_json() | {"link": visit.link(name, found.body.title)}
-    visit.note_seen("record", [found.body.seen()])
     return result
 
 
