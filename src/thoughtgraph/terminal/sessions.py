@@ -44,8 +44,9 @@ def session_table(sessions: list[SessionSummary], width: int | None) -> Iterator
         ]
     widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
     room = width and width - sum(widths) - 2 * len(widths)
+    left, right = widths[:-2], widths[-2:]
     for row, title in zip(rows, ["TITLE", *(s.title or "" for s in sessions)], strict=True):
-        cells = [*map(padded, row[:-2], widths), *map(str.rjust, row[-2:], widths[-2:])]
+        cells = [*map(padded, row, left), *map(str.rjust, row[-2:], right)]
         cells.append(title if room is None else cut(title, max(room, 12)))
         yield plain("  ".join(cells).rstrip(), "dim" if row is rows[0] else "")
 
