@@ -16,7 +16,7 @@ def test_imported_ids_and_commits_stay_text_however_they_look():
     write(
         FILE,
         "id: 12e34567\ndecision: Second\ncommit: 1234e56\nline: 88\npr: '#41'\nCategory: Security\n"
-        "review_by: 8 Jan 2027\npre_decision: {query_run: true}\n"
+        "review_by: 8 Jan 2027\npre_decision: {query_run: TRUE}\n"
         "related_to: [{id: 01234589, distance: 0.25}]",
     )
     assert ask("import", "store")["skipped"] == []

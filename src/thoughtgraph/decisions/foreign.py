@@ -148,6 +148,6 @@ def _typed(key: str, value: Any) -> Any:
         return {name: _typed(name, item) for name, item in value.items()}
     if isinstance(value, list):
         return [_typed(key, item) for item in value]
-    if isinstance(value, str) and key not in _TEXT_KEYS and _LITERAL.fullmatch(value):
-        return msgspec.json.decode(value)
+    if isinstance(value, str) and key not in _TEXT_KEYS and _LITERAL.fullmatch(value.lower()):
+        return msgspec.json.decode(value.lower())
     return value
