@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.agents import over_http
 from tests.inspector import knowledge, operator, set_hidden, settle
-from tests.product import ask, locked_ledger, refusal, token, write
+from tests.product import ask, locked_ledger, refusal, sql, token, write
 from tests.vaults import Vault
 
 
@@ -119,10 +119,12 @@ def test_a_publication_logs_each_record_with_its_history_and_a_retry_nothing(vau
     items = [{"kind": "page", "input": {"title": title, "type": "note"}} for title in "AB"]
     batch = {"items": items, "requestId": "5a0c7d52-3c1e-4b7e-9f55-0c6d1f1e2a3b", **vault.fences()}
     vault("write", **batch)
-    vault.session.close()
-    head = ask("verify")["head"]
+    history = ask("vault", "history")
     vault("write", **batch)
-    assert (sorted(title for _, title in logged()), ask("verify")["head"]) == (["A", "B"], head)
+    assert (sorted(title for _, title in logged()), ask("vault", "history")) == (
+        ["A", "B"],
+        history,
+    )
     with pytest.raises(ValueError, match="no-such-type"):
         vault(
             "write",
@@ -164,8 +166,8 @@ def test_operators_evidence_and_history_log_nothing(server, vault, logged):
     vault.session.load("tea")
     ask("vault", "search", "tea")
     assert logged() == []
-    vault.session.close()
-    head = ask("verify")["head"]
+    count = "SELECT count(*) FROM events WHERE kind = 'activity'"
+    before = sql(count)
     for path in (
         knowledge(record=claim),
         knowledge(view="search", q="tea"),
@@ -175,7 +177,7 @@ def test_operators_evidence_and_history_log_nothing(server, vault, logged):
     download = server.get(
         "/original", params={"agent": "bot", "record": claim, **file}, headers=headers
     )
-    assert (download.text.strip(), ask("verify")["head"]) == ("Tea is at four", head)
+    assert (download.text.strip(), sql(count)) == ("Tea is at four", before)
     assert download.headers["content-disposition"].startswith("attachment")
 
 

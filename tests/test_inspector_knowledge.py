@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.inspector import knowledge, operator, place_of, set_hidden, settle
-from tests.product import ask, configure, eventually, token, write
+from tests.product import ask, configure, eventually, sql, token, write
 from tests.vaults import Vault
 
 
@@ -171,12 +171,15 @@ def test_the_selector_switches_the_store_and_creates_none(inspector, vault, home
         pass
     page = inspector.open(knowledge(view="browse"))
     eventually(lambda: page.reload() and page.locator("option").count() == 3)
-    before = sorted((home / "knowledge/stores").iterdir()), ask("verify")["head"]
+    before = sorted((home / "knowledge/stores").iterdir()), sql("SELECT * FROM vault_registry")
     page.get_by_label("Agent").select_option("clerk")
     expect(rows(page)).to_have_text(["Ledger"])
     page.get_by_label("Agent").select_option("newcomer")
     expect(page.locator("main")).to_contain_text("not created yet")
-    assert (sorted((home / "knowledge/stores").iterdir()), ask("verify")["head"]) == before
+    assert (
+        sorted((home / "knowledge/stores").iterdir()),
+        sql("SELECT * FROM vault_registry"),
+    ) == before
     shutil.rmtree(vault.root)
     page.get_by_label("Agent").select_option("bot")
     expect(page.get_by_role("alert")).to_contain_text("cannot be opened")

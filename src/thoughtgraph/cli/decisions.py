@@ -13,16 +13,24 @@ from thoughtgraph.plural import counted
 from thoughtgraph.terminal.text import fields, plain
 
 _stakes_option = click.option(
-    "--stakes", type=click.Choice(["low", "medium", "high", "critical"], case_sensitive=False)
+    "--stakes",
+    type=click.Choice(["low", "medium", "high", "critical"], case_sensitive=False),
+    help="How much rides on it.",
 )
+_category_option = click.option(
+    "--category", metavar="NAME", help="architecture, process, integration, tooling or security."
+)
+_project_option = click.option("--project", metavar="NAME", help="The project that it is for.")
 _FILTERS = (
-    click.option("--category", metavar="NAME"),
+    _category_option,
     _stakes_option,
-    click.option("--status", type=click.Choice(["pending", "reviewed"])),
-    click.option("--project", metavar="NAME"),
+    click.option(
+        "--status", type=click.Choice(["pending", "reviewed"]), help="Whether it has an outcome."
+    ),
+    _project_option,
     click.option("--tag", "tags", multiple=True, metavar="NAME", help="Any one of these."),
-    click.option("--since", metavar="DATE"),
-    click.option("--until", metavar="DATE"),
+    click.option("--since", metavar="DATE", help="From this day on."),
+    click.option("--until", metavar="DATE", help="Up to and including this day."),
     click.option(
         "--blocked", is_flag=True, default=None, help="Only those recorded against a block."
     ),
@@ -78,8 +86,15 @@ def decisions() -> None:
 @decisions.command("list")
 @click.option("--agent", metavar="NAME", help="Only this agent's.")
 @_filter_options
-@click.option("--limit", type=click.IntRange(1, 500), default=20, metavar="N", show_default=True)
-@click.option("--offset", type=click.IntRange(0), default=0, metavar="N")
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 500),
+    default=20,
+    metavar="N",
+    show_default=True,
+    help="The most to list.",
+)
+@click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip the first N.")
 @json_option
 def list_(as_json: bool, **given: Any) -> None:
     """List decisions, newest first."""
@@ -93,7 +108,14 @@ def list_(as_json: bool, **given: Any) -> None:
 @decisions.command()
 @click.argument("words", nargs=-1, required=True, metavar="QUERY")
 @_filter_options
-@click.option("--limit", type=click.IntRange(1, 50), default=10, metavar="N", show_default=True)
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 50),
+    default=10,
+    metavar="N",
+    show_default=True,
+    help="The most to list.",
+)
 @_caller_options
 def search(
     words: tuple[str, ...],
@@ -127,9 +149,9 @@ def show(name: str, as_json: bool) -> None:
 
 @decisions.command()
 @click.argument("description")
-@click.option("--category")
+@_category_option
 @_stakes_option
-@click.option("--confidence", type=float)
+@click.option("--confidence", type=float, help="From 0 to 1.")
 @click.option(
     "--fact", "facts", multiple=True, metavar="NAME=VALUE", help="A fact that a rule asks for."
 )
@@ -176,12 +198,12 @@ def think(text: str, decision: str | None, as_json: bool, **caller: Any) -> None
 @decisions.command()
 @click.argument("decision")
 @click.option("--confidence", type=float, help="From 0 to 1.")
-@click.option("--category")
+@_category_option
 @_stakes_option
-@click.option("--context")
-@click.option("--project")
-@click.option("--tag", "tags", multiple=True)
-@click.option("--reason", "reasons", multiple=True, metavar="[TYPE:]TEXT")
+@click.option("--context", help="The situation that it was made in.")
+@_project_option
+@click.option("--tag", "tags", multiple=True, help="Repeatable.")
+@click.option("--reason", "reasons", multiple=True, metavar="[TYPE:]TEXT", help="Repeatable.")
 @click.option("--review-in", metavar="PERIOD", help="Such as 10d, 2w or 3m.")
 @_caller_options
 def record(
@@ -214,7 +236,7 @@ def _reason(written: str) -> dict[str, str]:
 @click.argument("id")
 @click.argument("outcome", type=click.Choice(["success", "partial", "failure", "abandoned"]))
 @click.option("--result", "actual_result", help="What happened.")
-@click.option("--lessons")
+@click.option("--lessons", help="What to do differently.")
 @_caller_options
 def review(agent: str, session: str | None, as_json: bool, **given: Any) -> None:
     """Record how a decision turned out."""
@@ -226,9 +248,9 @@ def review(agent: str, session: str | None, as_json: bool, **given: Any) -> None
 
 
 @decisions.command()
-@click.option("--agent", metavar="NAME")
-@click.option("--category")
-@click.option("--project")
+@click.option("--agent", metavar="NAME", help="Only this agent's.")
+@_category_option
+@_project_option
 @json_option
 def calibration(as_json: bool, **filters: Any) -> None:
     """How well confidence has matched outcomes."""

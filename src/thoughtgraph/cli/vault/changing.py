@@ -67,7 +67,7 @@ def restore(record: str, revision: int, agent: str | None, as_json: bool) -> Non
 
 @click.command()
 @click.argument("record")
-@click.option("--reason", required=True)
+@click.option("--reason", required=True, help="Kept in its history.")
 @click.option("--dry-run", is_flag=True, help="Only list what would be hidden.")
 @vault_options
 def withdraw(record: str, agent: str | None, as_json: bool, **given: Any) -> None:

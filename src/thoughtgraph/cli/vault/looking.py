@@ -47,12 +47,14 @@ def status(agent: str | None, as_json: bool) -> None:
 
 
 @click.command("list")
-@click.option("--kind", type=click.Choice(["page", "claim", "relationship"]))
+@click.option("--kind", type=click.Choice(["page", "claim", "relationship"]), help="Only these.")
 @click.option("--type", metavar="NAME", help="A page type, a kind of claim, or a label.")
-@click.option("--tag", metavar="NAME")
+@click.option("--tag", metavar="NAME", help="Only those with this tag.")
 @click.option("--all", "everything", is_flag=True, help="Also those that are not current.")
-@click.option("--limit", type=click.IntRange(1), default=_NO_LIMIT, metavar="N")
-@click.option("--offset", type=click.IntRange(0), default=0, metavar="N")
+@click.option(
+    "--limit", type=click.IntRange(1), default=_NO_LIMIT, metavar="N", help="The most to list."
+)
+@click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip the first N.")
 @vault_options
 def list_(everything: bool, agent: str | None, as_json: bool, **given: Any) -> None:
     """List the records, the latest changed first."""
@@ -65,15 +67,27 @@ def list_(everything: bool, agent: str | None, as_json: bool, **given: Any) -> N
 
 @click.command()
 @click.argument("words", nargs=-1, required=True, metavar="QUERY")
-@click.option("--mode", type=click.Choice(["all", "any", "phrase"]), default="all")
-@click.option("--kind", type=click.Choice(["page", "claim", "relationship"]))
+@click.option(
+    "--mode",
+    type=click.Choice(["all", "any", "phrase"]),
+    default="all",
+    help="Which of the words must be there. Default: all.",
+)
+@click.option("--kind", type=click.Choice(["page", "claim", "relationship"]), help="Only these.")
 @click.option("--type", metavar="NAME", help="A page type, a kind of claim, or a label.")
-@click.option("--tag", metavar="NAME")
+@click.option("--tag", metavar="NAME", help="Only those with this tag.")
 @click.option(
     "--all", "everything", is_flag=True, help="Also superseded, merged and expired records."
 )
-@click.option("--limit", type=click.IntRange(1), default=20, metavar="N", show_default=True)
-@click.option("--offset", type=click.IntRange(0), default=0, metavar="N")
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    default=20,
+    metavar="N",
+    show_default=True,
+    help="The most to list.",
+)
+@click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip the first N.")
 @vault_options
 def search(
     words: tuple[str, ...], everything: bool, agent: str | None, as_json: bool, **given: Any
