@@ -77,19 +77,24 @@ def test_why_counts_all_that_was_withheld_and_not_what_was_given_after_all():
     assert withheld == [f"u{n}" for n in range(12)]
 
 
-def test_why_does_not_take_one_sub_agents_decision_for_anothers(server):
+def test_why_does_not_take_what_one_sub_agent_read_or_decided_for_anothers(server):
     def call(name, second, agent, tool="Bash", given=None):
         return t.call("s", name, second, tool, given, isSidechain=True, agentId=agent)
 
-    t.transcript("h/s.jsonl", t.prompt("s", "Go"), call("think", 1, "one"))
+    t.transcript(
+        "h/s.jsonl",
+        t.prompt("s", "Go"),
+        call("think", 1, "one", "Read", {"file_path": "/app/a.md"}),
+    )
     ask("import", "h")
     with over_http(server, token("--agent", "bot")) as agent:
         decision = agent.call("log_decision", "think", decision="Rewrite it")["id"]
     later = {"timestamp": "2099-01-01T00:00:00.000Z"}
     t.transcript("h/t.jsonl", call("own", 2, "one") | later, call("other", 3, "two") | later)
     ask("import", "h")
-    assert about(ask("why", "own"), "decision") == [decision]
-    assert about(ask("why", "other"), "decision") == []
+    own, other = ask("why", "own"), ask("why", "other")
+    assert (about(own, "decision"), about(own, "file")) == ([decision], ["/app/a.md"])
+    assert (about(other, "decision"), about(other, "file")) == ([], [])
 
 
 def test_all_lists_every_earlier_change():
@@ -164,6 +169,11 @@ def test_a_name_that_fits_two_records_or_cannot_be_stored_is_refused():
     for question in ("why", "why-not", "impact"):
         assert "not-found" in refusal(question, "a\udcff\0")
     assert "only one of" in refusal("why-not", "fraud-rules", "--session", "s", "--task", "x")
+
+
+def test_a_report_that_cannot_be_written_names_its_file():
+    plan()
+    assert "absent/report.html" in refusal("report", "s", "-o", "absent/report.html")
 
 
 def test_diff_words_the_request_plainly():

@@ -1,8 +1,9 @@
 """`why`, `why-not`, `impact`, `replay`, `whatif`, `diff`, `audit`, `insights` and `report`."""
 
+import contextlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,18 +26,13 @@ def _formats(command: Callable[..., None]) -> Callable[..., None]:
     return markdown_option(json_option(command))
 
 
-def _inquiry() -> "Inquiry":
-    """It stays open until the command ends."""
-    from thoughtgraph.app.questions import inquire
+@contextlib.contextmanager
+def _inquiry(session: str | None = None) -> Iterator[tuple["Inquiry", int | None]]:
+    """With that session's number. Write nothing within: a failure would seem the ledger's."""
+    from thoughtgraph.app.questions import inquire, session_number
 
-    return click.get_current_context().with_resource(inquire(open_services(), cwd=os.getcwd()))
-
-
-def _inquiry_about(session: str | None) -> tuple["Inquiry", int | None]:
-    from thoughtgraph.app.questions import session_number
-
-    inquiry = _inquiry()
-    return inquiry, session_number(inquiry, session)
+    with inquire(open_services(), cwd=os.getcwd()) as inquiry:
+        yield inquiry, session_number(inquiry, session)
 
 
 def _print(answer: "Answer", as_json: bool, markdown: bool) -> None:
@@ -73,7 +69,9 @@ def why(thing: str, everything: bool, **how: bool) -> None:
     """
     from thoughtgraph.explain.why import why
 
-    _print(why(_inquiry(), thing, everything=everything), **how)
+    with _inquiry() as (inquiry, _):
+        answer = why(inquiry, thing, everything=everything)
+    _print(answer, **how)
 
 
 @click.command("why-not")
@@ -108,13 +106,13 @@ def why_not(
         raise click.UsageError("Give only one of --session, --trace and --task.")
     if task is None and (given or agent or manifest != "."):
         raise click.UsageError("Those options describe a new request, and so need --task.")
-    inquiry, number = _inquiry_about(session)
-    if task is not None:
-        answer = _why_not_for_task(inquiry, unit, task, manifest, agent, given)
-    elif trace is not None:
-        answer = questions.why_not_in(inquiry, inquiry.trace_named(trace), unit)
-    else:
-        answer = questions.why_not(inquiry, unit, number)
+    with _inquiry(session) as (inquiry, number):
+        if task is not None:
+            answer = _why_not_for_task(inquiry, unit, task, manifest, agent, given)
+        elif trace is not None:
+            answer = questions.why_not_in(inquiry, inquiry.trace_named(trace), unit)
+        else:
+            answer = questions.why_not(inquiry, unit, number)
     _print(answer, as_json, markdown)
 
 
@@ -148,7 +146,9 @@ def impact(thing: str, everything: bool, **how: bool) -> None:
     """
     from thoughtgraph.explain.impact import impact
 
-    _print(impact(_inquiry(), thing, everything=everything), **how)
+    with _inquiry() as (inquiry, _):
+        answer = impact(inquiry, thing, everything=everything)
+    _print(answer, **how)
 
 
 @click.command()
@@ -158,7 +158,9 @@ def replay(session: str | None, **how: bool) -> None:
     """Run the recorded traces again. Exits 1 if any differs."""
     from thoughtgraph.explain.replay import replay
 
-    _print(replay(*_inquiry_about(session), _progress), **how)
+    with _inquiry(session) as (inquiry, number):
+        answer = replay(inquiry, number, _progress)
+    _print(answer, **how)
 
 
 @click.command()
@@ -169,8 +171,10 @@ def whatif(manifest: str, session: str | None, **how: bool) -> None:
     """What a changed manifest would gain and lose. Exits 1 on a change."""
     from thoughtgraph.explain.whatif import whatif
 
-    inquiry, number = _inquiry_about(session)
-    _print(whatif(inquiry, open_services().manifests.load(manifest), number, _progress), **how)
+    file = open_services().manifests.load(manifest)
+    with _inquiry(session) as (inquiry, number):
+        answer = whatif(inquiry, file, number, _progress)
+    _print(answer, **how)
 
 
 @click.command()
@@ -181,7 +185,9 @@ def diff(first: str, second: str, **how: bool) -> None:
     """Compare two traces. Exits 1 if a unit fared differently."""
     from thoughtgraph.explain.diff import diff
 
-    _print(diff(_inquiry(), first, second), **how)
+    with _inquiry() as (inquiry, _):
+        answer = diff(inquiry, first, second)
+    _print(answer, **how)
 
 
 @click.command()
@@ -192,9 +198,11 @@ def audit(session: str | None, everything: bool, **how: bool) -> None:
     """Find what went round a gate, a guardrail or the workflow. Exits 1 on a finding."""
     from thoughtgraph.explain.audit import audit
 
-    inquiry, number = _inquiry_about(session)
+    workflow = open_services().settings.config.decisions.workflow
     most = None if everything or how["as_json"] else 50
-    _print(audit(inquiry, open_services().settings.config.decisions.workflow, number, most), **how)
+    with _inquiry(session) as (inquiry, number):
+        answer = audit(inquiry, workflow, number, most)
+    _print(answer, **how)
 
 
 @click.command()
@@ -203,7 +211,9 @@ def insights(**how: bool) -> None:
     """How outcomes differ when a query, a check or context was skipped."""
     from thoughtgraph.explain.insights import insights
 
-    _print(insights(_inquiry()), **how)
+    with _inquiry() as (inquiry, _):
+        answer = insights(inquiry)
+    _print(answer, **how)
 
 
 @click.command()
@@ -221,9 +231,9 @@ def report(session: str, output: Path | None, as_json: bool, markdown: bool) -> 
     from thoughtgraph.explain.report import session_report
     from thoughtgraph.explain.sessions import find_session
 
-    inquiry = _inquiry()
     workflow = open_services().settings.config.decisions.workflow
-    answer = session_report(inquiry, find_session(inquiry.db, session), workflow)
+    with _inquiry() as (inquiry, _):
+        answer = session_report(inquiry, find_session(inquiry.db, session), workflow)
     if markdown or (output and output.suffix.lower() in (".md", ".markdown")):
         text = as_markdown(answer)
     else:

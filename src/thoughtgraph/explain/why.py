@@ -6,7 +6,7 @@ from thoughtgraph.capture.entries import Entry
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.decisions import decision_at
 from thoughtgraph.explain.inquiry import UNLIMITED, Inquiry, Use, ambiguous, one_record
-from thoughtgraph.explain.timeline import touches_by
+from thoughtgraph.explain.timeline import READ_A_FILE, touches_by
 from thoughtgraph.explain.withheld import withheld_in
 from thoughtgraph.explain.wording import describe, entry_fact, review_notes, use_fact
 from thoughtgraph.plural import counted
@@ -20,6 +20,10 @@ _CHANGES = 200
 _MOST = 25
 _MOST_WITHHELD = 10
 _MOST_CHANGES = 5
+_EARLIER = (
+    "e.session = ? AND (e.rank < ? OR (e.rank = ? AND e.id < ?))"
+    " ORDER BY e.rank DESC, e.id DESC LIMIT ?"
+)
 
 
 class _Subject(NamedTuple):
@@ -52,9 +56,11 @@ def why_entry(
     inquiry: Inquiry, entry: Entry, label: str = "", *, everything: bool = False
 ) -> Answer:
     reach = UNLIMITED if everything else _READS
+    # The main thread hears what its sub-agents found. They hear nothing of each other.
+    before = _before_in_thread if entry.subagent else _before
     # Apart, so that a long run of steps cannot crowd out what was given at the start.
-    steps = _before(inquiry, entry, "e.kind = 'step' AND e.facts LIKE '%files%'", reach)
-    given = _before(inquiry, entry, "e.kind IN ('trace', 'read', 'given', 'compaction')", reach)
+    steps = before(inquiry, entry, READ_A_FILE, reach)
+    given = before(inquiry, entry, "e.kind IN ('trace', 'read', 'given', 'compaction')", reach)
     known = _known(inquiry, entry, given + steps)
     traces = [each for each in given if each.kind == "trace"]
     if everything:
@@ -144,19 +150,17 @@ def _whereabouts(inquiry: Inquiry, entry: Entry) -> str:
     return f"{agent}, in session {inquiry.name_of(entry)}{project}"
 
 
-def _before(inquiry: Inquiry, entry: Entry, which: str, most: int, *values: object) -> list[Entry]:
+def _before(inquiry: Inquiry, entry: Entry, which: str, most: int) -> list[Entry]:
     """In its session, the latest first."""
-    return inquiry.entries(
-        f"e.session = ? AND (e.rank < ? OR (e.rank = ? AND e.id < ?)) AND {which}"
-        " ORDER BY e.rank DESC, e.id DESC LIMIT ?",
-        *(entry.session, entry.rank, entry.rank, entry.id, *values, most),
-    )
+    place = (entry.session, entry.rank, entry.rank, entry.id)
+    return inquiry.entries(f"{which} AND {_EARLIER}", *place, most)
 
 
 def _before_in_thread(inquiry: Inquiry, entry: Entry, which: str, most: int) -> list[Entry]:
-    """In the main thread or its own. Another sub-agent's prompt or decision was not this one's."""
+    """In the main thread or its own."""
     thread = "(e.subagent IS NULL OR e.subagent = ?)"
-    return _before(inquiry, entry, f"{which} AND {thread}", most, entry.subagent or "")
+    place = (entry.subagent or "", entry.session, entry.rank, entry.rank, entry.id)
+    return inquiry.entries(f"{which} AND {thread} AND {_EARLIER}", *place, most)
 
 
 def _known(inquiry: Inquiry, entry: Entry, earlier: list[Entry]) -> list[Fact]:
