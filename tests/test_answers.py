@@ -1,5 +1,6 @@
 """The answers are right, and not only there: no missed read, wrong thread or false finding."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -169,6 +170,15 @@ def test_a_name_that_fits_two_records_or_cannot_be_stored_is_refused():
     for question in ("why", "why-not", "impact"):
         assert "not-found" in refusal(question, "a\udcff\0")
     assert "only one of" in refusal("why-not", "fraud-rules", "--session", "s", "--task", "x")
+
+
+def test_a_decision_still_says_what_it_was_given_once_its_trace_is_pruned():
+    with Session("bot", "s") as session:
+        session.load("refund")
+        decision = session.decide("Refund it")["id"]
+    assert about(ask("why", decision), "unit", "Given") == ["refund-policy"]
+    assert ask("prune", "--before", datetime.now(UTC).isoformat())["kinds"]["trace"] == 1
+    assert about(ask("why", decision), "unit", "Given") == ["refund-policy"]
 
 
 def test_a_report_that_cannot_be_written_names_its_file():

@@ -211,7 +211,7 @@ def _follow(inquiry: Inquiry, first: Entry, uses: list[Use], most: int, sequel: 
 def _add_decisions(
     inquiry: Inquiry, decisions: list[Entry], uses: list[Use], sequel: _Sequel
 ) -> None:
-    received = {Version(touch.kind, touch.name, touch.place, touch.version) for touch, _ in uses}
+    received = {Version.of(touch) for touch, _ in uses}
     traces = {entry.ref for _, entry in uses if entry.kind == "trace"}
     stored = tables.by_seq(inquiry.db, [entry.id for entry in decisions])
     for entry in decisions:

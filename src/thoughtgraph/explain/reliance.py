@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from thoughtgraph.capture.touches import VAULT
+from thoughtgraph.capture.touches import VAULT, Touch
 from thoughtgraph.decisions.records import Decision
-from thoughtgraph.ledger import Database
+from thoughtgraph.ledger import Basis, Database
 from thoughtgraph.vault import history
 
 # The fates after which a record no longer stands.
@@ -15,15 +15,19 @@ _LISTS = ("vault:list", "vault:timeline")
 
 
 class Version(NamedTuple):
-    """A unit or a record, as it was. The fields are those of a Touch."""
+    """A unit or a record, as it was."""
 
     kind: str
     name: str
     place: str
     version: str
 
+    @classmethod
+    def of(cls, touch: Touch) -> "Version":
+        return cls(touch.kind, touch.name, touch.place, touch.version)
 
-def reliances(made: Decision) -> Iterator[tuple[Version, str]]:
+
+def reliances(made: Decision) -> Iterator[tuple[Version, Basis]]:
     """Each unit and record in its deliberation, with the basis of that link."""
     for each in made.tracked_inputs:
         if each["type"] not in ("trace", "read") or each["source"] in _LISTS:

@@ -1,11 +1,14 @@
 """`why`: what an agent had been asked, given and refused before it did something."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from thoughtgraph.capture.entries import Entry
+from thoughtgraph.capture.touches import Touch
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.decisions import decision_at
 from thoughtgraph.explain.inquiry import UNLIMITED, Inquiry, Use, ambiguous, one_record
+from thoughtgraph.explain.reliance import Version, reliances
 from thoughtgraph.explain.timeline import READ_A_FILE, touches_by
 from thoughtgraph.explain.withheld import withheld_in
 from thoughtgraph.explain.wording import describe, entry_fact, review_notes, use_fact
@@ -165,14 +168,14 @@ def _before_in_thread(inquiry: Inquiry, entry: Entry, which: str, most: int) -> 
 
 def _known(inquiry: Inquiry, entry: Entry, earlier: list[Entry]) -> list[Fact]:
     """What came through the gates or the vault first, then files, each with the latest first."""
-    facts: dict[object, Fact] = {}
-    actions: dict[object, str] = {}
+    facts: dict[Version, Fact] = {}
+    actions: dict[Version, str] = {}
     compacted: set[str | None] = set()
     for each in sorted(earlier, key=lambda each: (each.rank, each.id), reverse=True):
         if each.kind == "compaction":
             compacted.add(each.subagent)
         for touch in touches_by(each):
-            key = touch.kind, touch.name, touch.place, touch.version
+            key = Version.of(touch)
             is_a_units_file = touch.kind == "file" and each.kind == "trace"
             if is_a_units_file or touch.action in ("wrote", "listed"):
                 continue
@@ -186,7 +189,22 @@ def _known(inquiry: Inquiry, entry: Entry, earlier: list[Entry]) -> list[Fact]:
             if each.subagent != entry.subagent:
                 thread = f"the sub-agent {each.subagent}" if each.subagent else "the main thread"
                 fact.notes.append(f"That was in {thread}.")
+    if entry.kind == "decision":
+        facts |= _only_in_deliberation(inquiry, entry, facts)
     return sorted(facts.values(), key=lambda fact: "step" in fact.about)
+
+
+def _only_in_deliberation(
+    inquiry: Inquiry, decision: Entry, known: Container[Version]
+) -> dict[Version, Fact]:
+    """A decision keeps its inputs when their traces are pruned, or are in yesterday's session."""
+    facts = {}
+    for had, link in reliances(decision_at(inquiry.db, decision.id, inquiry.viewer)):
+        if had not in known:
+            touch = Touch(had.name, had.kind, had.place, decision.id, "deliberated", had.version)
+            facts[had] = use_fact(inquiry, Use(touch, decision))
+            facts[had].basis = link
+    return facts
 
 
 def _account_before(inquiry: Inquiry, entry: Entry, reach: int) -> Account:

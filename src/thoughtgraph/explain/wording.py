@@ -16,6 +16,7 @@ _VERBS = {
     "found": "was shown",
     "listed": "was listed",
     "wrote": "wrote",
+    "deliberated": "had in its deliberation",
 }
 
 
