@@ -85,7 +85,7 @@ def test_steps_outlive_their_transcript():
     assert steps("s", "call_id") == ["c"]
 
 
-def test_links_that_depend_on_what_arrived_together_are_no_disagreement():
+def test_a_prompt_that_a_fork_copied_and_a_hook_then_saw_is_no_disagreement():
     for round_ in ("first", "after-a-rebuild"):
         for session in (round_, f"{round_}-fork"):
             asked = t.prompt(session, "fix it") | {"uuid": round_}

@@ -34,6 +34,7 @@ from thoughtgraph.client import Session
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger.writer import MOST_QUEUED
 from thoughtgraph.settings import load_settings
+from thoughtgraph.times import format_time
 
 PUBLIC = '[server]\npublic_url = "https://record.example"\n'
 INGEST = {
@@ -159,13 +160,44 @@ def test_a_token_cannot_write_into_another_agents_session(server):
     for route, content in [
         *INGEST.items(),
         ("/v1/events", [parcel("own", "c"), parcel("s", "c", agent="alice")]),
-        ("/v1/traces", spans({}, 2, parentSpanId=f"{1:016x}")),
-        ("/v1/traces", spans({"gen_ai.tool.call.id": "by-hook"}, 3)),
     ]:
         assert server.post(route, json=content, headers=bob).status_code == 403, content
     assert ask("verify")["head"] == head
     for sender in (alice, bob):
         assert server.post("/hook", json=tool_event(None, "c"), headers=sender).is_success
+
+
+@pytest.mark.both_engines
+@pytest.mark.parametrize("first", ["alice", "bob"])
+def test_no_join_takes_what_a_token_sent_into_another_agents_session(server, first):
+    copied = parcel("s", "copied", source="transcript")
+    asking = parcel("s", "asks", body={"tool": "kcp_trace", "cwd": "/app"})
+    at = {"project": "/app", "ts": format_time(asking["at"])}
+    requests = {
+        "alice": [
+            ("/hook", tool_event("s", "by-hook")),
+            ("/v1/traces", spans({"session.id": "s", "gen_ai.tool.call.id": "root"})),
+            ("/v1/events", [copied, asking]),
+        ],
+        "bob": [
+            ("/v1/traces", spans({"gen_ai.tool.call.id": "child"}, 2, parentSpanId=f"{1:016x}")),
+            ("/v1/traces", spans({"gen_ai.tool.call.id": "by-hook"}, 3, status={"code": 2})),
+            ("/v1/traces", spans({"gen_ai.tool.call.id": "same-id"})),
+            ("/trace", harness_trace("made-up", "task") | at),
+            ("/v1/events", [copied | {"session": "own", "source": "hook"}]),
+        ],
+    }
+    for agent in sorted(requests, key=lambda name: name != first):
+        headers = bearer(token("--agent", agent))
+        for route, content in requests[agent]:
+            assert server.post(route, json=content, headers=headers).is_success
+    found = {s["id"]: (s["agent"], s["steps"], s["failed"], s["traces"]) for s in ask("sessions")}
+    assert found == {
+        "s": ("alice", 4, 0, 0),
+        f"bob-{'a' * 32}": ("bob", 3, 1, 0),
+        "made-up": ("bob", 0, 0, 1),
+        "own": ("bob", 1, 0, 0),
+    }
 
 
 class Team:

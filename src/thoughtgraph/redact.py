@@ -7,6 +7,7 @@ searches, and the hook compiles nothing that it does not need.
 import re
 
 REDACTED = "[redacted]"
+LONGEST_ID = 256
 
 # Also after an escape, so that a key is found in JSON text and in a URL.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
@@ -122,7 +123,7 @@ def identifier(text: str) -> str:
     """An id that is safe to store. One that holds a secret stays distinct from the others."""
     text = storable(text)
     masked = _redact_known(text)
-    if masked == text and len(text) <= 256:
+    if masked == text and len(text) <= LONGEST_ID:
         return text
     from hashlib import sha256  # Rarely needed, and slow to import for the hook.
 

@@ -120,9 +120,8 @@ def _unnamed_spans(db: Database, session: str, calls: set[str]) -> Iterator[int]
     sql = "SELECT seq, call_id, body FROM events WHERE kind = ? AND session IS NULL"
     for seq, call_id, body in db.stream(f"{sql} AND body IS NOT NULL", Span.KIND):
         span = msgspec.json.decode(body, type=Span)
-        name = bytes.fromhex(span.trace + span.span)
-        inherited = db.value("SELECT session FROM spans WHERE span = ?", name)
-        if (inherited or span.resource_session or span.trace) == session:
+        inherited = db.value("SELECT session FROM spans WHERE span = ?", span.key)
+        if (inherited or span.last_resort) == session:
             yield seq
         elif not inherited and call_id in calls:
             apart = db.value("SELECT 1 FROM entries WHERE id = ?", seq)

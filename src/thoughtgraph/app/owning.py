@@ -11,30 +11,23 @@ from thoughtgraph.ledger import Database, Event
 def claim(events: Sequence[Event], agent: str) -> None:
     for event in events:
         event.agent = agent
-        if isinstance(event.body, Span):
-            event.body.agent_name = None  # It would rename the session's agent.
         if isinstance(event.body, Moment):
             event.body.owner = agent
             # The first agent to send it would otherwise own the session that all share.
             if event.session == UNATTRIBUTED or not (event.session or isinstance(event.body, Span)):
                 event.session = f"{agent}-{UNATTRIBUTED}"
+        if isinstance(span := event.body, Span):
+            span.agent_name = None  # It would rename the session's agent.
+            if span.resource_session == UNATTRIBUTED:
+                span.resource_session = f"{agent}-{UNATTRIBUTED}"
+            event.hashed_key = span.key
 
 
 def require_own_sessions(db: Database, events: Sequence[Event], agent: str) -> None:
-    """Also of the sessions that a span which names none could reach."""
-    names, parents, calls = set(), set(), set()
-    for event in events:
-        if event.session:
-            names.add(event.session)
-        elif isinstance(span := event.body, Span):
-            names.add(span.resource_session or span.trace)
-            parents.add(bytes.fromhex(span.trace + (span.parent or "")))
-            calls.add(event.call_id)
-    by_parent = "SELECT session FROM spans WHERE session IS NOT NULL AND span IN (...)"
-    by_call = (
-        "SELECT s.name FROM entries e JOIN sessions s ON s.id = e.session"
-        " WHERE (e.sources LIKE '%hook%' OR e.sources LIKE '%transcript%') AND e.ref IN (...)"
-    )
-    reached = db.rows_in(by_parent, among=parents) + db.rows_in(by_call, among=calls - {None})
-    for name in names.union(name for (name,) in reached):
+    """Of the sessions that they name. The timeline sees to it that no join reaches another's."""
+    names = {
+        event.session or (event.body.resource_session if isinstance(event.body, Span) else None)
+        for event in events
+    }
+    for name in filter(None, names):
         require_own_session(db, agent, name)

@@ -37,6 +37,10 @@ class Session(msgspec.Struct, gc=False):
     # The agent whose token began it. No other token can add to it.
     owner: str | None = None
 
+    def admits(self, sender: str | None) -> bool:
+        """`sender` is the agent of a token. Whoever needs none may add to any session."""
+        return sender is None or self.owner in (None, sender)
+
     def count(self, entry: "Entry", sign: int = 1) -> None:
         if entry.kind == "step":
             self.steps += sign
@@ -88,7 +92,10 @@ class Entry(msgspec.Struct, gc=False):
         first, second = (other, self) if other.sources == "transcript" else (self, other)
         self.text = first.text or second.text
         self.tool = first.tool or second.tool
+        one_sender = self.facts.get("owner") == other.facts.get("owner")
         self.facts = second.facts | first.facts
+        if not one_sender:
+            self.facts.pop("owner", None)
         self.ref = self.ref or other.ref
         self.subagent = self.subagent or other.subagent
         self.guide = self.guide or other.guide

@@ -20,6 +20,7 @@ class _Copy(NamedTuple):
     sources: str
     shared: int
     origin: int | None
+    owner: str | None
 
     @property
     def live(self) -> bool:
@@ -67,11 +68,15 @@ def _mark_shared(db: Database, refs: set[str]) -> set[int]:
 
 
 def _families(db: Database, refs: set[str]) -> list[list[_Copy]]:
-    families: dict[tuple[str, str], list[_Copy]] = defaultdict(list)
-    sql = f"SELECT {', '.join(_Copy._fields)} FROM entries WHERE ref IN (...)"
+    """Within one owner's sessions: no agent can pass another's steps off as copies of its own."""
+    families: dict[tuple[str, str, str | None], list[_Copy]] = defaultdict(list)
+    sql = (
+        "SELECT e.id, session, ref, text, at, e.sources, shared, origin, owner"
+        " FROM entries e JOIN sessions s ON s.id = e.session WHERE ref IN (...)"
+    )
     for copy in map(_Copy._make, db.rows_in(sql, among=refs)):
         if from_host(copy.sources):
-            families[copy.ref, copy.text].append(copy)
+            families[copy.ref, copy.text, copy.owner].append(copy)
     return list(families.values())
 
 
@@ -85,8 +90,9 @@ def _recount(db: Database, session: int) -> None:
     )
     announced = db.value("SELECT announced FROM sessions WHERE id = ?", session)
     # A fork starts with the first thing that is its own.
-    started = first_own if inherited and first_own is not None else min(first, announced or first)
+    earliest = min(at for at in (first, announced) if at is not None)
+    started = first_own if inherited and first_own is not None else earliest
     db.execute(
         "UPDATE sessions SET steps = ?, failed = ?, started = ?, shares = ? WHERE id = ?",
-        *(steps, failed, started, shares, session),
+        *(steps, failed, started, shares or 0, session),
     )

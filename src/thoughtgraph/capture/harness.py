@@ -70,7 +70,10 @@ class ReceivedTrace(Moment, kw_only=True):
     signature: Signature | None = None
 
     def record(self, event: Event, timeline: Timeline) -> None:
-        super().record(event, timeline)
+        session, entry = self.session_in(timeline, event), self.entry(event)
+        if self.cwd:
+            entry.facts["sent_from"] = [self.cwd, session.name]
+        timeline.put(session, entry)
         if self.cwd:
             linking.link(timeline, event.seq)
 
@@ -88,7 +91,6 @@ class ReceivedTrace(Moment, kw_only=True):
             paths=[beside(self.manifest, unit.path, self.cwd) for unit in chosen],
             versions=[None] * len(chosen),
             stopped=Counter(filter(None, gates)),
-            sent_from=self.cwd and [self.cwd, event.session],
         )
         entry.pending = ANYONE
         return entry

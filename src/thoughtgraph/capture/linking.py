@@ -4,7 +4,7 @@ A session fits if it is in the same project and called `kcp_trace` just before. 
 again whenever such a step arrives, so the order of arrival does not matter.
 """
 
-from thoughtgraph.capture.entries import Entry
+from thoughtgraph.capture.entries import Entry, from_host
 from thoughtgraph.capture.timeline import Moment, Timeline
 from thoughtgraph.ledger import Event
 from thoughtgraph.times import SECOND
@@ -15,10 +15,12 @@ METHOD = "project_and_time"
 _BEFORE, _SLACK = 120 * SECOND, 5 * SECOND
 
 
-def link_near(timeline: Timeline, at: int) -> None:
+def link_near(timeline: Timeline, at: int, sender: str | None) -> None:
+    """`sender` is the agent whose token brought the step."""
     near = "WHERE kind = 'trace' AND kind <> 'step' AND at BETWEEN ? AND ? AND sources = 'harness'"
     for trace in timeline.load(near, at - _SLACK, at + _BEFORE):
-        link(timeline, trace.id)
+        if sender is None or trace.facts.get("owner", sender) == sender:
+            link(timeline, trace.id)
 
 
 def link(timeline: Timeline, entry_id: int) -> None:
@@ -30,12 +32,12 @@ def link(timeline: Timeline, entry_id: int) -> None:
 def _link(timeline: Timeline, trace: Entry, project: str, own_session: str) -> None:
     timeline.save()
     earliest, latest = trace.at - _BEFORE, trace.at + _SLACK
-    steps = timeline.load(
-        """WHERE session IN (
-            SELECT id FROM sessions WHERE rtrim(project, '/') = ? AND latest >= ? AND started <= ?
-        ) AND at BETWEEN ? AND ? AND kind = 'step' AND tool LIKE ? AND origin IS NULL""",
-        *(project.rstrip("/"), earliest, latest, earliest, latest, f"%{TOOL}"),
+    fitting = timeline.load(
+        """WHERE session IN (SELECT id FROM sessions WHERE rtrim(project, '/') = ? AND latest >= ?)
+        AND at BETWEEN ? AND ? AND kind = 'step' AND tool LIKE ? ORDER BY id""",
+        *(project.rstrip("/"), earliest, earliest, latest, f"%{TOOL}"),
     )
+    steps = _without_copies([step for step in fitting if timeline.may_join(trace, step)])
     if len({step.session for step in steps}) == 1:
         step = min(steps, key=lambda step: (trace.text not in step.text, abs(trace.at - step.at)))
         trace.follow(step, METHOD)
@@ -45,7 +47,20 @@ def _link(timeline: Timeline, trace: Entry, project: str, own_session: str) -> N
     elif trace.facts.pop("joined_by", None):
         del trace.facts["inferred_call"]
         trace.rank, trace.subagent = trace.at * 1000, None
-        origin = Event(Moment(), trace.at, "harness", "", "kcp-harness", seq=trace.id)
+        owner = trace.facts.get("owner")
+        agent = owner or "kcp-harness"
+        origin = Event(Moment(owner=owner), trace.at, "harness", "", agent, seq=trace.id)
         session = timeline.session(own_session, origin)
         session.project = session.project or project
         timeline.relocate(trace, session)
+
+
+def _without_copies(steps: list[Entry]) -> list[Entry]:
+    """A fork's transcript repeats a call. It was made where a hook saw it, or else seen first."""
+    kept, seen = [], set()
+    for step in sorted(steps, key=lambda step: ("hook" not in step.sources, step.at)):
+        if "hook" in step.sources or not from_host(step.sources) or step.ref not in seen:
+            kept.append(step)
+        if from_host(step.sources):
+            seen.add(step.ref)
+    return kept

@@ -32,12 +32,17 @@ class Step(Moment, kw_only=True):
     amends: bool = False
 
     def record(self, event: Event, timeline: Timeline) -> None:
-        session = timeline.session(event.session or UNATTRIBUTED, event)
-        session.project = session.project or self.cwd
-        if not self.amends or timeline.entry(session, event.call_id or ""):
-            timeline.put(session, self.entry(event))
+        if self.amends:
+            session = timeline.find_session(event.session or UNATTRIBUTED)
+            if not (
+                session
+                and session.admits(self.owner)
+                and timeline.entry(session, event.call_id or "")
+            ):
+                return
+        super().record(event, timeline)
         if self.tool and self.tool.endswith(linking.TOOL):
-            linking.link_near(timeline, event.at)
+            linking.link_near(timeline, event.at, self.owner)
 
     def entry(self, event: Event) -> Entry:
         read, wrote = files_of(self.command, self.cwd) if self.shell else (self.read, self.wrote)
@@ -61,7 +66,7 @@ class Prompt(Moment, kw_only=True):
 
     def record(self, event: Event, timeline: Timeline) -> None:
         super().record(event, timeline)
-        timeline.session(event.session or UNATTRIBUTED, event).entitle(self.title, rank=1)
+        self.session_in(timeline, event).entitle(self.title, rank=1)
 
     def entry(self, event: Event) -> Entry:
         return self.entry_for(event, "prompt", self.title)
@@ -123,8 +128,7 @@ class SessionNote(Moment, kw_only=True):
     calls: int | None = None
 
     def record(self, event: Event, timeline: Timeline) -> None:
-        session = timeline.session(event.session or UNATTRIBUTED, event)
-        session.project = session.project or self.cwd
+        session = self.session_in(timeline, event)
         session.model = session.model or self.model
         session.stated_turns = self.turns or session.stated_turns
         session.stated_calls = self.calls or session.stated_calls

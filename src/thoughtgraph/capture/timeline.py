@@ -17,6 +17,7 @@ from thoughtgraph.capture.entries import (
     from_host,
     joined,
 )
+from thoughtgraph.capture.otlp.ancestry import Ancestry
 from thoughtgraph.capture.touches import Touch, touches_of
 from thoughtgraph.ledger import Body, Database, Event, Projection
 
@@ -40,9 +41,12 @@ class Moment(Body, kw_only=True):
     owner: str | None = None
 
     def record(self, event: Event, timeline: "Timeline") -> None:
+        timeline.put(self.session_in(timeline, event), self.entry(event))
+
+    def session_in(self, timeline: "Timeline", event: Event) -> Session:
         session = timeline.session(event.session or UNATTRIBUTED, event)
         session.project = session.project or self.cwd
-        timeline.put(session, self.entry(event))
+        return session
 
     def entry(self, event: Event) -> Entry:
         raise NotImplementedError
@@ -51,7 +55,10 @@ class Moment(Body, kw_only=True):
         rank = event.at * 1000 if self.rank is None else self.rank
         ref = event.call_id if kind == "step" else self.ref
         entry = Entry(event.seq, 0, kind, ref, rank, event.at, event.source, text, self.subagent)
-        entry.facts = {name: fact for name, fact in facts.items() if fact is not None}
+        if facts:
+            entry.facts = {name: fact for name, fact in facts.items() if fact is not None}
+        if self.owner:
+            entry.facts["owner"] = self.owner
         return entry
 
 
@@ -64,14 +71,12 @@ class Request(Moment, kw_only=True):
     def record(self, event: Event, timeline: "Timeline") -> None:
         entry, name = self.entry(event), event.session or UNATTRIBUTED
         entry.asked_by = event.call_id
-        entry.facts |= {"joined_by": self.joined_by} | ({"owner": self.owner} if self.owner else {})
+        entry.facts["joined_by"] = self.joined_by
         if step := timeline.asking_step(entry, name):
             entry.follow(step, "call_id")
             timeline.put(timeline.session_by_id(step.session), entry)
         else:
-            session = timeline.session(name, event)
-            session.project = session.project or self.cwd
-            timeline.put(session, entry)
+            timeline.put(self.session_in(timeline, event), entry)
 
 
 def projection(*bodies: type[Moment]) -> Projection:
@@ -82,12 +87,15 @@ def _apply(db: Database, events: Sequence[Event]) -> None:
     timeline = Timeline(db, events)
     for event in events:
         cast(Moment, event.body).record(event, timeline)
-    timeline.save()
-    forks.settle(db, timeline.host_refs, timeline.sharing())
+    timeline.finish()
 
 
 class Timeline:
-    """The rows that one batch of events touches, held in memory until `save`."""
+    """The rows that one batch of events touches, held in memory until `save`.
+
+    The result must not depend on where batches end. So nothing here reads what `finish` works
+    out: an entry's `shared` and `origin`, and a session's `started` and counts.
+    """
 
     def __init__(self, db: Database, events: Sequence[Event]) -> None:
         self.db = db
@@ -96,20 +104,24 @@ class Timeline:
         self._unsaved: dict[int, Entry] = {}
         # By session and ref; None where the table is known to have no such entry.
         self._by_ref: dict[tuple[int, str], Entry | None] = {}
-        # Steps from telemetry that named no session, by call id.
-        self._strays: dict[str, list[int]] = defaultdict(list)
-        # Requests that came before their step, by call id.
-        self._early: dict[str, list[int]] = defaultdict(list)
         self._touches: list[Touch] = []
         self._prefetched: dict[str, set[str]] = defaultdict(set)
-        self.host_refs: set[str] = set()
+        # Call ids that no stray step, and no request, is known to wait for. They save a query each.
+        self._without_strays: set[str] = set()
+        self._without_requests: set[str] = set()
+        self._host_refs: set[str] = set()
+        # Sessions that have lost an entry.
+        self._left: set[int] = set()
+        self.ancestry = Ancestry(db)
         self._prefetch(events)
 
     def session(self, name: str, event: Event) -> Session:
-        session = self.find_session(name)
+        """The routes refuse a name that is another agent's, but it can be taken after they look."""
+        sender = cast(Moment, event.body).owner
+        while (session := self.find_session(name)) and not session.admits(sender):
+            name = f"{name}~{sender}"
         if session is None:
-            session = Session(event.seq, name, started=event.at, latest=event.at)
-            session.owner = cast(Moment, event.body).owner
+            session = Session(event.seq, name, started=event.at, latest=event.at, owner=sender)
             self._sessions[name] = session
         session.agent = session.agent or event.agent
         if event.source not in session.sources:
@@ -141,27 +153,33 @@ class Timeline:
         session.started = min(session.started, entry.at)
         session.latest = max(session.latest, entry.at)
         self._entries[known.id] = self._unsaved[known.id] = known
-        if entry.facts:
-            self._touches += touches_of(entry, known.id)
+        self._touches += touches_of(entry, known.id)
         if known.asked_by and known.facts.get("joined_by") != "call_id":
-            self._early[known.asked_by].append(known.id)
+            self._without_requests.discard(known.asked_by)
         if known.ref is None:
             return
         self._by_ref[session.id, known.ref] = known
-        if from_host(entry.sources):
-            for stray in self._strays.pop(known.ref, ()):
-                self.move(stray, session)
-        elif known.facts.get("stray"):
-            self._strays[known.ref].append(known.id)
-        if known.kind == "step" and known.ref in self._early:
-            self._gather(known, session)
+        if from_host(known.sources):
+            self._host_refs.add(known.ref)
+            if known.ref not in self._without_strays:
+                self._take_strays(known, session)
+        elif "stray" in known.facts:
+            self._without_strays.discard(known.ref)
+        if known.kind == "step" and known.ref not in self._without_requests:
+            self._take_requests(known, session)
 
-    def move(self, entry_id: int, target: Session) -> None:
+    def may_join(self, entry: Entry, step: Entry) -> bool:
+        """One agent's entry follows no step that another sent, or that is in another's session."""
+        owner = entry.facts.get("owner")
+        owner = owner or (self.session_by_id(entry.session).owner if entry.session else None)
+        theirs = step.facts.get("owner"), self.session_by_id(step.session).owner
+        return owner is None or all(other in (None, owner) for other in theirs)
+
+    def move(self, entry: Entry, target: Session) -> None:
         """Put a stray step in the session that has turned out to be its own."""
-        for entry in self.load("WHERE id = ?", entry_id):
-            if entry.facts.pop("stray", False):
-                target.sources = joined(target.sources, entry.sources)
-                self.relocate(entry, target)
+        if entry.facts.pop("stray", False):
+            target.sources = joined(target.sources, entry.sources)
+            self.relocate(entry, target)
 
     def relocate(self, entry: Entry, target: Session) -> None:
         """A session that this leaves empty is removed."""
@@ -172,11 +190,14 @@ class Timeline:
         del self._entries[entry.id]
         if entry.ref:
             self._by_ref[source.id, entry.ref] = None
-        self.put(target, entry)
         left = self.db.value("SELECT 1 FROM entries WHERE session = ? LIMIT 1", source.id)
         if not left and source.announced is None and source is not target:
             self.db.execute("DELETE FROM sessions WHERE id = ?", source.id)
             del self._sessions[source.name]
+            self._left.discard(source.id)
+        else:
+            self._left.add(source.id)
+        self.put(target, entry)
 
     def take_inputs(self, refs: Sequence[str]) -> None:
         self._save_entries()
@@ -197,27 +218,31 @@ class Timeline:
         return next((step for step in steps if self._asked(step, request, name)), None)
 
     def _asked(self, step: Entry, request: Entry, name: str) -> bool:
-        session, owner = self.session_by_id(step.session), request.facts.get("owner")
-        if owner and session.owner not in (None, owner):
-            return False
-        return session.name == name or from_host(step.sources)
+        in_reach = from_host(step.sources) or self.session_by_id(step.session).name == name
+        return in_reach and self.may_join(request, step)
 
-    def _gather(self, step: Entry, session: Session) -> None:
-        for number in self._early.pop(step.ref or ""):
-            for request in self.load("WHERE id = ?", number):
-                if request.facts.get("joined_by") == "call_id":
-                    continue
-                if self._asked(step, request, self.session_by_id(request.session).name):
-                    request.follow(step, "call_id")
-                    self.relocate(request, session)
-                else:
-                    self._early[step.ref or ""].append(number)
+    def _take_requests(self, step: Entry, session: Session) -> None:
+        """Those that came before the step that asked."""
+        for request in self.load("WHERE asked_by = ? ORDER BY id", step.ref):
+            if request.facts.get("joined_by") == "call_id":
+                continue
+            if self._asked(step, request, self.session_by_id(request.session).name):
+                request.follow(step, "call_id")
+                self.relocate(request, session)
 
-    def host_of(self, call_id: str) -> Session | None:
+    def _take_strays(self, step: Entry, session: Session) -> None:
+        """Telemetry's reports of the call, which named no session."""
+        for stray in self.load("WHERE ref = ? AND sources = 'otlp' ORDER BY id", step.ref):
+            # Moving one can merge the next into it.
+            if stray.id in self._entries and self.may_join(stray, step):
+                self.move(stray, session)
+
+    def host_of(self, entry: Entry) -> Session | None:
         """The first session in which a hook or a transcript showed this call."""
-        hosts = "(sources LIKE '%hook%' OR sources LIKE '%transcript%')"
-        found = self.load(f"WHERE ref = ? AND {hosts} ORDER BY id LIMIT 1", call_id)
-        return self.session_by_id(found[0].session) if found else None
+        for step in self.load("WHERE ref = ? ORDER BY id", entry.ref) if entry.ref else ():
+            if from_host(step.sources) and self.may_join(entry, step):
+                return self.session_by_id(step.session)
+        return None
 
     def session_by_id(self, number: int) -> Session:
         for session in self._sessions.values():
@@ -227,8 +252,10 @@ class Timeline:
         self._sessions[session.name] = session
         return session
 
-    def sharing(self) -> set[int]:
-        return {session.id for session in self._sessions.values() if session.shares}
+    def finish(self) -> None:
+        self.save()
+        sharing = {session.id for session in self._sessions.values() if session.shares}
+        forks.settle(self.db, self._host_refs, sharing | self._left)
 
     def save(self) -> None:
         self._save_entries()
@@ -240,29 +267,41 @@ class Timeline:
     def _prefetch(self, events: Sequence[Event]) -> None:
         """A few large queries in place of one for each event."""
         for event in events:
-            if ref := cast(Moment, event.body).ref or event.call_id:
+            body = cast(Moment, event.body)
+            if ref := body.ref or event.call_id:
                 self._prefetched[event.session or ""].add(ref)
+                if not isinstance(body, Request):
+                    self._without_requests.add(ref)
                 if from_host(event.source):
-                    self.host_refs.add(ref)
+                    self._without_strays.add(ref)
         for name, refs in self._prefetched.items():
             if session := self.find_session(name):
                 sql = f"{SELECT_ENTRIES} WHERE session = ? AND ref IN (...)"
                 for entry in map(Entry.from_row, self.db.rows_in(sql, session.id, among=refs)):
                     self._entries[entry.id] = self._by_ref[session.id, entry.ref or ""] = entry
-        sql = "SELECT ref, id FROM entries WHERE sources = 'otlp' AND ref IN (...) ORDER BY id"
-        for ref, entry_id in self.db.rows_in(sql, among=self.host_refs):
-            self._strays[ref].append(entry_id)
-        calls = {event.call_id for event in events if not isinstance(event.body, Request)}
-        sql = "SELECT asked_by, id FROM entries WHERE asked_by IN (...) ORDER BY id"
-        for call_id, entry_id in self.db.rows_in(sql, among=calls - {None}):
-            self._early[call_id].append(entry_id)
+        for refs, sql in (
+            (self._without_strays, "SELECT ref FROM entries WHERE sources = 'otlp' AND ref"),
+            (self._without_requests, "SELECT asked_by FROM entries WHERE asked_by"),
+        ):
+            refs -= {ref for (ref,) in self.db.rows_in(f"{sql} IN (...)", among=refs)}
 
     def _by_id(self, session: Session, entry: Entry) -> Entry | None:
         known = None if entry.ref is None else self.entry(session, entry.ref)
-        if known is not None and _reuses_id(known, entry):
+        if known is not None and self._reuses_id(known, entry):
             entry.facts["call_id"], entry.ref = entry.ref, f"{entry.ref}@{entry.id}"
             return None
         return known
+
+    def _reuses_id(self, known: Entry, entry: Entry) -> bool:
+        """Some models number their calls afresh in each turn. Two spans of one call overlap."""
+        if entry.sources != "otlp" or "otlp" not in known.sources or from_host(known.sources):
+            return False
+        first, second = sorted((known, entry), key=lambda each: each.at)
+        if second.at <= first.at + 1000 * first.facts.get("duration_ms", 0):
+            return False
+        traces = [self.ancestry.trace_of_call(each.id) for each in (known, entry)]
+        differ = bool(known.text and entry.text and known.text != entry.text)
+        return all(traces) and (differ or traces[0] != traces[1])
 
     def _by_text(self, session: Session, entry: Entry) -> Entry | None:
         """The other report of something that at least one of the two gave no id."""
@@ -305,13 +344,3 @@ class Timeline:
         rows = [entry.row() for entry in self._unsaved.values()]
         self.db.insert("entries", ENTRY_COLUMNS, rows, replace=True)
         self._unsaved.clear()
-
-
-def _reuses_id(known: Entry, entry: Entry) -> bool:
-    """Some models number their calls afresh in each turn. Two spans of one call would overlap."""
-    if "trace" not in known.facts or "trace" not in entry.facts or from_host(known.sources):
-        return False
-    first, second = sorted((known, entry), key=lambda each: each.at)
-    apart = second.at > first.at + 1000 * first.facts.get("duration_ms", 0)
-    differ = bool(known.text and entry.text and known.text != entry.text)
-    return apart and (differ or known.facts["trace"] != entry.facts["trace"])

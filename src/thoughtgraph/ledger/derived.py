@@ -1,7 +1,6 @@
 """Compares the derived tables with what the events give. It works aside, and locks nothing."""
 
 import tempfile
-from collections.abc import Iterator
 from contextlib import closing
 from hashlib import sha256
 from pathlib import Path
@@ -22,25 +21,18 @@ def disagreements(db: Database, rules: Rules) -> list[str]:
         tempfile.TemporaryDirectory(prefix="thoughtgraph-") as folder,
         closing(Ledger(Path(folder, "again.db"), rules.projections, rules.redactor)) as again,
     ):
-        found = {table: _summary(db, table) for table in tables}
         copy_ledger(db, again)
-        if problems := list(_differences(found, again)):
-            # An inferred link can depend on which events arrived together. Going over them as
-            # they came takes longer, and gives exactly what was stored.
-            in_bulk = db.value("SELECT max(seq) FROM last_rebuild") or 0
-            again.write(lambda transaction: transaction.rebuild(in_bulk))
-            problems = list(_differences(found, again))
-        return problems
+        with again.read() as due:
+            return [problem for table in tables if (problem := _difference(table, db, due))]
 
 
-def _differences(found: dict[str, tuple[int, int]], again: Ledger) -> Iterator[str]:
-    with again.read() as db:
-        for table, (rows, total) in found.items():
-            if (due := _summary(db, table)) != (rows, total):
-                counts = f"it has {rows:,} rows, and they give {due[0]:,}"
-                how = "a row differs" if rows == due[0] else counts
-                remedy = "Run: thoughtgraph rebuild"
-                yield f"the table {table} disagrees with the events: {how}. {remedy}"
+def _difference(table: str, found: Database, due: Database) -> str | None:
+    (rows, total), (due_rows, due_total) = _summary(found, table), _summary(due, table)
+    if (rows, total) == (due_rows, due_total):
+        return None
+    counts = f"it has {rows:,} rows, and they give {due_rows:,}"
+    how = "a row differs" if rows == due_rows else counts
+    return f"the table {table} disagrees with the events: {how}. Run: thoughtgraph rebuild"
 
 
 def _summary(db: Database, table: str) -> tuple[int, int]:
@@ -48,5 +40,7 @@ def _summary(db: Database, table: str) -> tuple[int, int]:
     columns = "rowid, title, labels, body" if table in TEXT_INDEXES else "*"
     count = total = 0
     for row in db.stream(f"SELECT {columns} FROM {table}"):
-        count, total = count + 1, total + int.from_bytes(sha256(repr(row).encode()).digest())
+        # PostgreSQL keeps the sign of a zero, and SQLite does not.
+        written = repr([0 if value == 0 else value for value in row])
+        count, total = count + 1, total + int.from_bytes(sha256(written.encode()).digest())
     return count, total

@@ -71,7 +71,7 @@ def line_of(event: Event, redactor: Redactor) -> dict[str, object]:
     agent, session, call_id = (
         n and identifier(n) for n in (event.agent, event.session, event.call_id)
     )
-    body = msgspec.Raw(redacted(event.body, redactor)[1])
+    body = msgspec.Raw(redacted(event.body, redactor))
     parcel = Parcel(
         event.body.KIND,
         event.at,

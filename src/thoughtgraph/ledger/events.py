@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from thoughtgraph.redact import Redactor, identifier
+from thoughtgraph.redact import LONGEST_ID, Redactor, identifier
 
 Basis = Literal["observed", "inferred", "reported"]
 
@@ -37,20 +37,28 @@ class Event:
     # Content that the body names, by its SHA-256. Kept byte for byte, and once.
     blobs: Mapping[str, bytes] | None = None
     seq: int = 0
-    # For an event out of another ledger, which kept only this hash of its key.
+    # The key as it is stored, for a span, which makes its own, and an event out of another ledger.
     hashed_key: bytes | None = None
 
 
-def redacted(body: Body, redactor: Redactor) -> tuple[Body, str]:
-    """The body without secrets, and its JSON."""
+def redacted(body: Body, redactor: Redactor) -> str:
+    """The body as JSON, without secrets."""
     try:
         encoded = msgspec.json.encode(body).decode()
-        if "\\u0000" not in encoded and not redactor.may_change(encoded):
-            return body, encoded
+        if not (
+            "\\u0000" in encoded or redactor.may_change(encoded) or _has_long_id(body, encoded)
+        ):
+            return encoded
     except UnicodeEncodeError:
         pass
-    body = _scrub(body, redactor)
-    return body, msgspec.json.encode(body).decode()
+    return msgspec.json.encode(_scrub(body, redactor)).decode()
+
+
+def _has_long_id(body: Body, encoded: str) -> bool:
+    """Ids are indexed, and PostgreSQL refuses a long one. `identifier` shortens it."""
+    if len(encoded) <= LONGEST_ID:
+        return False
+    return any(len(getattr(body, name, None) or "") > LONGEST_ID for name in body.IDS)
 
 
 def _scrub(value: Any, redactor: Redactor) -> Any:

@@ -1,7 +1,9 @@
 """The schema. A released migration is never edited; a change is a new one at the end.
 
-`{id}` and `{bytes}` stand for the column types that differ between databases, and
-`{text_index NAME}` for a full-text index.
+`{id}` and `{bytes}` stand for the column types that differ between databases, `{by_key}` for
+keeping a table's rows in its primary key, and `{text_index NAME}` for a full-text index.
+
+PostgreSQL refuses a row of an index past 2,704 bytes, so index only text of a bounded length.
 """
 
 import re
@@ -29,8 +31,6 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE TABLE blobs (hash TEXT PRIMARY KEY, content {bytes} NOT NULL)",
         # How far each imported file has been read. Losing a row costs only a second reading.
         "CREATE TABLE bookmarks (file TEXT PRIMARY KEY, state TEXT NOT NULL)",
-        # How many events there were at the last rebuild.
-        "CREATE TABLE last_rebuild (seq BIGINT NOT NULL)",
         # The tables from here on are derived. A row's id is the `seq` of the event that made it.
         """CREATE TABLE sessions (
             id {id} PRIMARY KEY,
@@ -89,14 +89,14 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             action TEXT,
             version TEXT NOT NULL,
             PRIMARY KEY (name, kind, entry, place, action)
-        )""",
-        # Spans are named by trace id and span id together. `session` is their own or an ancestor's.
+        ) {by_key}""",
+        # Spans that name no session, by their events' keys. `session` is an ancestor's.
         """CREATE TABLE spans (
             span {bytes} PRIMARY KEY,
             parent {bytes},
             session TEXT,
             entry BIGINT
-        )""",
+        ) {by_key}""",
         "CREATE INDEX spans_without_session ON spans (parent) WHERE session IS NULL",
         """CREATE TABLE usage (
             id {id} PRIMARY KEY,
@@ -152,7 +152,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX decisions_by_request ON decisions (request) WHERE request IS NOT NULL",
         "CREATE INDEX decisions_by_review ON decisions (reviewed) WHERE reviewed IS NOT NULL",
         "CREATE TABLE decision_records (seq {id} PRIMARY KEY, record TEXT NOT NULL)",
-        "CREATE TABLE decision_tags (seq BIGINT, tag TEXT, PRIMARY KEY (seq, tag))",
+        "CREATE TABLE decision_tags (seq BIGINT NOT NULL, tag TEXT NOT NULL)",
+        "CREATE INDEX tags_by_decision ON decision_tags (seq)",
         """CREATE TABLE decision_links (
             source TEXT,
             target TEXT,

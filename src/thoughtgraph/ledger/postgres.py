@@ -17,7 +17,7 @@ from thoughtgraph.ledger.postgres_sql import TEXT_INDEX, PostgresDatabase
 
 APPEND_LOCK = int.from_bytes(b"thgr")
 
-_TYPES = {"id": "BIGINT", "bytes": "BYTEA"}
+_TYPES = {"id": "BIGINT", "bytes": "BYTEA", "by_key": ""}
 # A host that vanishes is noticed within half a minute. The URL can set each of these otherwise.
 _DEFAULTS = {
     "application_name": "thoughtgraph", "connect_timeout": "5", "keepalives_idle": "10",

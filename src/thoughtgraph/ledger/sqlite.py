@@ -15,7 +15,7 @@ from thoughtgraph.ledger.engine import busy, refuse_newer
 from thoughtgraph.ledger.migrations import MIGRATIONS, TEXT_INDEXES, statements
 
 _APPLICATION_ID = int.from_bytes(b"thgr")
-_TYPES = {"id": "INTEGER", "bytes": "BLOB"}
+_TYPES = {"id": "INTEGER", "bytes": "BLOB", "by_key": "WITHOUT ROWID"}
 # The words come cut and stemmed, so the tokenizer only splits at spaces.
 _TEXT_INDEX = """CREATE VIRTUAL TABLE {name}
     USING fts5(title, labels, body, tokenize = "ascii tokenchars '#+'")"""

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import groupby
 
 import msgspec
 
@@ -66,9 +65,7 @@ class Transaction:
         if not by_key:
             return []
         seq, previous = head_of(self.db)
-        # Never the same as the last, so that it shows which events were appended together.
         recorded = self._rules.clock()
-        recorded += recorded == self.db.value("SELECT recorded FROM events WHERE seq = ?", seq)
         salts = os.urandom(chain.SALT_BYTES * len(by_key))
         stored: list[Event] = []
         rows: list[Row] = []
@@ -105,38 +102,33 @@ class Transaction:
         self.append([Event(record, self._rules.clock(), "cli", os.urandom(12).hex())])
         self.rebuild()
 
-    def rebuild(self, in_bulk: int | None = None) -> int:
-        """Derive every table again. Returns the number of events.
-
-        Those after the first `in_bulk` are taken in the very batches that they were appended in.
-        """
+    def rebuild(self) -> int:
+        """Derive every table again. Returns the number of events."""
         for projection in self._rules.projections:
             for table in projection.tables:
                 self.db.execute(f"DELETE FROM {table}")
         last, _ = head_of(self.db)
-        in_bulk = last if in_bulk is None else min(in_bulk, last)
-        between = (
-            "SELECT recorded, seq, kind, body, at, source, agent, session, call_id, basis"
-            " FROM events WHERE seq > ? AND seq <= ? AND body IS NOT NULL ORDER BY seq"
-        )
-        for start in range(0, in_bulk, _REBUILD_BATCH):
-            rows = self.db.rows(between, start, min(start + _REBUILD_BATCH, in_bulk))
-            self._project([self._decode(row[1:]) for row in rows])
-        for _, batch in groupby(self.db.stream(between, in_bulk, last), key=lambda row: row[0]):
-            self._project([self._decode(row[1:]) for row in batch])
-        self.db.execute("DELETE FROM last_rebuild")
-        self.db.insert("last_rebuild", ("seq",), [(in_bulk,)])
+        for start in range(0, last, _REBUILD_BATCH):
+            rows = self.db.rows(
+                "SELECT seq, kind, body, at, source, agent, session, call_id, basis"
+                " FROM events WHERE seq > ? AND seq <= ? AND body IS NOT NULL ORDER BY seq",
+                *(start, start + _REBUILD_BATCH),
+            )
+            self._project([self._decode(row) for row in rows])
         return last
 
     def _storable(self, event: Event, seq: int) -> tuple[Event, str]:
         if event.body.KIND not in self._rules.bodies:
             raise TypeError(f"no projection is registered for {event.body.KIND} events")
-        body, encoded = redacted(event.body, self._rules.redactor)
+        encoded = redacted(event.body, self._rules.redactor)
+        # Read back, so that the tables get what a rebuild would: 5.0, say, where we were given 5.
+        body = msgspec.json.decode(encoded, type=type(event.body))
         agent = _recurring_identifier(event.agent) if event.agent else None
         session = _recurring_identifier(event.session) if event.session else None
         call_id = identifier(event.call_id) if event.call_id else None
-        safe = Event(body, event.at, event.source, "", agent, session, call_id, event.basis)
-        safe.seq = seq
+        safe = Event(
+            body, event.at, event.source, "", agent, session, call_id, event.basis, seq=seq
+        )
         return safe, encoded
 
     def _keep(self, blobs: Mapping[str, bytes]) -> None:

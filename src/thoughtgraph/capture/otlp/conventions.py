@@ -49,8 +49,7 @@ def _event(wire: WireSpan, now: int, redactor: Redactor) -> Event:
         return found and redactor.preview(found, TITLE_LIMIT)
 
     span = Span(
-        trace=wire.trace,
-        span=wire.span,
+        id=wire.trace + wire.span,
         parent=wire.parent if len(wire.parent) == 16 and wire.parent.strip("0") else None,
         duration_ms=max(wire.end_ns - wire.start_ns, 0) // 1000 / 1000 if wire.start_ns else 0,
         status="failed" if wire.failed or attributes.get("error.type") else "ok",
@@ -82,7 +81,7 @@ def _event(wire: WireSpan, now: int, redactor: Redactor) -> Event:
     at = wire.start_ns // 1000 if 0 < wire.start_ns < LATEST * 1000 else now
     agent = _first(wire.resource, "service.name") or span.agent_name
     session = _first(attributes, *_SESSION)
-    return Event(span, at, "otlp", wire.trace + wire.span, agent, session, call_id)
+    return Event(span, at, "otlp", span.id, agent, session, call_id, hashed_key=span.key)
 
 
 def _step(tool: str | None, attributes: Attributes, redactor: Redactor) -> Step:

@@ -4,12 +4,13 @@ A span's session is its own, else its nearest ancestor's, else its resource's, e
 Children are exported before their parents, so a step may start as a stray and be moved later.
 """
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 from thoughtgraph.capture.entries import Entry, Session
 from thoughtgraph.capture.moments import Step
+from thoughtgraph.capture.otlp.ancestry import span_key
 from thoughtgraph.capture.timeline import Moment, Timeline
 from thoughtgraph.ledger import Event
 
@@ -29,13 +30,13 @@ class Retrieval(msgspec.Struct, omit_defaults=True):
 
 class Span(Moment, kw_only=True):
     KIND = "span"
-    IDS = (*Moment.IDS, "trace", "span", "parent", "resource_session", "status")
+    IDS = (*Moment.IDS, "id", "parent", "resource_session", "status")
 
-    trace: str
-    span: str
-    parent: str | None = None
+    # The trace's id and then its own.
+    id: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{48}\Z")]
+    parent: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}\Z")] | None = None
     name: str = ""
-    duration_ms: float = 0
+    duration_ms: float = msgspec.field(default=0, name="ms")
     status: Literal["ok", "failed", "unknown"] = "ok"
     resource_session: str | None = None
     agent_name: str | None = None
@@ -47,24 +48,29 @@ class Span(Moment, kw_only=True):
     # For spans that are parts of one call, and do not each stand for a call.
     part: bool = False
 
+    @property
+    def key(self) -> bytes:
+        return span_key(self.owner, self.id[:32], self.id[32:])
+
+    @property
+    def last_resort(self) -> str:
+        """Its session, failing any other. Several agents may have a part in one trace."""
+        trace = self.id[:32]
+        return self.resource_session or (f"{self.owner}-{trace}" if self.owner else trace)
+
     def record(self, event: Event, timeline: Timeline) -> None:
-        db = timeline.db
-        own = bytes.fromhex(self.trace + self.span)
-        parent = bytes.fromhex(self.trace + self.parent) if self.parent else None
-        name = event.session or db.value("SELECT session FROM spans WHERE span = ?", parent)
-        session = timeline.session(name, event) if name else None
         shown = self.step is not None or self.retrieval is not None
-        db.execute(
-            "INSERT INTO spans (span, parent, session, entry) VALUES (?, ?, ?, ?)"
-            " ON CONFLICT (span) DO NOTHING",
-            *(own, None if name else parent, name, event.seq if shown and not name else None),
-        )
+        name = event.session or self._inherited(event, timeline, shown)
+        session = timeline.session(name, event) if name else None
         if session is not None:
             session.announce(event.at)
-            _adopt_descendants(timeline, own, session)
+            for number in timeline.ancestry.adopt(self.key, name or ""):
+                for entry in timeline.load("WHERE id = ?", number):
+                    timeline.move(entry, session)
         if shown:
             session = self._put(event, timeline, session)
-        if session := session or timeline.find_session(self.resource_session or self.trace):
+        session = session or timeline.find_session(self.last_resort)
+        if session is not None and session.admits(self.owner):
             session.model = session.model or self.model
             if self.agent_name and not self.parent and session.sources == "otlp":
                 session.agent = self.agent_name
@@ -72,43 +78,32 @@ class Span(Moment, kw_only=True):
     def entry(self, event: Event) -> Entry:
         if self.step is not None:
             entry = self.step.entry(event)
-            entry.status = self.status
-            if not self.part:
-                entry.facts["trace"] = self.trace
+            if self.owner:
+                entry.facts["owner"] = self.owner
         else:
             found = self.retrieval or Retrieval()
             documents = msgspec.to_builtins(found.documents)
             entry = self.entry_for(
                 event, "retrieval", found.query, source=found.source, documents=documents
             )
-            entry.status = self.status
+        entry.status = self.status
         entry.facts["duration_ms"] = self.duration_ms
         if self.dropped_attributes:
             entry.facts["dropped_attributes"] = self.dropped_attributes
         return entry
 
+    def _inherited(self, event: Event, timeline: Timeline, shown: bool) -> str | None:
+        parent = span_key(self.owner, self.id[:32], self.parent) if self.parent else None
+        name = timeline.ancestry.session_of(parent, event.seq) if parent else None
+        timeline.ancestry.note(self.key, parent, name, event.seq if shown else None)
+        return name
+
     def _put(self, event: Event, timeline: Timeline, session: Session | None) -> Session:
         entry = self.entry(event)
-        if session is None and event.call_id:
-            session = timeline.host_of(event.call_id)
         if session is None:
-            entry.facts["stray"] = True
-        session = timeline.session(
-            session.name if session else self.resource_session or self.trace, event
-        )
+            host = timeline.host_of(entry)
+            if host is None:
+                entry.facts["stray"] = True
+            session = timeline.session(host.name if host else self.last_resort, event)
         timeline.put(session, entry)
         return session
-
-
-def _adopt_descendants(timeline: Timeline, span: bytes, session: Session) -> None:
-    parents = [span]
-    while parents:
-        children = timeline.db.rows(
-            "UPDATE spans SET session = ? WHERE session IS NULL AND parent = ?"
-            " RETURNING span, entry",
-            *(session.name, parents.pop()),
-        )
-        for child, entry in sorted(children, key=lambda row: row[1] or 0):
-            parents.append(child)
-            if entry is not None:
-                timeline.move(entry, session)

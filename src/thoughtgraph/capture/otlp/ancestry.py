@@ -1,0 +1,74 @@
+"""Which session each span is in, for the sake of its descendants.
+
+A span that names its session needs no row: its event is found by its key, and says it. The table
+`spans` has the others.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from hashlib import sha256
+
+import msgspec
+
+from thoughtgraph.ledger import Database
+
+_TRACE_BYTES = 8
+
+
+def span_key(sender: str | None, trace: str, span: str) -> bytes:
+    """Each token has ids of its own, so that none can reach or pre-empt another's spans."""
+    return _start_of(sender, trace) + bytes.fromhex(span)
+
+
+@lru_cache(maxsize=256)
+def _start_of(sender: str | None, trace: str) -> bytes:
+    """The keys of one trace lie together, so that a commit rewrites few pages of an index."""
+    return sha256(f"{trace}{sender or ''}".encode()).digest()[:_TRACE_BYTES]
+
+
+class Ancestry:
+    """For one batch of events."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        # By trace, whether a span of it may be waiting for an ancestor.
+        self._waiting: dict[bytes, bool] = {}
+
+    def session_of(self, span: bytes, before: int) -> str | None:
+        """As the events before that one have it."""
+        found: str | None = self._db.value(
+            "SELECT coalesce((SELECT session FROM spans WHERE span = ?), (SELECT session"
+            " FROM events WHERE key = ? AND seq < ? AND body IS NOT NULL))",
+            *(span, span, before),
+        )
+        return found
+
+    def note(
+        self, span: bytes, parent: bytes | None, session: str | None, entry: int | None
+    ) -> None:
+        """For a span that names no session. Without an ancestor's either, it waits for one."""
+        row = (span, None, session, None) if session else (span, parent, None, entry)
+        self._db.insert_new("spans", ("span", "parent", "session", "entry"), [row])
+        if not session:
+            self._waiting[span[:_TRACE_BYTES]] = True
+
+    def adopt(self, span: bytes, session: str) -> Iterator[int]:
+        """Gives the session to the descendants that waited for one, and yields their entries."""
+        parents = [span] if self._any_waiting(span[:_TRACE_BYTES]) else []
+        while parents:
+            sql = "UPDATE spans SET session = ? WHERE session IS NULL AND parent IN (...)"
+            children = self._db.rows_in(f"{sql} RETURNING span, entry", session, among=parents)
+            parents = [child for child, _ in children]
+            yield from sorted(entry for _, entry in children if entry is not None)
+
+    def trace_of_call(self, seq: int) -> str | None:
+        """None unless that event is a span which stands for a whole call."""
+        body = self._db.value("SELECT body FROM events WHERE seq = ? AND kind = 'span'", seq)
+        span = msgspec.json.decode(body or "{}")
+        return span["id"][:32] if "step" in span and not span.get("part") else None
+
+    def _any_waiting(self, trace: bytes) -> bool:
+        if trace not in self._waiting:
+            sql = "SELECT 1 FROM spans WHERE session IS NULL AND parent BETWEEN ? AND ? LIMIT 1"
+            self._waiting[trace] = bool(self._db.value(sql, trace, trace + b"\xff" * 8))
+        return self._waiting[trace]
