@@ -32,6 +32,7 @@ def some_event(pick, world, number):
     span = Span(id=name("a" * 28, "b" * 28) + pick("1234") * 16, parent=pick("1234") * 16)
     span.resource_session, span.model = name(None, None, "s1"), pick([None, "model"])
     span.step, span.retrieval = pick([(step, None), (step, None), (None, Retrieval()), (None,) * 2])
+    trace = ReceivedTrace(cwd=project, task=text, gates=[], checks=[], units=[])
     body, source, session, call = pick([
         (step, host, session, call),
         (step, host, session, call),
@@ -41,7 +42,7 @@ def some_event(pick, world, number):
         (Prompt(title=text, ref=name("p1", "p2")), "transcript", session, None),
         (pick([Prompt(title=text), Compaction(), SessionNote()]), "hook", session, None),
         (Input(ref=name(f"i{number}"), type="query", method="m", text=text), "mcp", session, call),
-        (ReceivedTrace(cwd=project, task=text, gates=[], checks=[], units=[]), "harness", name("h"), None),
+        (trace, "harness", name("h"), None),
     ])  # fmt: skip
     at = AT + world * DAY + pick(range(9)) * SECOND
     event = Event(body, at, source, str(number), None, session, call)

@@ -35,6 +35,7 @@ _SUBJECTS = {
     "webfetch": ("url",),
     "websearch": ("query", "url"),
 }
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 
 
 def describe(
@@ -67,11 +68,11 @@ def describe(
         command = ", ".join(named[:MOST_FILES])
     elif subject := [given[key] for key in _SUBJECTS.get(name, ()) if given.get(key)]:
         command = " ".join(map(str, subject))
-    elif re.search(r"(?:^|[\W_])vault_[a-z]+$", tool):
+    elif "vault_" in tool and re.search(r"(?:^|[\W_])vault_[a-z]+$", tool):
         # These may be a group conversation's records. The vault records what may be shown.
         command = ""
     elif not command or len(given) > 1:
-        command = _arguments_text(arguments, redactor)
+        return {"command": _arguments_text(arguments, redactor)}
     fields["command"] = redactor.preview(command, COMMAND_LIMIT)
     return fields
 
@@ -151,7 +152,7 @@ def _command_text(command: object) -> str:
 def _arguments_text(arguments: object, redactor: Redactor) -> str:
     if arguments is None or arguments == {}:
         return ""
-    text = json.dumps(_shortened(arguments, redactor, depth=0), ensure_ascii=False)
+    text = _ENCODER.encode(_shortened(arguments, redactor, depth=0))
     return redactor.preview(text, ARGUMENTS_LIMIT)
 
 
@@ -161,13 +162,13 @@ def _shortened(value: object, redactor: Redactor, depth: int) -> object:
         plain = len(value) <= TITLE_LIMIT and value.isprintable() and '"' not in value
         # What JSON would escape is redacted now, while it still reads as it was written.
         return value if plain else redactor.preview(value, TITLE_LIMIT)
+    if value is None or isinstance(value, (int, float)):
+        return value
     if isinstance(value, dict) and depth < 4:
         pairs = list(value.items())[:12]
         return {str(key): _shortened(item, redactor, depth + 1) for key, item in pairs}
-    if isinstance(value, list | tuple) and depth < 4:
+    if isinstance(value, (list, tuple)) and depth < 4:
         return [_shortened(item, redactor, depth + 1) for item in value[:8]]
-    if value is None or isinstance(value, int | float):
-        return value
     return "…" if depth >= 4 else f"<{type(value).__name__}>"
 
 

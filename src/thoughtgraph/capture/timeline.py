@@ -153,7 +153,8 @@ class Timeline:
         session.started = min(session.started, entry.at)
         session.latest = max(session.latest, entry.at)
         self._entries[known.id] = self._unsaved[known.id] = known
-        self._touches += touches_of(entry, known.id)
+        if entry.kind != "step" or "files" in entry.facts:
+            self._touches += touches_of(entry, known.id)
         if known.asked_by and known.facts.get("joined_by") != "call_id":
             self._without_requests.discard(known.asked_by)
         if known.ref is None:

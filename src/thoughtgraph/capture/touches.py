@@ -22,6 +22,11 @@ class Touch(NamedTuple):
     version: str
 
 
+def _touch(name: str, kind: str, place: str, entry: int, action: str, version: object) -> Touch:
+    """Cut to fit a row of an index, at four bytes a character."""
+    return Touch(name[:200], kind, place[-400:], entry, action, str(version or ""))
+
+
 def last_name(path: str) -> str:
     return re.split(r"[/\\]", path)[-1]
 
@@ -31,7 +36,7 @@ def touches_of(entry: Entry, number: int) -> Iterator[Touch]:
     facts = entry.facts
 
     def file(path: str, action: str, version: str | None = None) -> Touch:
-        return Touch(last_name(path)[:200], "file", path[-500:], number, action, version or "")
+        return _touch(last_name(path), "file", path, number, action, version)
 
     if entry.kind == "step":
         for action in ("read", "wrote") if "files" in facts else ():
@@ -47,14 +52,7 @@ def touches_of(entry: Entry, number: int) -> Iterator[Touch]:
         for name, path, version in zip(
             facts["units"], facts["paths"], facts["versions"], strict=True
         ):
-            yield Touch(
-                name[:200],
-                kind,
-                manifest.removeprefix(VAULT)[-500:],
-                number,
-                action,
-                str(version or ""),
-            )
+            yield _touch(name, kind, manifest.removeprefix(VAULT), number, action, version)
             yield from [file(path, action, version)] if path else []
     elif entry.kind in ("read", "write"):
         action = (
@@ -63,4 +61,4 @@ def touches_of(entry: Entry, number: int) -> Iterator[Touch]:
             else {"Read": "read", "Listed": "listed"}.get(facts["label"], "found")
         )
         for each in facts["records"]:
-            yield Touch(each["id"], "record", facts["vault"], number, action, str(each["revision"]))
+            yield _touch(each["id"], "record", facts["vault"], number, action, each["revision"])

@@ -15,8 +15,12 @@ def digest_of(salt: bytes, body: str) -> bytes:
 
 
 def link(previous: bytes, header: Header, key: bytes, digest: bytes) -> bytes:
+    seq, kind, at, recorded, agent, source, session, call_id, basis = header
     # No field can hold a NUL, so no two headers give the same bytes.
-    fields = "\0".join(["" if field is None else str(field) for field in header])
+    fields = (
+        f"{seq}\0{kind}\0{at}\0{recorded}\0{agent or ''}\0{source}\0{session or ''}"
+        f"\0{call_id or ''}\0{basis}"
+    )
     return sha256(previous + key + digest + fields.encode()).digest()
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import msgspec
@@ -22,8 +21,7 @@ class Body(msgspec.Struct, omit_defaults=True, kw_only=True):
     BLOBS: ClassVar[tuple[str, ...]] = ()
 
 
-@dataclass(slots=True)
-class Event:
+class Event(msgspec.Struct, gc=False):
     body: Body
     at: int
     source: str

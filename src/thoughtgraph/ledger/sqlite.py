@@ -21,6 +21,10 @@ _TEXT_INDEX = """CREATE VIRTUAL TABLE {name}
     USING fts5(title, labels, body, tokenize = "ascii tokenchars '#+'")"""
 _OPENING_PATIENCE = 60.0
 
+# These change no value. Without an adapter, the driver looks for one at length for each parameter.
+sqlite3.register_adapter(bytes, bytes)
+sqlite3.register_adapter(type(None), lambda nothing: nothing)
+
 
 class SqliteFile:
     def __init__(self, path: Path) -> None:

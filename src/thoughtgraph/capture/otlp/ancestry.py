@@ -52,9 +52,17 @@ class Ancestry:
         if not session:
             self._waiting[span[:_TRACE_BYTES]] = True
 
+    def is_awaited(self, sender: str | None, trace: str) -> bool:
+        """Whether any span of that trace may be waiting for an ancestor."""
+        start = _start_of(sender, trace)
+        if start not in self._waiting:
+            sql = "SELECT 1 FROM spans WHERE session IS NULL AND parent BETWEEN ? AND ? LIMIT 1"
+            self._waiting[start] = bool(self._db.value(sql, start, start + b"\xff" * 8))
+        return self._waiting[start]
+
     def adopt(self, span: bytes, session: str) -> Iterator[int]:
         """Gives the session to the descendants that waited for one, and yields their entries."""
-        parents = [span] if self._any_waiting(span[:_TRACE_BYTES]) else []
+        parents = [span]
         while parents:
             sql = "UPDATE spans SET session = ? WHERE session IS NULL AND parent IN (...)"
             children = self._db.rows_in(f"{sql} RETURNING span, entry", session, among=parents)
@@ -66,9 +74,3 @@ class Ancestry:
         body = self._db.value("SELECT body FROM events WHERE seq = ? AND kind = 'span'", seq)
         span = msgspec.json.decode(body or "{}")
         return span["id"][:32] if "step" in span and not span.get("part") else None
-
-    def _any_waiting(self, trace: bytes) -> bool:
-        if trace not in self._waiting:
-            sql = "SELECT 1 FROM spans WHERE session IS NULL AND parent BETWEEN ? AND ? LIMIT 1"
-            self._waiting[trace] = bool(self._db.value(sql, trace, trace + b"\xff" * 8))
-        return self._waiting[trace]

@@ -2,10 +2,10 @@
 
 import contextlib
 import json
-import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any
 
 from thoughtgraph.calls import ARGUMENTS_LIMIT, TITLE_LIMIT, describe
@@ -31,36 +31,34 @@ class Export:
 
 def read_export(spans: Iterable[WireSpan], now: int, redactor: Redactor) -> Export:
     export = Export()
+    # The same few names of tools, models and agents come in span after span.
+    title = cache(partial(redactor.preview, limit=TITLE_LIMIT))
     for span in spans:
         ids = (len(span.trace), len(span.span)) == (32, 16)
         if ids and span.trace.strip("0") and span.span.strip("0"):
-            export.events.append(_event(span, now, redactor))
+            export.events.append(_event(span, now, redactor, title))
         else:
             export.rejected += 1
             export.reason = "a span needs a traceId of 16 bytes and a spanId of 8, not all zero"
     return export
 
 
-def _event(wire: WireSpan, now: int, redactor: Redactor) -> Event:
+def _event(wire: WireSpan, now: int, redactor: Redactor, title: Callable[[str], str]) -> Event:
     attributes = wire.attributes
-
-    def short(*names: str) -> str | None:
-        found = _first(attributes, *names)
-        return found and redactor.preview(found, TITLE_LIMIT)
-
+    agent_name = _first(attributes, "gen_ai.agent.name", "agent.name", "gen_ai.agent.id")
+    model = _first(attributes, "gen_ai.request.model", "llm.model_name")
     span = Span(
         id=wire.trace + wire.span,
         parent=wire.parent if len(wire.parent) == 16 and wire.parent.strip("0") else None,
         duration_ms=max(wire.end_ns - wire.start_ns, 0) // 1000 / 1000 if wire.start_ns else 0,
         status="failed" if wire.failed or attributes.get("error.type") else "ok",
         resource_session=_first(wire.resource, *_SESSION),
-        agent_name=short("gen_ai.agent.name", "agent.name", "gen_ai.agent.id"),
-        model=short("gen_ai.request.model", "llm.model_name"),
+        agent_name=agent_name and title(agent_name),
+        model=model and title(model),
         dropped_attributes=min(max(wire.dropped_attributes, 0), 2**32),
     )
     kind = (_first(attributes, "openinference.span.kind") or "").upper()
     operation = _first(attributes, "gen_ai.operation.name")
-    tool = short("gen_ai.tool.name", "tool.name", "tool_name")
     call_id = None
     span.part = wire.name in (_CLAUDE_CALL, _CLAUDE_EXECUTION)
     unlabelled_tool = not (kind or operation) and "gen_ai.tool.name" in attributes
@@ -68,16 +66,17 @@ def _event(wire: WireSpan, now: int, redactor: Redactor) -> Event:
         call_id = _first(
             attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "tool_use_id"
         )
+        tool = _first(attributes, "gen_ai.tool.name", "tool.name", "tool_name")
         if not tool and not span.part:
-            tool = redactor.preview(wire.name.removeprefix("execute_tool "), TITLE_LIMIT)
+            tool = wire.name.removeprefix("execute_tool ")
         if call_id or wire.name != _CLAUDE_EXECUTION:
-            span.step = _step(tool, attributes, redactor)
+            span.step = _step(tool and title(tool), attributes, redactor)
         if str(attributes.get("success")).lower() == "false":
             span.status = "failed"
     elif operation == "retrieval" or kind == "RETRIEVER":
         span.retrieval = _retrieval(attributes, redactor)
     if span.step is None:
-        span.name = redactor.preview(wire.name, TITLE_LIMIT)
+        span.name = title(wire.name)
     at = wire.start_ns // 1000 if 0 < wire.start_ns < LATEST * 1000 else now
     agent = _first(wire.resource, "service.name") or span.agent_name
     session = _first(attributes, *_SESSION)
@@ -85,8 +84,9 @@ def _event(wire: WireSpan, now: int, redactor: Redactor) -> Event:
 
 
 def _step(tool: str | None, attributes: Attributes, redactor: Redactor) -> Step:
-    names = ("gen_ai.tool.call.arguments", "input.value", "tool_input", "full_command")
-    arguments = next((attributes[name] for name in names if name in attributes), None)
+    for name in ("gen_ai.tool.call.arguments", "input.value", "tool_input", "full_command"):
+        if (arguments := attributes.get(name)) is not None:
+            break
     if arguments is None and "file_path" in attributes:
         arguments = {"file_path": attributes["file_path"]}
     fields: dict[str, Any] = describe(tool or "", arguments, None, redactor)
@@ -116,14 +116,14 @@ def _retrieval(attributes: Attributes, redactor: Redactor) -> Retrieval:
 def _document(item: object, redactor: Redactor) -> Document:
     # A bare string may be the document's text, so it is counted and not kept.
     fields = item if isinstance(item, dict) else {}
-    name, score = _first(fields, "id"), fields.get("score")
-    usable = isinstance(score, int | float) and abs(score) < 1e300 and math.isfinite(score)
+    name = _first(fields, "id")
+    score: Any = fields.get("score")
+    usable = type(score) in (int, float) and abs(score) < 1e300
     return Document(name and redactor.preview(name, TITLE_LIMIT), score if usable else None)
 
 
 def _first(attributes: Attributes, *names: str) -> str | None:
     for name in names:
-        value = attributes.get(name)
-        if value != "" and isinstance(value, str | int):
+        if name in attributes and isinstance(value := attributes[name], (str, int)) and value != "":
             return str(value)
     return None

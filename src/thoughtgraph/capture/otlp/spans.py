@@ -61,12 +61,12 @@ class Span(Moment, kw_only=True):
     def record(self, event: Event, timeline: Timeline) -> None:
         shown = self.step is not None or self.retrieval is not None
         name = event.session or self._inherited(event, timeline, shown)
-        session = timeline.session(name, event) if name else None
-        if session is not None:
+        session = None
+        if name:
+            session = timeline.session(name, event)
             session.announce(event.at)
-            for number in timeline.ancestry.adopt(self.key, name or ""):
-                for entry in timeline.load("WHERE id = ?", number):
-                    timeline.move(entry, session)
+            if timeline.ancestry.is_awaited(self.owner, self.id[:32]):
+                self._adopt_descendants(timeline, name, session)
         if shown:
             session = self._put(event, timeline, session)
         session = session or timeline.find_session(self.last_resort)
@@ -97,6 +97,11 @@ class Span(Moment, kw_only=True):
         name = timeline.ancestry.session_of(parent, event.seq) if parent else None
         timeline.ancestry.note(self.key, parent, name, event.seq if shown else None)
         return name
+
+    def _adopt_descendants(self, timeline: Timeline, name: str, session: Session) -> None:
+        for number in timeline.ancestry.adopt(self.key, name):
+            for entry in timeline.load("WHERE id = ?", number):
+                timeline.move(entry, session)
 
     def _put(self, event: Event, timeline: Timeline, session: Session | None) -> Session:
         entry = self.entry(event)

@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from google.protobuf.message import DecodeError
@@ -15,7 +15,7 @@ from thoughtgraph.errors import InputError
 Attributes = dict[str, Any]
 
 
-class WireSpan(NamedTuple):
+class WireSpan(msgspec.Struct, gc=False):
     # In lower-case hex. One that could not be read is empty.
     trace: str
     span: str
