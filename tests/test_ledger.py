@@ -1,3 +1,4 @@
+import random
 import stat
 import subprocess
 from pathlib import Path
@@ -5,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests import transcripts as t
+from tests.cstp import Cstp
+from tests.load import harness_trace, parcel, spans
 from tests.product import ask, hook, refusal, sql, steps, write
 
 
@@ -94,3 +97,37 @@ def test_a_prompt_that_a_fork_copied_and_a_hook_then_saw_is_no_disagreement():
         assert ask("verify")["ok"]
         ask("rebuild")
         assert ask("verify")["ok"]
+
+
+def test_long_values_that_do_not_compress_are_stored(server):
+    # Four bytes each, and none of them a clue that would send the text through redaction.
+    long = "".join(map(chr, random.Random(1).sample(range(0x20000, 0x2A000), 3000)))
+    named = spans({"gen_ai.tool.call.id": long})
+    resource = {"attributes": [{"key": "session.id", "value": {"stringValue": long}}]}
+    named["resourceSpans"][0]["resource"] = resource
+    units = [{"id": long, "outcome": "selected", "path": long}]
+    for route, content in [
+        ("/v1/traces", named),
+        ("/v1/events", [parcel(long, long, agent=long, body={"read": [long], "wrote": [long]})]),
+        ("/v1/events", [parcel("s", "a", kind="prompt", body={"title": "t", "ref": long})]),
+        ("/v1/events", [parcel("s", "b", kind="subagent", body={"subagent": long})]),
+        ("/v1/events", [parcel("s", "c", kind="given", body={"path": long})]),
+        ("/trace", harness_trace("s", "task") | {"manifest": long, "units": units}),
+    ]:
+        assert server.post(route, json=content).is_success
+    made = Cstp(server).decide(tags=[long[:1000]], project=long[:1000], requestId=long[:100])
+    assert made["tags"] == [long[:1000]]
+    write("d-decision-x.yaml", f"id: {long}\ndecision: d\nconfidence: 0.9\ndate: 2020-01-01")
+    assert ask("import", "d-decision-x.yaml")["decisions"] == 1
+    assert ask("verify")["ok"]
+
+
+def test_the_spelling_of_a_number_is_no_disagreement(server):
+    documents = (
+        '[{"score": 5}, {"score": true}, {"score": -0.0}, {"score": 10000000000000000000001}]'
+    )
+    found = {"gen_ai.operation.name": "retrieval", "gen_ai.retrieval.documents": documents}
+    assert server.post("/v1/traces", json=spans(found)).is_success
+    for confidence in (1, -0.0):
+        Cstp(server).decide(confidence=confidence)
+    assert ask("verify")["problems"] == []

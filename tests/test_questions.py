@@ -1,7 +1,5 @@
 import json
 import re
-import sqlite3
-from contextlib import closing
 from datetime import date
 from pathlib import Path
 
@@ -12,7 +10,7 @@ from hypothesis import strategies as st
 from tests import transcripts as t
 from tests.agents import over_http
 from tests.cstp import Cstp
-from tests.product import ask, configure, hook, refusal, run, token, tool_event, write
+from tests.product import ask, configure, hook, refusal, run, sql, token, tool_event, write
 from tests.terminal import Terminal
 from tests.test_gates import OPTIONS, RULES
 from tests.vaults import Vault
@@ -150,6 +148,14 @@ def test_the_story_through_the_hook_mcp_and_cstp(server):
         assert ("<script>" in text, "fraud-rules" in text, decision in text) == (False, True, True)
 
 
+def test_the_story_across_two_servers_on_postgresql(postgres, serve, monkeypatch, tmp_path):
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setenv("THOUGHTGRAPH_HOME", str(tmp_path / "second"))
+        without_the_vault = serve()
+    the_story(serve(), without_the_vault)
+    assert ask("verify")["ok"]
+
+
 def test_why_not_names_every_gate_and_the_change_that_works():
     ask("plan", "refund order", "--session", "s", "--max-units", 1, "--context-budget", 500)
     answer = ask("why-not", "fraud-rules")
@@ -206,7 +212,8 @@ def test_why_and_impact_work_on_imported_history_alone():
     assert "Did you mean spec.md" in refusal("impact", "spek.md")
 
 
-def test_replay_and_diff_report_what_differs(home, server):
+@pytest.mark.both_engines
+def test_replay_and_diff_report_what_differs(server):
     first, second = (
         ask("plan", "refund", "--session", "s", *more)["id"]
         for more in ([], ["--credentials", "risk"])
@@ -215,8 +222,7 @@ def test_replay_and_diff_report_what_differs(home, server):
     server.post(
         "/trace", json={"session_id": "h", "ts": "2026-07-06T09:15:02Z", "task": "t", "units": []}
     )
-    with closing(sqlite3.connect(home / "ledger.db")) as db, db:
-        db.execute("""UPDATE events SET body = replace(body, '["risk"]', '[]')""")
+    sql("""UPDATE events SET body = replace(body, '["risk"]', '[]')""")
     assert ask("replay", status=1)["figures"] == {
         "identical": 1,
         "different": 1,

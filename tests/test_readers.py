@@ -10,8 +10,11 @@ from hypothesis import strategies as st
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests import transcripts as t
+from tests.cstp import Cstp
 from tests.load import harness_trace, parcel, spans
 from tests.product import ask, run, steps, tool_event, write
+from tests.vaults import Vault
+from thoughtgraph.vault.frontmatter import split
 
 pytestmark = pytest.mark.both_engines
 fuzzing = settings(max_examples=250, suppress_health_check=list(HealthCheck))
@@ -141,6 +144,79 @@ def test_any_request_is_stored_or_refused(server):
     as_json()
     as_protobuf()
     all_is_well()
+
+
+def test_any_json_rpc_envelope_is_answered(server):
+    call = {"jsonrpc": "2.0", "id": 1, "method": "cstp.getDecision", "params": {"id": "x"}}
+    headers = Cstp(server).headers
+
+    @settings(fuzzing, max_examples=150)
+    @given((mutated(call) | ODD).map(json.dumps) | damaged(json.dumps(call).encode()))
+    def check(raw):
+        reply = server.post("/cstp", content=raw, headers=headers)
+        assert reply.json()["error"]["code"] in (-32700, -32600, -32601, -32602)
+
+    check()
+
+
+def test_any_line_of_an_export_is_stored_or_named(server, move_to):
+    ask("example")
+    for route, content in REQUESTS:
+        server.post(route, json=content)
+    with (vault := Vault()).session as session:
+        vault.claim("The pool has ten connections")
+        session.think("ten is few")
+        made = session.decide("Double the pool", confidence=0.7, category="process")
+        session.tool("review_outcome", id=made["id"], outcome="failure")
+    _, *events, _ = map(json.loads, (lines := run("export").out.splitlines()))
+    move_to("other")
+    ask("import", write("whole.jsonl", "\n".join(lines)))
+    numbers = itertools.count()
+
+    @fuzzing
+    @given(st.one_of(map(mutated, {event["kind"]: event for event in events}.values())))
+    def check(event):
+        line = json.dumps(event | {"key": f"{next(numbers):032x}"})
+        report = ask("import", write("one.jsonl", "\n".join([lines[0], line, lines[-1]])))
+        assert report["events"] + len(report["skipped"]) == 1
+
+    check()
+    assert ask("verify")["problems"] == []
+
+
+@pytest.mark.sqlite_only
+def test_any_value_in_a_manifest_is_planned_with_or_named():
+    unit = {
+        "id": "u", "path": "u.md", "intent": "deploy", "audience": ["agent"], "size_tokens": 5,
+        "temporal": {"valid_from": "2026-01-01"}, "access": "restricted", "auth_scope": "ops",
+        "payment": {"methods": [{"type": "x402", "price_per_request": "0.1", "currency": "USD"}]},
+    }  # fmt: skip
+
+    @settings(fuzzing, max_examples=150)
+    @given(mutated({"project": "p", "units": [unit]}))
+    def check(manifest):
+        result = run("plan", "deploy", "--manifest", write("k.yaml", json.dumps(manifest)))
+        assert result.status == 0 or "error[manifest." in result.err
+
+    check()
+
+
+@pytest.mark.sqlite_only
+def test_any_value_in_a_record_is_read_or_named():
+    with (vault := Vault()).session:
+        vault.page("Runbook", "Restart it.")
+    path = next(vault.root.rglob("*unbook*.md"))
+    front, body = split(path.read_text())
+
+    @settings(fuzzing, max_examples=100)
+    @given(mutated(front))
+    def check(changed):
+        write(path, f"---\n{json.dumps(changed)}\n---\n{body}")
+        status = ask("vault", "status", "--agent", "bot")
+        assert status["records"] or status["findings"]
+
+    check()
+    assert ask("verify")["problems"] == []
 
 
 @pytest.mark.parametrize(

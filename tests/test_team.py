@@ -63,16 +63,19 @@ def test_two_hosts_share_a_database_and_one_has_the_vault(postgres, serve, monke
     there = Vault(url=second.url, token=secret)
     with there.session, pytest.raises(StorageError, match=f"served by {first.url}"):
         there.found("pool")
+    loaded = second.post("/v1/tools/load_context", json={"task": "pool"}, headers=bearer(secret))
+    assert f"the vault was left out: the vault is served by {first.url}" in loaded.text
     assert ask("backup", "backup")["vaults_elsewhere"] == [first.url]
     assert ask("verify")["ok"]
 
 
-def test_migrate_keeps_the_head_and_mixes_no_ledgers(cluster, monkeypatch, move_to):
+def test_migrate_keeps_the_head_and_mixes_no_ledgers(cluster, home, monkeypatch, move_to):
     ask("example")
     ask("import", t.transcript("t.jsonl", t.call("gone", "c", 1)))
     ask("forget", "gone")
     url = cluster.new_database()
     ask("migrate", "--to", url)
+    (home / "ledger.db.moved").unlink()
     with (vault := Vault()).session:
         vault.page("Runbook", "Restart the pool.")
     head, sessions = ask("verify")["head"], [ask("show", s["id"]) for s in ask("sessions")]
@@ -86,6 +89,33 @@ def test_migrate_keeps_the_head_and_mixes_no_ledgers(cluster, monkeypatch, move_
     move_to("other")
     ask("example")
     assert "ledger.not-empty" in refusal("migrate", "--to", url)
+    assert ask("verify")["ok"]
+
+
+def test_after_migrate_nothing_is_recorded_in_the_old_ledger(cluster, server, monkeypatch):
+    server.post("/v1/events", json=[parcel("s", "before")])
+    ask("migrate", "--to", url := cluster.new_database())
+    hook(tool_event("s", "spooled"))
+    assert server.post("/v1/events", json=[parcel("s", "refused")]).status_code == 503
+    eventually(lambda: "the ledger has moved to postgresql://" in server.log)
+    said = refusal("sessions")
+    assert ("THOUGHTGRAPH_DATABASE_URL" in said, PASSWORD in said) == (True, False)
+    assert sql("SELECT call_id FROM events") == [("before",)]
+    server.kill()
+    monkeypatch.setenv("THOUGHTGRAPH_DATABASE_URL", url)
+    assert steps("s", "call_id") == ["before", "spooled"]
+
+
+def test_a_restored_vault_is_said_to_be_where_it_now_is(cluster, serve, move_to, monkeypatch):
+    with (vault := Vault()).session:
+        vault.claim("The pool has ten connections")
+    ask("backup", "backup")
+    move_to("restored")
+    monkeypatch.setenv("THOUGHTGRAPH_DATABASE_URL", cluster.new_database())
+    ask("restore", "backup")
+    server = serve()
+    monkeypatch.setenv("THOUGHTGRAPH_HOME", "second")
+    eventually(lambda: f"served by {server.url}" in refusal("vault", "list", "--agent", "bot"))
 
 
 @pytest.mark.parametrize("password", ["hunter2", "hun@ter2", "hun/ter2", "hun%ter2"])

@@ -17,7 +17,7 @@ from thoughtgraph.files import sync_folder, write_whole
 from thoughtgraph.home import make_private_folder
 from thoughtgraph.ledger import Database, Ledger, verify
 from thoughtgraph.ledger.copying import copy_ledger
-from thoughtgraph.ledger.sqlite import SqliteFile
+from thoughtgraph.ledger.sqlite import MOVED, SqliteFile
 from thoughtgraph.ledger.transaction import head_of
 from thoughtgraph.outbox import FOLDER as OUTBOX
 from thoughtgraph.outbox import REMOTE_FILE
@@ -30,7 +30,7 @@ from thoughtgraph.vault.store import locked
 CONTENTS = "backup.json"
 _VAULTS = "knowledge"
 _ASIDE = "replaced-"
-_LEDGER_FILES = (LEDGER_FILE, f"{LEDGER_FILE}-wal", f"{LEDGER_FILE}-shm")
+_LEDGER_FILES = (LEDGER_FILE, f"{LEDGER_FILE}-wal", f"{LEDGER_FILE}-shm", LEDGER_FILE + MOVED)
 # What can be made again, belongs to this machine, or is copied in a way of its own.
 _LEFT_OUT = (*_LEDGER_FILES, _VAULTS, CONTENTS, ADDRESS_FILE, REMOTE_FILE, OUTBOX, "cache")
 
@@ -112,16 +112,31 @@ def restore(settings: Settings, source: Path, *, replace: bool = False) -> Copy:
 
 
 def migrate(services: Services, url: str) -> Copy:
-    """The source stays as it is. A second run brings over what it has gained since."""
+    """The source keeps its events, and takes no more."""
     with closing(_open(url)) as target:
         if problems := verify(services.ledger).problems:
             message = f"{services.ledger.place} does not verify: {problems[0]}"
             raise InputError("migrate.unverified", message, "Nothing was copied.")
-        with services.ledger.read() as db:
+        with _retiring(services, target.place), services.ledger.read() as db:
             copy_ledger(db, target)
         with target.read() as db:
             length, head = head_of(db)
         return Copy(target.place, length, head.hex())
+
+
+@contextmanager
+def _retiring(services: Services, successor: str) -> Iterator[None]:
+    """Before the copy, so that a running server acknowledges nothing that the copy lacks."""
+    if services.ledger.is_shared:
+        yield
+        return
+    note = SqliteFile(services.settings.home / LEDGER_FILE).moved_note
+    try:
+        services.ledger.write(lambda _: write_whole(note, f"{successor}\n".encode()))
+        yield
+    except BaseException:
+        note.unlink(missing_ok=True)
+        raise
 
 
 def _open(place: Path | str) -> Ledger:

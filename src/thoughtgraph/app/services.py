@@ -171,11 +171,9 @@ class Services:
             return None
 
     def vault_manifest(self, caller: Caller, day: date) -> ManifestFile | None:
-        """Loading creates no store, and without a store it needs no ledger."""
-        if (
-            not (self.settings.home / "knowledge").is_dir()
-            or self.vaults.entry_of(caller.agent) is None
-        ):
+        """Loading creates no store, and needs no ledger where there can be none."""
+        possible = self.settings.database_url or (self.settings.home / "knowledge").is_dir()
+        if not possible or self.vaults.entry_of(caller.agent) is None:
             return None
         from thoughtgraph.vault.as_manifest import manifest_of
 

@@ -75,8 +75,9 @@ class _Maintainer:
 
             vaults = self._services.vaults
             if not self._opened:
-                # Finishes any publication that a crash cut off, and warms the catalogs.
+                vaults.announce()
                 self._opened = True
+                # Finishes any publication that a crash cut off, and warms the catalogs.
                 for entry in filter(vaults.is_here, vaults.registry().stores.values()):
                     with suppress(ThoughtgraphError):
                         vaults.store(entry).use("private", lambda partition: None)

@@ -59,7 +59,7 @@ def migrate(url: str, as_json: bool) -> None:
         say(
             f"Copied {counted(copy.events, 'event')} to {copy.place}",
             f"head {copy.head}",
-            "Now set THOUGHTGRAPH_DATABASE_URL to that URL. The old ledger stays as it was.",
+            "Now set THOUGHTGRAPH_DATABASE_URL to that URL. The old ledger takes no more events.",
         )
 
 

@@ -14,6 +14,9 @@ from thoughtgraph.ledger.database import Database
 from thoughtgraph.ledger.engine import busy, refuse_newer
 from thoughtgraph.ledger.migrations import MIGRATIONS, TEXT_INDEXES, statements
 
+# Ends the name of a file beside the ledger, which says where `migrate` has taken it.
+MOVED = ".moved"
+
 _APPLICATION_ID = int.from_bytes(b"thgr")
 _TYPES = {"id": "INTEGER", "bytes": "BLOB", "by_key": "WITHOUT ROWID"}
 # The words come cut and stemmed, so the tokenizer only splits at spaces.
@@ -30,10 +33,12 @@ class SqliteFile:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.place = str(self.path)
+        self.moved_note = Path(f"{self.path}{MOVED}")
 
     def prepare(self) -> None:
         """Create the file, or bring it up to date. One that is not ours is left untouched."""
         with self.errors():
+            self._refuse_if_moved()
             make_private_folder(self.path.parent)
             # Closing a descriptor drops the process's locks on that file, so never open one
             # that exists.
@@ -68,6 +73,12 @@ class SqliteFile:
             return False
         finally:
             db.execute("PRAGMA busy_timeout = 30000")
+        try:
+            # Under the lock, as the note is written, so that no commit comes after it.
+            self._refuse_if_moved()
+        except StorageError:
+            db.rollback()
+            raise
         return True
 
     def version(self, db: Database) -> int:
@@ -128,6 +139,17 @@ class SqliteFile:
             raise StorageError("ledger.damaged", message, remedy) from error
         except OSError as error:
             raise self._unavailable(error.strerror or str(error)) from error
+
+    def _refuse_if_moved(self) -> None:
+        try:
+            target = self.moved_note.read_text("utf-8", "replace").strip()
+        except OSError:
+            return
+        remedy = (
+            "Set THOUGHTGRAPH_DATABASE_URL for every server and agent, and start them again."
+            f" To go back to SQLite, delete {self.moved_note}"
+        )
+        raise StorageError("ledger.moved", f"the ledger has moved to {target}", remedy)
 
     def _unavailable(self, cause: str) -> StorageError:
         remedy = "Check the free space and permissions there, or set THOUGHTGRAPH_HOME."

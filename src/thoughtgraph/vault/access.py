@@ -188,6 +188,22 @@ class Vaults:
     def is_here(self, entry: StoreEntry) -> bool:
         return not self.ledger.is_shared or (self._folder / entry.id).exists()
 
+    def announce(self) -> None:
+        """Tells the other servers where the files are now, as after a restore or a migration."""
+        host, now = self._host(), self.ledger.rules.clock()
+        moves = [
+            Event(
+                RegistryChanged(change="move", store=each.id, host=host),
+                now,
+                "vault",
+                os.urandom(12).hex(),
+            )
+            for each in self.registry().stores.values()
+            if self.ledger.is_shared and self.is_here(each) and each.host != host
+        ]
+        if moves:
+            self.ledger.append(moves)
+
     def agents(self) -> list[str]:
         """Those that have a store, or are listed for one."""
         registry, configured = self.registry(), self.config().vault.stores.values()
@@ -208,6 +224,11 @@ class Vaults:
         for store in self._stores.values():
             store.close()
 
+    def _host(self) -> str:
+        """A team's servers share their public address, so that alone would tell nothing."""
+        address = None if self.config().server.public_url else self.address()
+        return address or f"the host {platform.node()}"
+
     def _create(self, agent: str) -> StoreEntry:
         configured = self.config().vault.stores
 
@@ -220,7 +241,7 @@ class Vaults:
             name, key = str(uuid.uuid4()), registry.key_of(agent, configured)
             label = configured[key].label if key in configured else None
             create_store(self._folder / name, name)
-            host = self.address() or platform.node()
+            host = self._host()
             body = RegistryChanged(
                 change="create", agent=agent, store=name, key=key, label=label, host=host
             )

@@ -17,7 +17,7 @@ class RegistryChanged(Body, kw_only=True):
     KIND = "vault_registry"
     IDS = ("change", "store", "agent", "key", "conversation", "access", "request")
 
-    change: Literal["create", "share_existing", "use_named", "use_own", "grant", "revoke"]
+    change: Literal["create", "move", "share_existing", "use_named", "use_own", "grant", "revoke"]
     agent: str | None = None
     store: str | None = None
     # A shared store's name.
@@ -91,6 +91,8 @@ class Registry:
             self.stores[change.store] = StoreEntry(
                 change.store, owner, change.key, change.label, change.host
             )
+        elif change.change == "move" and change.store:
+            self.stores[change.store].host = change.host
         elif change.change == "share_existing" and change.store and change.key:
             shared = self.stores[change.store]
             shared.owner, shared.key, shared.label = None, change.key, change.label
