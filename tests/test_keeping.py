@@ -131,6 +131,21 @@ def test_a_damaged_or_cut_export_names_its_lines(move_to):
     assert steps("a", "call_id") == ["a1"]
 
 
+def test_a_line_of_an_export_that_cannot_be_stored_holds_up_no_other(move_to):
+    write("knowledge.yaml", "units: [{id: u, path: u.md, intent: deploy}]")
+    ask("plan", "deploy", "--session", "s")
+    ask("import", t.transcript("t.jsonl", t.call("s", "c1", 1), t.call("s", "c2", 2)))
+    lines = list(map(json.loads, run("export").out.splitlines()))
+    del lines[1]["blobs"]
+    lines[-3]["body"]["rank"] = 10**19
+    move_to("other")
+    # As `jq -S` leaves it.
+    path = write("sorted.jsonl", "\n".join(json.dumps(line, sort_keys=True) for line in lines))
+    assert [each["line"] for each in ask("import", path)["skipped"]] == [2, len(lines) - 2]
+    assert steps("s", "call_id") == ["c2"]
+    assert ask("verify")["ok"]
+
+
 def test_no_cell_of_the_csv_is_a_formula():
     commands = ["=1+1", "+1", "-rf", "@SUM(A1)", "  =1", "ls;=1", 'say "é", then\n=2']
     calls = [t.call("s", f"c{n}", n, given={"command": text}) for n, text in enumerate(commands)]

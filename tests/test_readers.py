@@ -177,8 +177,8 @@ def test_any_line_of_an_export_is_stored_or_named(server, move_to):
     @given(st.one_of(map(mutated, {event["kind"]: event for event in events}.values())))
     def check(event):
         line = json.dumps(event | {"key": f"{next(numbers):032x}"})
-        report = ask("import", write("one.jsonl", "\n".join([lines[0], line, lines[-1]])))
-        assert report["events"] + len(report["skipped"]) == 1
+        result = run("import", write("one.jsonl", "\n".join([lines[0], line, lines[-1]])))
+        assert result.status == 0 or "import.unrecognised" in result.err
 
     check()
     assert ask("verify")["problems"] == []

@@ -89,8 +89,9 @@ class _Stores:
             if file.kind == "decision":
                 self._queue(file, cstp.in_file(file.path))
             elif file.kind == "export":
-                bodies = exports.portable(self._services.ledger.rules)
-                self._store(exports.read_lines(file.path, bodies, partial(self._skip, file)))
+                self._report.records += exports.import_lines(
+                    file.path, self._services.ledger, self._report.append, partial(self._skip, file)
+                )
             elif file.kind == "links":
                 self.finish()
                 self._store(self._links(file))

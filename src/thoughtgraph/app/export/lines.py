@@ -2,7 +2,9 @@
 
 import base64
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
@@ -11,12 +13,17 @@ import msgspec
 from thoughtgraph.access import tokens
 from thoughtgraph.app.erasing import events_of
 from thoughtgraph.capture.transcripts.lines import MAX_LINE, READ_ERRORS, Lines
-from thoughtgraph.ledger import Body, Database, Event, read_blob
+from thoughtgraph.errors import StorageError
+from thoughtgraph.ledger import Body, Database, Event, Ledger, Transaction, read_blob
 from thoughtgraph.ledger.drain import Parcel
 from thoughtgraph.ledger.transaction import ERASURES, Rules, head_of
 from thoughtgraph.vault import history, registry
 
+# Is told why a line, or without its number the file, cannot be used.
+Skip = Callable[[str, int | None], None]
+
 _VERSION = 1
+_BATCH = 500
 # These describe one installation. Elsewhere they would grant access, or name files that are absent.
 _LOCAL = (tokens.PROJECTION, history.PROJECTION, registry.PROJECTION, ERASURES)
 
@@ -72,15 +79,49 @@ def write_lines(
 def is_export(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return b'"thoughtgraph_export"' in Lines(file).start()[:40]
+            return b'"thoughtgraph_export"' in Lines(file).start()
     except READ_ERRORS:
         return False
 
 
-def read_lines(
-    path: Path, bodies: Mapping[str, type[Body]], skip: Callable[[str, int | None], None]
-) -> Iterator[Event]:
-    """`skip` is told of each line that cannot be used, and of a file that was cut short."""
+def import_lines(
+    path: Path, ledger: Ledger, append: Callable[[list[Event], Transaction], None], skip: Skip
+) -> int:
+    """Returns the number of events read. A line that cannot be stored holds up no other."""
+
+    def store(events: list[Event], transaction: Transaction) -> None:
+        _require_blobs(transaction.db, events)
+        append(events, transaction)
+
+    def attempt(batch: dict[int, Event]) -> None:
+        try:
+            ledger.write(partial(store, list(batch.values())))
+        except StorageError:
+            raise
+        except Exception as error:  # A body can have the right types, and still make no sense.
+            if len(batch) == 1:
+                return skip(f"cannot be stored: {error}", min(batch))
+            for number, event in batch.items():
+                attempt({number: event})
+
+    lines, count = _read_lines(path, portable(ledger.rules), skip), 0
+    while batch := dict(islice(lines, _BATCH)):
+        attempt(batch)
+        count += len(batch)
+    return count
+
+
+def _require_blobs(db: Database, events: list[Event]) -> None:
+    named = {getattr(event.body, field) for event in events for field in event.body.BLOBS}
+    named -= {None, *(digest for event in events for digest in event.blobs or ())}
+    stored = db.rows_in("SELECT hash FROM blobs WHERE hash IN (...)", among=named)
+    if len(stored) < len(named):
+        raise ValueError("the manifest that it names is neither in the export nor in the ledger")
+
+
+def _read_lines(
+    path: Path, bodies: Mapping[str, type[Body]], skip: Skip
+) -> Iterator[tuple[int, Event]]:
     ended = False
     with path.open("rb") as file:
         for number, (raw, _) in enumerate(Lines(file), start=1):
@@ -95,7 +136,7 @@ def read_lines(
                     if msgspec.json.decode(raw, type=_Header).thoughtgraph_export > _VERSION:
                         return skip("written by a newer thoughtgraph", number)
                 elif not ended:
-                    yield _event(msgspec.json.decode(raw, type=_Line), bodies)
+                    yield number, _event(msgspec.json.decode(raw, type=_Line), bodies)
             except (ValueError, RecursionError) as error:
                 skip(str(error), number)
     if not ended:
