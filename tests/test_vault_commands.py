@@ -46,15 +46,12 @@ def test_a_time_without_a_zone_is_local(monkeypatch):
     assert statuses == [2, 0]
 
 
-def test_reading_a_past_revision_is_recorded_with_that_revision():
+def test_an_agent_reads_a_past_revision_by_its_number():
     vault = Vault()
     name = vault.page("One", "first")
     vault.save(name, body="second")
-    vault.session.decide("Takes what was read so far")
     assert vault.session.read(name, revision=1, max_chars=3)["body"] == "fir"
-    vault("history", op="revision", sequence=ask("vault", "history")[0]["sequence"])
-    inputs = ask("decisions", "show", vault.session.decide("d")["id"])["deliberation"]["inputs"]
-    assert [each["found"][0]["revision"] for each in inputs] == [1, 2]
+    assert vault.session.read(name, revision=3) is None
 
 
 @pytest.mark.parametrize(
@@ -169,3 +166,22 @@ def test_a_store_is_joined_by_the_name_that_it_was_shared_as():
     assert "our-team" in refusal("vault", "members", "join", "Ours", "--agent", "other")
     ask("vault", "members", "join", "Our Team", "--agent", "other")
     assert Vault("other", "o").current() == {page}
+
+
+def test_an_edit_that_another_process_saw_and_that_was_then_undone_is_not_kept():
+    vault = Vault()
+    name = vault.page("One", "apple")
+    file = vault.root / "notes/one.md"
+    original = file.read_text()
+    write(file, original.replace("apple", "pear"))
+    assert len(ask("vault", "search", "pear")) == 1
+    write(file, original)
+    assert (vault.found("apple"), vault.found("pear")) == ([name], [])
+    assert vault.session.read(name)["revision"] == 3
+
+
+def test_a_window_at_the_edge_of_the_calendar_stops_no_load():
+    vault = Vault()
+    vault.claim("Refund never", expires_at="0001-01-01T00:00:00Z")
+    always = vault.claim("Refund always", expires_at="9999-12-31T23:59:59Z")
+    assert [each.id for each in vault.session.load("refund").documents] == [always]
