@@ -34,7 +34,7 @@ from thoughtgraph.client import Session
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger.writer import MOST_QUEUED
 from thoughtgraph.settings import load_settings
-from thoughtgraph.times import format_time
+from thoughtgraph.times import DAY, format_time, now, to_datetime
 
 PUBLIC = '[server]\npublic_url = "https://record.example"\n'
 INGEST = {
@@ -195,6 +195,14 @@ def test_a_token_cannot_write_into_another_agents_session(server):
     assert ask("verify")["head"] == head
     for sender in (alice, bob):
         assert server.post("/hook", json=tool_event(None, "c"), headers=sender).is_success
+
+
+def test_a_call_that_names_no_session_stays_out_of_another_agents_too(server):
+    alice, bob = (bearer(token("--agent", name)) for name in ("alice", "bob"))
+    days = [to_datetime(now() + days * DAY).date() for days in (0, 1)]
+    server.post("/v1/events", json=[parcel(f"alice-{day}", "c") for day in days], headers=bob)
+    reply = server.post("/v1/tools/load_context", json={"task": "pool"}, headers=alice)
+    assert (reply.status_code, "access.foreign-session" in reply.text) == (403, True)
 
 
 @pytest.mark.both_engines

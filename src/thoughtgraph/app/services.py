@@ -180,10 +180,10 @@ class Services:
         return self.vaults.visit(caller, lambda visit: manifest_of(visit, day))
 
     def admit(self, caller: Caller) -> Caller:
-        """Raises if the caller's token may not write into the session that it names."""
-        if caller.has_token and caller.session:
+        """Raises if the caller's token may not write into its session, named or not."""
+        if caller.has_token:
             with self.ledger.read() as db:
-                require_own_session(db, caller.agent, caller.session)
+                require_own_session(db, caller.agent, caller.session_at(self.clock()))
         return caller
 
     def loader(self, caller: Caller) -> Loader:
