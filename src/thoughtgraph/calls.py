@@ -6,6 +6,7 @@ Standard library only, and light to import: the hook runs it on every call.
 import json
 import os
 import re
+from itertools import islice
 
 from thoughtgraph.redact import Redactor
 
@@ -50,23 +51,20 @@ def describe(
     if isinstance(folder := given.get("workdir") or given.get("dir_path"), str):
         cwd = absolute(folder, cwd)
 
-    def paths(found: list[str]) -> list[str]:
-        return [redactor.preview(absolute(path, cwd), PATH_LIMIT) for path in found[:MOST_FILES]]
-
     fields: dict[str, object] = {}
     if name == "applypatch" or (name in _SHELLS and command.startswith("apply_patch")):
         headers = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
         if patched := re.findall(headers, command or _command_text(given.get("patch"))):
-            fields["wrote"] = paths(patched)
+            fields["wrote"] = _paths(patched, cwd, redactor)
             command = ", ".join(patched[:MOST_FILES])
     elif name in _SHELLS:
         if cwd:
             fields["cwd"] = redactor.preview(cwd, PATH_LIMIT)
         fields["shell"] = True
     elif (name in _READERS or name in _WRITERS) and (named := _named_paths(given)):
-        fields["read" if name in _READERS else "wrote"] = paths(named)
+        fields["read" if name in _READERS else "wrote"] = _paths(named, cwd, redactor)
         command = ", ".join(named[:MOST_FILES])
-    elif subject := [given[key] for key in _SUBJECTS.get(name, ()) if given.get(key)]:
+    elif name in _SUBJECTS and (subject := list(filter(None, map(given.get, _SUBJECTS[name])))):
         command = " ".join(map(str, subject))
     elif "vault_" in tool and re.search(r"(?:^|[\W_])vault_[a-z]+$", tool):
         # These may be a group conversation's records. The vault records what may be shown.
@@ -130,6 +128,10 @@ def beside(manifest: str | None, path: str | None, cwd: str | None = None) -> st
     return absolute(path, re.sub(r"[/\\]?[^/\\]*$", "", manifest) if is_file else manifest)
 
 
+def _paths(found: list[str], cwd: str | None, redactor: Redactor) -> list[str]:
+    return [redactor.preview(absolute(path, cwd), PATH_LIMIT) for path in found[:MOST_FILES]]
+
+
 def _named_paths(arguments: dict[str, object]) -> list[str]:
     for key in _PATH_KEYS:
         if found := arguments.get(key):
@@ -165,7 +167,7 @@ def _shortened(value: object, redactor: Redactor, depth: int) -> object:
     if value is None or isinstance(value, (int, float)):
         return value
     if isinstance(value, dict) and depth < 4:
-        pairs = list(value.items())[:12]
+        pairs = islice(value.items(), 12)
         return {str(key): _shortened(item, redactor, depth + 1) for key, item in pairs}
     if isinstance(value, (list, tuple)) and depth < 4:
         return [_shortened(item, redactor, depth + 1) for item in value[:8]]

@@ -51,9 +51,15 @@ class Session(msgspec.Struct, gc=False):
             self.prompts += sign * (entry.kind == "prompt")
 
     def announce(self, at: int) -> None:
-        self.announced = at if self.announced is None else min(self.announced, at)
-        self.started = min(self.started, at)
-        self.latest = max(self.latest, at)
+        if self.announced is None or at < self.announced:
+            self.announced = at
+        self.cover(at)
+
+    def cover(self, at: int) -> None:
+        if at < self.started:
+            self.started = at
+        if at > self.latest:
+            self.latest = at
 
     def entitle(self, title: str, rank: int) -> None:
         """The first prompt (1) gives way to the host's title (2), and that to the user's (3)."""
@@ -110,9 +116,8 @@ class Entry(msgspec.Struct, gc=False):
         self.facts["joined_by"] = method
 
     def row(self) -> Row:
-        fields = msgspec.structs.astuple(self)
         facts = msgspec.json.encode(self.facts).decode() if self.facts else None
-        return (*fields[:-3], facts, *fields[-2:])
+        return msgspec.structs.astuple(msgspec.structs.replace(self, facts=facts))
 
     @classmethod
     def from_row(cls, row: Row) -> "Entry":

@@ -150,8 +150,7 @@ class Timeline:
             session.count(known, -1)
             known.absorb(entry)
         session.count(known)
-        session.started = min(session.started, entry.at)
-        session.latest = max(session.latest, entry.at)
+        session.cover(entry.at)
         self._entries[known.id] = self._unsaved[known.id] = known
         if entry.kind != "step" or "files" in entry.facts:
             self._touches += touches_of(entry, known.id)

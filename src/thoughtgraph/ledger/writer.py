@@ -85,7 +85,11 @@ class Writer:
         try:
             # A newer release may have migrated the ledger since we opened it.
             refuse_newer(self._engine.place, self._engine.stored_version(self._db))
-            outcomes = [self._outcome(job) for job in group]
+            # A job that is alone needs no savepoint, for which SQLite copies each page it changes.
+            alone = len(group) == 1
+            outcomes = [
+                (job.work(self._db), None) if alone else self._outcome(job) for job in group
+            ]
             self._db.execute("COMMIT")
         finally:
             self._db.rollback()

@@ -47,16 +47,18 @@ def _event(wire: WireSpan, now: int, redactor: Redactor, title: Callable[[str], 
     attributes = wire.attributes
     agent_name = _first(attributes, "gen_ai.agent.name", "agent.name", "gen_ai.agent.id")
     model = _first(attributes, "gen_ai.request.model", "llm.model_name")
+    took = wire.end_ns - wire.start_ns
     span = Span(
         id=wire.trace + wire.span,
         parent=wire.parent if len(wire.parent) == 16 and wire.parent.strip("0") else None,
-        duration_ms=max(wire.end_ns - wire.start_ns, 0) // 1000 / 1000 if wire.start_ns else 0,
+        duration_ms=took // 1000 / 1000 if wire.start_ns and took > 0 else 0,
         status="failed" if wire.failed or attributes.get("error.type") else "ok",
         resource_session=_first(wire.resource, *_SESSION),
         agent_name=agent_name and title(agent_name),
         model=model and title(model),
-        dropped_attributes=min(max(wire.dropped_attributes, 0), 2**32),
     )
+    if wire.dropped_attributes > 0:
+        span.dropped_attributes = min(wire.dropped_attributes, 2**32)
     kind = (_first(attributes, "openinference.span.kind") or "").upper()
     operation = _first(attributes, "gen_ai.operation.name")
     call_id = None
@@ -71,7 +73,7 @@ def _event(wire: WireSpan, now: int, redactor: Redactor, title: Callable[[str], 
             tool = wire.name.removeprefix("execute_tool ")
         if call_id or wire.name != _CLAUDE_EXECUTION:
             span.step = _step(tool and title(tool), attributes, redactor)
-        if str(attributes.get("success")).lower() == "false":
+        if "success" in attributes and str(attributes["success"]).lower() == "false":
             span.status = "failed"
     elif operation == "retrieval" or kind == "RETRIEVER":
         span.retrieval = _retrieval(attributes, redactor)
