@@ -87,4 +87,4 @@ def run(bench):
             their_rate, their_disk = ingest(server, bodies[:200], "phoenix.db", "spans")
         bench.figure("Phoenix", their_rate, "spans/CPU-s")
         bench.figure("Phoenix's disk", their_disk, "bytes/span")
-        bench.figure("ours against Phoenix", rate / their_rate, "times", over=50)
+        bench.figure("ours against Phoenix", rate / their_rate, "times", over=100)

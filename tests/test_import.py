@@ -3,10 +3,10 @@ import json
 from pathlib import Path
 
 import pytest
-import zstandard
 
 from tests import transcripts as t
 from tests.product import ask, eventually, refusal, steps, write
+from thoughtgraph.capture.transcripts.lines import zstd
 
 SMALL = t.lines(t.prompt("s", "café"), t.call("s", "c1", 1), t.result("s", "c1", 2))
 
@@ -39,7 +39,7 @@ def test_the_public_transcripts_match_what_is_expected_twice_over(corpus, move_t
     "saved",
     [
         SMALL.encode("utf-8-sig"), SMALL.encode("utf-16"), SMALL.replace("\n", "\r\n\r\n").encode(),
-        SMALL.rstrip().encode(), gzip.compress(SMALL.encode()), zstandard.compress(SMALL.encode()),
+        SMALL.rstrip().encode(), gzip.compress(SMALL.encode()), zstd.compress(SMALL.encode()),
     ],
 )  # fmt: skip
 def test_a_transcript_is_the_same_however_it_was_saved(saved):

@@ -245,3 +245,13 @@ def test_prune_erases_what_is_older_and_keeps_decisions(home):
     ask("prune", "--before", datetime.now(UTC).isoformat())
     assert [(each["steps"], each["decisions"]) for each in ask("sessions")] == [(0, 1)]
     assert ask("verify")["ok"]
+
+
+@pytest.mark.parametrize("command", ["export", "show", "sessions", "audit"])
+def test_a_closed_pipe_ends_a_command_in_silence(command):
+    run("example")
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run(["thoughtgraph", command], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert done.stderr == b""

@@ -16,9 +16,6 @@ from thoughtgraph.capture import timeline, usage
 from thoughtgraph.capture.harness import ProhibitedAttempt, ReceivedTrace
 from thoughtgraph.capture.moments import AGENT_MOMENTS, Probe
 from thoughtgraph.capture.otlp.spans import Span
-from thoughtgraph.context.guiding import guides_of
-from thoughtgraph.context.loader import Loader
-from thoughtgraph.context.policy import Policy
 from thoughtgraph.context.traces import PlannedTrace
 from thoughtgraph.decisions import tables
 from thoughtgraph.decisions.records import Decided, Input
@@ -34,10 +31,12 @@ from thoughtgraph.times import Clock, now
 from thoughtgraph.vault import history, registry
 
 if TYPE_CHECKING:
+    from thoughtgraph.context.loader import Loader
     from thoughtgraph.decisions.guardrails import RuleFiles
     from thoughtgraph.decisions.log import DecisionLog
     from thoughtgraph.decisions.semantic import Embeddings
     from thoughtgraph.explain.traces import StoredTraces
+    from thoughtgraph.kcp.guides import Guides
     from thoughtgraph.vault.access import Vaults
 
 ADDRESS_FILE = "server-address.txt"
@@ -74,7 +73,6 @@ class Services:
         self.clock = clock
         self.redactor = Redactor(settings.config.redact.patterns)
         self.manifests = ManifestFiles(settings.home / "cache/manifests")
-        self.guides = guides_of(settings.home)
         # What the command line says that agents may load.
         self.flags: Limits | None = None
         # Set by a process that stays up, which makes watching the vault worth its cost.
@@ -100,6 +98,12 @@ class Services:
     @cached_property
     def tokens(self) -> Tokens:
         return Tokens(self.ledger, os.environ.get("CSTP_AUTH_TOKENS", ""))
+
+    @cached_property
+    def guides(self) -> "Guides":
+        from thoughtgraph.context.guiding import guides_of
+
+        return guides_of(self.settings.home)
 
     @cached_property
     def guardrails(self) -> "RuleFiles":
@@ -186,7 +190,10 @@ class Services:
                 require_own_session(db, caller.agent, caller.session_at(self.clock()))
         return caller
 
-    def loader(self, caller: Caller) -> Loader:
+    def loader(self, caller: Caller) -> "Loader":
+        from thoughtgraph.context.loader import Loader
+        from thoughtgraph.context.policy import Policy
+
         policy = Policy.of(self.settings, caller.agent, self.flags)
         return Loader(
             caller,

@@ -50,6 +50,7 @@ class Ledger:
     @contextmanager
     def read(self) -> Iterator[Database]:
         """One consistent snapshot. It holds up no writer."""
+        readers_own = None
         with self._engine.errors():
             with self._lock:
                 db = self._idle_readers.pop() if self._idle_readers else None
@@ -57,12 +58,16 @@ class Ledger:
             try:
                 db.begin()
                 yield db
+            except OSError as error:  # Such as a closed pipe, which is no fault of the ledger.
+                readers_own = error
             finally:
                 db.rollback()
                 if len(self._idle_readers) < _MOST_IDLE_READERS:
                     self._idle_readers.append(db)
                 else:
                     db.close()
+        if readers_own:
+            raise readers_own
 
     def submit(self, work: Callable[[Transaction], T], patience: float = PATIENCE) -> "Future[T]":
         """All of the work is stored, or none. The future is settled after the commit."""

@@ -5,16 +5,20 @@ import gzip
 import io
 import json
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from typing import IO, cast
 
-import zstandard
-
 from thoughtgraph.redact import storable
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 MAX_LINE = 64 * 1024 * 1024
-READ_ERRORS = (OSError, EOFError, zlib.error, zstandard.ZstdError)
+READ_ERRORS = (OSError, EOFError, zlib.error, zstd.ZstdError)
 
 _CHUNK = 1024 * 1024
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
@@ -31,10 +35,7 @@ class Lines:
         if start[:2] == b"\x1f\x8b":
             self._stream = cast(IO[bytes], gzip.GzipFile(fileobj=file))
         elif start == b"\x28\xb5\x2f\xfd":
-            frames = zstandard.ZstdDecompressor().stream_reader(
-                file, read_across_frames=True, closefd=False
-            )
-            self._stream = io.BufferedReader(cast(io.RawIOBase, frames), _CHUNK)
+            self._stream = cast(IO[bytes], zstd.ZstdFile(file))
         elif encoding := _wide_encoding(start):
             self._stream = io.BufferedReader(_Recoded(file, encoding), _CHUNK)
         # Whether a position among the lines is also a position in the file.
