@@ -34,6 +34,7 @@ from thoughtgraph.client import Session
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger.writer import MOST_QUEUED
 from thoughtgraph.settings import load_settings
+from thoughtgraph.times import DAY, format_time, now, to_datetime
 
 PUBLIC = '[server]\npublic_url = "https://record.example"\n'
 INGEST = {
@@ -62,16 +63,19 @@ def test_two_hosts_share_a_database_and_one_has_the_vault(postgres, serve, monke
     there = Vault(url=second.url, token=secret)
     with there.session, pytest.raises(StorageError, match=f"served by {first.url}"):
         there.found("pool")
+    loaded = second.post("/v1/tools/load_context", json={"task": "pool"}, headers=bearer(secret))
+    assert f"the vault was left out: the vault is served by {first.url}" in loaded.text
     assert ask("backup", "backup")["vaults_elsewhere"] == [first.url]
     assert ask("verify")["ok"]
 
 
-def test_migrate_keeps_the_head_and_mixes_no_ledgers(cluster, monkeypatch, move_to):
+def test_migrate_keeps_the_head_and_mixes_no_ledgers(cluster, home, monkeypatch, move_to):
     ask("example")
     ask("import", t.transcript("t.jsonl", t.call("gone", "c", 1)))
     ask("forget", "gone")
     url = cluster.new_database()
     ask("migrate", "--to", url)
+    (home / "ledger.db.moved").unlink()
     with (vault := Vault()).session:
         vault.page("Runbook", "Restart the pool.")
     head, sessions = ask("verify")["head"], [ask("show", s["id"]) for s in ask("sessions")]
@@ -85,6 +89,33 @@ def test_migrate_keeps_the_head_and_mixes_no_ledgers(cluster, monkeypatch, move_
     move_to("other")
     ask("example")
     assert "ledger.not-empty" in refusal("migrate", "--to", url)
+    assert ask("verify")["ok"]
+
+
+def test_after_migrate_nothing_is_recorded_in_the_old_ledger(cluster, server, monkeypatch):
+    server.post("/v1/events", json=[parcel("s", "before")])
+    ask("migrate", "--to", url := cluster.new_database())
+    hook(tool_event("s", "spooled"))
+    assert server.post("/v1/events", json=[parcel("s", "refused")]).status_code == 503
+    eventually(lambda: "the ledger has moved to postgresql://" in server.log)
+    said = refusal("sessions")
+    assert ("THOUGHTGRAPH_DATABASE_URL" in said, PASSWORD in said) == (True, False)
+    assert sql("SELECT call_id FROM events") == [("before",)]
+    server.kill()
+    monkeypatch.setenv("THOUGHTGRAPH_DATABASE_URL", url)
+    assert steps("s", "call_id") == ["before", "spooled"]
+
+
+def test_a_restored_vault_is_said_to_be_where_it_now_is(cluster, serve, move_to, monkeypatch):
+    with (vault := Vault()).session:
+        vault.claim("The pool has ten connections")
+    ask("backup", "backup")
+    move_to("restored")
+    monkeypatch.setenv("THOUGHTGRAPH_DATABASE_URL", cluster.new_database())
+    ask("restore", "backup")
+    server = serve()
+    monkeypatch.setenv("THOUGHTGRAPH_HOME", "second")
+    eventually(lambda: f"served by {server.url}" in refusal("vault", "list", "--agent", "bot"))
 
 
 @pytest.mark.parametrize("password", ["hunter2", "hun@ter2", "hun/ter2", "hun%ter2"])
@@ -159,13 +190,52 @@ def test_a_token_cannot_write_into_another_agents_session(server):
     for route, content in [
         *INGEST.items(),
         ("/v1/events", [parcel("own", "c"), parcel("s", "c", agent="alice")]),
-        ("/v1/traces", spans({}, 2, parentSpanId=f"{1:016x}")),
-        ("/v1/traces", spans({"gen_ai.tool.call.id": "by-hook"}, 3)),
     ]:
         assert server.post(route, json=content, headers=bob).status_code == 403, content
     assert ask("verify")["head"] == head
     for sender in (alice, bob):
         assert server.post("/hook", json=tool_event(None, "c"), headers=sender).is_success
+
+
+def test_a_call_that_names_no_session_stays_out_of_another_agents_too(server):
+    alice, bob = (bearer(token("--agent", name)) for name in ("alice", "bob"))
+    days = [to_datetime(now() + days * DAY).date() for days in (0, 1)]
+    server.post("/v1/events", json=[parcel(f"alice-{day}", "c") for day in days], headers=bob)
+    reply = server.post("/v1/tools/load_context", json={"task": "pool"}, headers=alice)
+    assert (reply.status_code, "access.foreign-session" in reply.text) == (403, True)
+
+
+@pytest.mark.both_engines
+@pytest.mark.parametrize("first", ["alice", "bob"])
+def test_no_join_takes_what_a_token_sent_into_another_agents_session(server, first):
+    copied = parcel("s", "copied", source="transcript")
+    asking = parcel("s", "asks", body={"tool": "kcp_trace", "cwd": "/app"})
+    at = {"project": "/app", "ts": format_time(asking["at"])}
+    requests = {
+        "alice": [
+            ("/hook", tool_event("s", "by-hook")),
+            ("/v1/traces", spans({"session.id": "s", "gen_ai.tool.call.id": "root"})),
+            ("/v1/events", [copied, asking]),
+        ],
+        "bob": [
+            ("/v1/traces", spans({"gen_ai.tool.call.id": "child"}, 2, parentSpanId=f"{1:016x}")),
+            ("/v1/traces", spans({"gen_ai.tool.call.id": "by-hook"}, 3, status={"code": 2})),
+            ("/v1/traces", spans({"gen_ai.tool.call.id": "same-id"})),
+            ("/trace", harness_trace("made-up", "task") | at),
+            ("/v1/events", [copied | {"session": "own", "source": "hook"}]),
+        ],
+    }
+    for agent in sorted(requests, key=lambda name: name != first):
+        headers = bearer(token("--agent", agent))
+        for route, content in requests[agent]:
+            assert server.post(route, json=content, headers=headers).is_success
+    found = {s["id"]: (s["agent"], s["steps"], s["failed"], s["traces"]) for s in ask("sessions")}
+    assert found == {
+        "s": ("alice", 4, 0, 0),
+        f"bob-{'a' * 32}": ("bob", 3, 1, 0),
+        "made-up": ("bob", 0, 0, 1),
+        "own": ("bob", 1, 0, 0),
+    }
 
 
 class Team:

@@ -37,6 +37,10 @@ class Session(msgspec.Struct, gc=False):
     # The agent whose token began it. No other token can add to it.
     owner: str | None = None
 
+    def admits(self, sender: str | None) -> bool:
+        """`sender` is the agent of a token. Whoever needs none may add to any session."""
+        return sender is None or self.owner in (None, sender)
+
     def count(self, entry: "Entry", sign: int = 1) -> None:
         if entry.kind == "step":
             self.steps += sign
@@ -47,9 +51,15 @@ class Session(msgspec.Struct, gc=False):
             self.prompts += sign * (entry.kind == "prompt")
 
     def announce(self, at: int) -> None:
-        self.announced = at if self.announced is None else min(self.announced, at)
-        self.started = min(self.started, at)
-        self.latest = max(self.latest, at)
+        if self.announced is None or at < self.announced:
+            self.announced = at
+        self.cover(at)
+
+    def cover(self, at: int) -> None:
+        if at < self.started:
+            self.started = at
+        if at > self.latest:
+            self.latest = at
 
     def entitle(self, title: str, rank: int) -> None:
         """The first prompt (1) gives way to the host's title (2), and that to the user's (3)."""
@@ -88,7 +98,10 @@ class Entry(msgspec.Struct, gc=False):
         first, second = (other, self) if other.sources == "transcript" else (self, other)
         self.text = first.text or second.text
         self.tool = first.tool or second.tool
+        one_sender = self.facts.get("owner") == other.facts.get("owner")
         self.facts = second.facts | first.facts
+        if not one_sender:
+            self.facts.pop("owner", None)
         self.ref = self.ref or other.ref
         self.subagent = self.subagent or other.subagent
         self.guide = self.guide or other.guide
@@ -103,9 +116,8 @@ class Entry(msgspec.Struct, gc=False):
         self.facts["joined_by"] = method
 
     def row(self) -> Row:
-        fields = msgspec.structs.astuple(self)
         facts = msgspec.json.encode(self.facts).decode() if self.facts else None
-        return (*fields[:-3], facts, *fields[-2:])
+        return msgspec.structs.astuple(msgspec.structs.replace(self, facts=facts))
 
     @classmethod
     def from_row(cls, row: Row) -> "Entry":
