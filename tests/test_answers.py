@@ -7,7 +7,8 @@ import pytest
 
 from tests import transcripts as t
 from tests.agents import over_http
-from tests.product import ask, refusal, run, token, write
+from tests.cstp import Cstp
+from tests.product import ask, configure, refusal, run, token, write
 from tests.test_questions import MANIFEST, about, facts
 from tests.vaults import Vault
 from thoughtgraph.client import Session
@@ -192,3 +193,13 @@ def test_diff_words_the_request_plainly():
         "credentials: none, then risk",
         "strict: off, then on",
     }
+
+
+def test_an_agents_word_that_it_checked_satisfies_no_workflow(server):
+    configure("[[decisions.workflow]]\nneeds = ['guardrail']")
+    agent = Cstp(server, session="s")
+    claimed = agent.decide(deliberation={"inputs": [{"id": "g-1", "text": "Checked: allowed"}]})
+    agent.check()
+    agent.decide("checked")
+    (section,) = ask("audit", status=1)["sections"]
+    assert [fact["about"]["decision"] for fact in section["facts"]] == [claimed["id"]]

@@ -24,7 +24,7 @@ def questions(suggested):
 
 
 def anonymous(member):
-    return member.replace(uid=0, gid=0, uname="", gname="")
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 kept = FOLDER / f"{version('thoughtgraph')}.tar.xz"

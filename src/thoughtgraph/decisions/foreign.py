@@ -111,7 +111,7 @@ def _deliberation(written: Json | None) -> Deliberation | None:
     if found := drafts.sent_deliberation(given):
         found.timing_ms = found.total_duration_ms
         for each in found.inputs + found.steps:
-            each["basis"] = "reported"
+            each["basis"], each["imported"] = "reported", True
     return found
 
 

@@ -113,11 +113,21 @@ class Decision(msgspec.Struct, omit_defaults=True, kw_only=True):
         return [each for each in inputs if "link" in each]
 
     def workflow(self) -> set[str]:
-        """Which of query, guardrail, context, reasoning and convergence came before it."""
+        """Which of query, guardrail, context, reasoning and convergence came before it.
+
+        A client's word that it made a check is no check. What another server tracked counts.
+        """
         found = self.deliberation or Deliberation()
+        counting = [
+            each
+            for each in found.inputs
+            if each.get("basis") != "reported"
+            or each.get("imported")
+            or each.get("type") == "reasoning"
+        ]
         kinds = {
             each.get("type")
-            for each in found.inputs
+            for each in counting
             if each.get("type") != "trace" or each.get("found")
         }
         done = {str(kind) for kind in kinds & {"query", "guardrail", "reasoning"}}

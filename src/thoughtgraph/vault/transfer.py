@@ -64,6 +64,9 @@ def import_folder(visit: Visit, source: Path) -> Imported:
             _import_file(partition, source, path, report)
         except (OSError, ValueError) as error:
             report.skip(path, error)
+    # One flush for all, since one for each of thousands of files would take minutes.
+    if hasattr(os, "sync"):
+        os.sync()
     partition.refresh(thorough=True)
     visit.store.checkpoint(partition)
     return report
