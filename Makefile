@@ -56,6 +56,8 @@ lock:
 	@$(PYTHON) -m venv .venv
 	@$(PIP) --require-hashes -r requirements.lock
 	@$(PIP) --no-deps --no-build-isolation --editable .
+	@# As pip does for any other install. Python itself may not be allowed to, and then starts slowly.
+	@$(BIN)/python -m compileall -q src
 	@touch $@
 
 .venv/.installed-dev: .venv/.installed requirements-dev.lock
