@@ -7,7 +7,7 @@ import pytest
 
 from tests.load import AT
 from thoughtgraph.app.owning import claim
-from thoughtgraph.app.services import PROJECTIONS
+from thoughtgraph.app.services import projections
 from thoughtgraph.capture.harness import ReceivedTrace
 from thoughtgraph.capture.moments import Compaction, Prompt, SessionNote, Step
 from thoughtgraph.capture.otlp.spans import Retrieval, Span
@@ -62,7 +62,7 @@ def stories(senders, rounds):
 
 @pytest.fixture
 def ledger(home):
-    with closing(Ledger(home / "ledger.db", PROJECTIONS, Redactor())) as opened:
+    with closing(Ledger(home / "ledger.db", projections, Redactor())) as opened:
         yield opened
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from thoughtgraph.app.services import ADDRESS_FILE, LEDGER_FILE, PROJECTIONS, Services
+from thoughtgraph.app.services import ADDRESS_FILE, LEDGER_FILE, Services, projections
 from thoughtgraph.errors import InputError
 from thoughtgraph.files import sync_folder, write_whole
 from thoughtgraph.home import make_private_folder
@@ -140,7 +140,7 @@ def _retiring(services: Services, successor: str) -> Iterator[None]:
 
 
 def _open(place: Path | str) -> Ledger:
-    return Ledger(place, PROJECTIONS, Redactor(()))
+    return Ledger(place, projections, Redactor(()))
 
 
 @contextmanager

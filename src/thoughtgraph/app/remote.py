@@ -69,7 +69,9 @@ def import_to(
             self.events += len(events)
 
     make_private_folder(services.settings.home)
-    with closing(Ledger(Path(outbox.folder, "bookmarks.db"), (), services.redactor)) as bookmarks:
+    with closing(
+        Ledger(Path(outbox.folder, "bookmarks.db"), tuple, services.redactor)
+    ) as bookmarks:
         importer = Importer(bookmarks, progress)
         importer.report = Queued()
         for file in files:

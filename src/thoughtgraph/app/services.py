@@ -10,25 +10,15 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
-from thoughtgraph.access import Caller, Tokens, tokens
+from thoughtgraph.access import Caller, Tokens
 from thoughtgraph.access.caller import require_own_session
-from thoughtgraph.capture import timeline, usage
-from thoughtgraph.capture.harness import ProhibitedAttempt, ReceivedTrace
-from thoughtgraph.capture.moments import AGENT_MOMENTS, Probe
-from thoughtgraph.capture.otlp.spans import Span
-from thoughtgraph.context.traces import PlannedTrace
-from thoughtgraph.decisions import tables
-from thoughtgraph.decisions.records import Decided, Input
 from thoughtgraph.errors import StorageError
 from thoughtgraph.home import make_private_folder
-from thoughtgraph.ledger import Event, Ledger
+from thoughtgraph.ledger import Event, Ledger, Projection
 from thoughtgraph.ledger.drain import drain, spooled, waiting
-from thoughtgraph.ledger.transaction import ERASURES
-from thoughtgraph.manifest import ManifestFile, ManifestFiles
 from thoughtgraph.redact import Redactor
 from thoughtgraph.settings import Config, Limits, Settings, load_settings
 from thoughtgraph.times import Clock, now
-from thoughtgraph.vault import history, registry
 
 if TYPE_CHECKING:
     from thoughtgraph.context.loader import Loader
@@ -37,29 +27,11 @@ if TYPE_CHECKING:
     from thoughtgraph.decisions.semantic import Embeddings
     from thoughtgraph.explain.traces import StoredTraces
     from thoughtgraph.kcp.guides import Guides
+    from thoughtgraph.manifest import ManifestFile, ManifestFiles
     from thoughtgraph.vault.access import Vaults
 
 ADDRESS_FILE = "server-address.txt"
 LEDGER_FILE = "ledger.db"
-PROJECTIONS = (
-    timeline.projection(
-        *AGENT_MOMENTS,
-        Probe,
-        Span,
-        PlannedTrace,
-        ReceivedTrace,
-        ProhibitedAttempt,
-        Input,
-        Decided,
-        history.Activity,
-    ),
-    history.PROJECTION,
-    registry.PROJECTION,
-    tables.PROJECTION,
-    usage.PROJECTION,
-    tokens.PROJECTION,
-    ERASURES,
-)
 # Seconds that an agent is kept waiting before its event is spooled instead.
 _AGENT_PATIENCE = 0.1
 
@@ -67,12 +39,17 @@ _AGENT_PATIENCE = 0.1
 _DRAIN_PATIENCE = 3.0
 
 
+def projections() -> tuple[Projection, ...]:
+    from thoughtgraph.app.projections import PROJECTIONS
+
+    return PROJECTIONS
+
+
 class Services:
     def __init__(self, settings: Settings, clock: Clock = now) -> None:
         self.settings = settings
         self.clock = clock
         self.redactor = Redactor(settings.config.redact.patterns)
-        self.manifests = ManifestFiles(settings.home / "cache/manifests")
         # What the command line says that agents may load.
         self.flags: Limits | None = None
         # Set by a process that stays up, which makes watching the vault worth its cost.
@@ -87,13 +64,19 @@ class Services:
         with self._opening:
             if self._ledger is None:
                 place = self.settings.database_url or self.settings.home / LEDGER_FILE
-                self._ledger = Ledger(place, PROJECTIONS, self.redactor, self.clock)
+                self._ledger = Ledger(place, projections, self.redactor, self.clock)
                 if self._ledger.is_shared:
                     make_private_folder(self.settings.home)
                 # What cannot be stored now stays in the spool.
                 with contextlib.suppress(StorageError):
                     drain(self._ledger, self.settings.home, _DRAIN_PATIENCE)
             return self._ledger
+
+    @cached_property
+    def manifests(self) -> "ManifestFiles":
+        from thoughtgraph.manifest import ManifestFiles
+
+        return ManifestFiles(self.settings.home / "cache/manifests")
 
     @cached_property
     def tokens(self) -> Tokens:
@@ -174,7 +157,7 @@ class Services:
         except OSError:
             return None
 
-    def vault_manifest(self, caller: Caller, day: date) -> ManifestFile | None:
+    def vault_manifest(self, caller: Caller, day: date) -> "ManifestFile | None":
         """Loading creates no store, and needs no ledger where there can be none."""
         possible = self.settings.database_url or (self.settings.home / "knowledge").is_dir()
         if not possible or self.vaults.entry_of(caller.agent) is None:

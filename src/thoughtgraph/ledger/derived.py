@@ -19,7 +19,7 @@ def disagreements(db: Database, rules: Rules) -> list[str]:
     tables = [name for each in rules.projections for name in each.tables if name not in _CACHES]
     with (
         tempfile.TemporaryDirectory(prefix="thoughtgraph-") as folder,
-        closing(Ledger(Path(folder, "again.db"), rules.projections, rules.redactor)) as again,
+        closing(Ledger(Path(folder, "again.db"), rules.load_projections, rules.redactor)) as again,
     ):
         copy_ledger(db, again)
         with again.read() as due:

@@ -31,12 +31,12 @@ class Ledger:
     def __init__(
         self,
         place: Path | str,
-        projections: Sequence[Projection],
+        projections: Callable[[], Sequence[Projection]],
         redactor: Redactor,
         clock: Clock = now,
     ) -> None:
         """`place` is a SQLite file, or the URL of a PostgreSQL database."""
-        self.rules = Rules(tuple(projections), redactor, clock)
+        self.rules = Rules(projections, redactor, clock)
         self._engine = SqliteFile(place) if isinstance(place, Path) else _postgres(place)
         # For messages. It holds no password.
         self.place = self._engine.place

@@ -3,8 +3,8 @@
 import os
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import msgspec
 
@@ -37,14 +37,18 @@ ERASURES = Projection((Erased,), ("forgotten",), note_barred)
 
 @dataclass(frozen=True)
 class Rules:
-    projections: tuple[Projection, ...]
+    # Called when first needed. Importing them would be a third of a command that only reads.
+    load_projections: Callable[[], Sequence[Projection]]
     redactor: Redactor
     clock: Clock
-    bodies: dict[str, type[Body]] = field(init=False, default_factory=dict)
 
-    def __post_init__(self) -> None:
-        for projection in self.projections:
-            self.bodies.update({body.KIND: body for body in projection.bodies})
+    @cached_property
+    def projections(self) -> Sequence[Projection]:
+        return self.load_projections()
+
+    @cached_property
+    def bodies(self) -> dict[str, type[Body]]:
+        return {body.KIND: body for each in self.projections for body in each.bodies}
 
 
 class Transaction:
