@@ -1,5 +1,6 @@
 """`plan`."""
 
+import gc
 from typing import Any
 
 import click
@@ -70,6 +71,9 @@ def plan(
         raise InputError("ask.invalid", "no task was given", 'For example: plan "refund an order"')
     if follow or max_depth:
         raise not_followed()
+    # It makes several objects for each unit, and needs them all to the end.
+    gc.disable()
+    click.get_current_context().call_on_close(gc.enable)
     shape = shape or ("trace" if trace and as_json and profile == "kcp" else None)
     services = open_services()
     given = {name: value for name, value in options.items() if value is not None}

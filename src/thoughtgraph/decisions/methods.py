@@ -59,7 +59,7 @@ def check_guardrails(log: DecisionLog, given: params.Check) -> Json:
         "violations": verdict.violations,
         "warnings": verdict.warnings,
         "notEvaluated": verdict.not_evaluated,
-        "evaluated": len(log.rules.current().rules),
+        "evaluated": verdict.rules,
         "evaluatedAt": stamp(event.at),
         "agent": SERVER,
     }

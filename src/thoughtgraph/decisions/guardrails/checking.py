@@ -23,6 +23,7 @@ class Verdict:
     violations: list[Json] = field(default_factory=list)
     warnings: list[Json] = field(default_factory=list)
     not_evaluated: list[Json] = field(default_factory=list)
+    rules: int = 0
 
     @property
     def allowed(self) -> bool:
@@ -39,7 +40,7 @@ def check(
     """`vouched` holds facts from earlier checks, which can meet a requirement."""
     given = {name: fact for name, fact in facts.items() if fact is not None}
     known = {**(vouched or {}), **given}
-    verdict = Verdict()
+    verdict = Verdict(rules=len(book.rules))
     for origin, problem in book.problems:
         verdict.add(UNLOADED, "A rule cannot be loaded", f"{origin}: {problem}", "block")
     for rule in book.rules:
