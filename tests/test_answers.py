@@ -66,6 +66,23 @@ def test_audit_goes_by_what_had_been_withheld_when_the_file_was_read():
     assert about(ask("audit", status=1), "step") == ["piped"]
 
 
+def test_audit_finds_a_withheld_record_that_was_read_as_a_file():
+    vault = Vault(session="author")
+    names = [vault.claim(text) for text in ("Refund twice", "Refund by card", "Ship on Monday")]
+    paths = [vault.root / vault.session.read(name)["path"] for name in names]
+    vault.change("withdraw", names[0])
+    plan("refund", "--vault", "bot")
+    with Session("bot", "s") as session:
+        for call_id, path in zip(("withheld", "given", "irrelevant"), paths, strict=True):
+            step(session, call_id, "Read", file_path=str(path))
+    (finding,) = facts(ask("audit", status=1))
+    assert [finding["about"][key] for key in ("step", "unit", "gate")] == [
+        "withheld",
+        names[0],
+        "deprecated",
+    ]
+
+
 def test_why_counts_all_that_was_withheld_and_not_what_was_given_after_all():
     units = [f"{{id: u{n}, path: u{n}.md, intent: refund, access: restricted}}" for n in range(12)]
     write("many/knowledge.yaml", f"units: [{', '.join(units)}]")

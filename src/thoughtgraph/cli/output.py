@@ -63,7 +63,7 @@ def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     styled = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     for line in lines:
-        parts = (_styled(visible(text), style if styled else "") for text, style in line)
+        parts = [_styled(visible(text), style if styled else "") for text, style in line]
         stream.write("".join(parts) + "\n")
     stream.flush()
 

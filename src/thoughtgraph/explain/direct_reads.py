@@ -1,14 +1,16 @@
 """Documents that an agent read for itself, although a gate withheld them in that session."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from thoughtgraph.capture.entries import Entry
+from thoughtgraph.capture.touches import VAULT
 from thoughtgraph.explain.answers import Fact
 from thoughtgraph.explain.inquiry import Inquiry, of_kind
-from thoughtgraph.explain.timeline import READ_A_FILE, touches_by
+from thoughtgraph.explain.timeline import READ_A_FILE, is_of_a_vault, touches_by
 from thoughtgraph.explain.wording import describe
+from thoughtgraph.vault.store import PRIVATE
 
 # These ration one request. They say nothing against what was read before it.
 _RATIONS = ("max_units", "money_budget", "context_budget")
@@ -53,14 +55,28 @@ def _verdicts(
     if not reads:
         return verdicts
     for trace in inquiry.entries(f"{of_kind('trace', session)} ORDER BY e.rank"):
-        for unit, path in inquiry.traces.unit_paths(inquiry.db, trace).items():
+        if is_of_a_vault(trace):
+            files = _record_files(inquiry, trace, reads)
+        else:
+            files = inquiry.traces.unit_paths(inquiry.db, trace)
+        for unit, path in files.items():
             if path is None or path not in reads:
                 continue
-            if path in trace.facts["paths"]:
+            if unit in trace.facts["units"] or path in trace.facts["paths"]:
                 verdicts[path].append(_Verdict(trace, unit, None))
             elif gate := _rule_against(inquiry, trace, unit):
                 verdicts[path].append(_Verdict(trace, unit, gate))
     return verdicts
+
+
+def _record_files(inquiry: Inquiry, trace: Entry, paths: Iterable[str]) -> dict[str, str | None]:
+    """Those of the paths that were records of the trace's vault, wherever its data folder was."""
+    folder = f"/{trace.facts['manifest'].removeprefix(VAULT)}/vault/{PRIVATE}/"
+    within = {path.replace("\\", "/").partition(folder)[2]: path for path in paths}
+    within.pop("", None)
+    stored = inquiry.traces.replayable(inquiry.db, trace.id) if within else None
+    units = inquiry.traces.manifest(inquiry.db, stored).units if stored else ()
+    return {unit.id: within[unit.path] for unit in units if unit.path in within}
 
 
 def _against(step: Entry, verdicts: list[_Verdict]) -> _Verdict | None:

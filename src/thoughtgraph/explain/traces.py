@@ -144,7 +144,7 @@ class StoredTraces:
         return list(self.manifest(db, body).by_id)
 
     def unit_paths(self, db: Database, entry: Entry) -> dict[str, str | None]:
-        """Each unit's file. A vault's records have none beside a manifest."""
+        """Each unit's file beside its manifest. A vault's records have none."""
         if is_of_a_vault(entry):
             return {}
         body = self.body(db, entry.id)

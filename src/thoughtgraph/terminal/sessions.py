@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 from thoughtgraph.explain.sessions import SessionSummary
 from thoughtgraph.terminal.text import (
@@ -24,31 +25,45 @@ NOTHING_YET = (
 )
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_folder_name = lru_cache(maxsize=256)(folder_name)
 
 
 def session_table(sessions: list[SessionSummary], width: int | None) -> Iterator[Line]:
     """With a width, ids are shortened and titles cut to fit it."""
     names = short_ids(sessions) if width else [session.id for session in sessions]
-    rows: list[tuple[str, ...]] = [("SESSION", "STARTED", "AGENT", "PROJECT", "STEPS", "TRACES")]
-    rows += [
-        (
-            visible(name), local(s.started), cut(s.agent or "-", 16),
-            cut(folder_name(s.project) or "-", 16), str(s.steps), str(s.traces),
-        )
-        for name, s in zip(names, sessions, strict=True)
-    ]  # fmt: skip
-    if width and width < 110:
-        # Without the agent and the year, so that the titles have room.
-        rows = [
-            (n, at[5:] if number else at, *rest) for number, (n, at, _, *rest) in enumerate(rows)
-        ]
-    widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
-    room = width and width - sum(widths) - 2 * len(widths)
-    left, right = widths[:-2], widths[-2:]
-    for row, title in zip(rows, ["TITLE", *(s.title or "" for s in sessions)], strict=True):
-        cells = [*map(padded, row, left), *map(str.rjust, row[-2:], right)]
-        cells.append(title if room is None else cut(title, max(room, 12)))
-        yield plain("  ".join(cells).rstrip(), "dim" if row is rows[0] else "")
+    # Without the agent and the year, so that the titles have room.
+    narrow = bool(width and width < 110)
+    # A column at a time, since there may be many thousands of rows.
+    columns = [
+        _aligned("SESSION", map(visible, names)),
+        _aligned("STARTED", (local(s.started)[5 if narrow else 0 :] for s in sessions)),
+        *([] if narrow else [_aligned("AGENT", (_short(s.agent) for s in sessions))]),
+        _aligned("PROJECT", (_short(_folder_name(s.project)) for s in sessions)),
+        _aligned("STEPS", (str(s.steps) for s in sessions), str.rjust),
+        _aligned("TRACES", (str(s.traces) for s in sessions), str.rjust),
+    ]
+    titles = ["TITLE", *(s.title or "" for s in sessions)]
+    if width:
+        room = max(width - sum(len(column[0]) + 2 for column in columns), 12)
+        titles = [cut(title, room) for title in titles]
+    for number, cells in enumerate(zip(*columns, titles, strict=True)):
+        yield plain("  ".join(cells).rstrip(), "" if number else "dim")
+
+
+def _aligned(
+    heading: str, below: Iterable[str], pad: Callable[[str, int], str] = str.ljust
+) -> list[str]:
+    cells = [heading, *below]
+    if "".join(cells).isascii():
+        width = max(map(len, cells))
+        return [pad(cell, width) for cell in cells]
+    width = max(map(width_of, cells))
+    return [padded(cell, width) for cell in cells]
+
+
+@lru_cache(maxsize=256)
+def _short(name: str | None) -> str:
+    return cut(name or "-", 16)
 
 
 def short_ids(sessions: list[SessionSummary]) -> list[str]:

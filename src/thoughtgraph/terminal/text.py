@@ -49,8 +49,6 @@ def cut(text: str, width: int) -> str:
 
 
 def padded(text: str, width: int) -> str:
-    if len(text) <= width and text.isascii() and text.isprintable():
-        return text.ljust(width)
     text = cut(text, width)
     return text + " " * (width - width_of(text))
 

@@ -162,20 +162,23 @@ def _problems(visit: Visit) -> list[Finding]:
 
 def _link_faults(catalog: Catalog) -> list[Finding]:
     def work() -> list[Finding]:
-        doubtful: set[Record] = set()
-        for name, linking in catalog.keys("links").items():
-            if name == "/" or not _is_unmistakable(catalog, name):
-                doubtful.update(linking)
+        links = catalog.keys("links")
+        doubtful = {record for name in _doubtful_links(catalog) for record in links[name]}
         current = sorted(filter(catalog.is_current, doubtful), key=lambda record: record.path)
         return [finding for record in current for finding in _unresolved(catalog, record)]
 
     return catalog.memo("link faults", work)
 
 
-def _is_unmistakable(catalog: Catalog, name: str) -> bool:
+def _doubtful_links(catalog: Catalog) -> Iterator[str]:
     """Most links name one current record whose name nothing else has, and need no resolving."""
-    named = {*catalog.having("name", name), *catalog.having("stem", name)}
-    return len(named) == 1 and catalog.is_current(*named)
+    names, stems, hidden = catalog.keys("name"), catalog.keys("stem"), catalog.hidden()
+    for link in catalog.keys("links"):
+        by_name, by_stem = names.get(link), stems.get(link)
+        named = by_name or by_stem
+        agree = not by_stem or by_stem == named
+        if link == "/" or not (named and agree and len(named) == 1) or named[0].id in hidden:
+            yield link
 
 
 def _unresolved(catalog: Catalog, record: Record) -> Iterator[Finding]:
