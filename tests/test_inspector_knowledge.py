@@ -254,6 +254,23 @@ def test_a_view_refreshes_on_a_change_a_reconnection_and_a_timer(inspector, vaul
     assert inspector.asked("/api/status") == asked
 
 
+def test_a_late_reply_does_not_take_the_offline_notice_away(inspector, vault):
+    vault.page("One")
+    page = inspector.open(knowledge(view="browse"))
+    page.evaluate("""async () => {
+        const fetched = window.fetch;
+        window.fetch = async (...request) => {
+            const reply = await fetched(...request);
+            dispatchEvent(new Event("offline"));
+            return reply;
+        };
+        dispatchEvent(new Event("online"));
+    }""")
+    expect(page.locator("#connection")).to_contain_text("Offline")
+    settle(page)
+    assert "Offline" in page.locator("#connection").inner_text()
+
+
 def test_recent_offers_updates_instead_of_moving(inspector, vault):
     vault.page("One")
     page = inspector.open(knowledge())

@@ -26,13 +26,14 @@ async function refresh() {
       document.getElementById("suggestions")?.replaceChildren();
       await show(location.href);
     } else if (String(status.snapshot) !== main.dataset.snapshot) await update();
+    if (request !== newest) return;
     checked = new Date();
     connection.textContent = "";
     if (stream?.readyState === EventSource.CLOSED) listen();
   } catch (error) {
     // What may no longer be seen must not stay on the screen.
     if (error instanceof Refused && error.status < 500) location.reload();
-    else offline();
+    else if (request === newest) offline();
   }
 }
 
@@ -44,6 +45,8 @@ function update() {
 }
 
 export function offline() {
+  // A reply that was already on its way says nothing of the connection now.
+  newest++;
   connection.textContent = `Offline. This view was last checked at ${checked.toLocaleTimeString()}.`;
 }
 
