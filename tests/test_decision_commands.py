@@ -1,10 +1,12 @@
+import random
+
 import pytest
 
 from tests.product import ask, refusal, run, write
 from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
 from thoughtgraph.client import Session
-from thoughtgraph.decisions import methods
+from thoughtgraph.decisions import methods, tables
 from thoughtgraph.settings import load_settings
 from thoughtgraph.times import DAY, now
 
@@ -75,3 +77,28 @@ def test_a_decision_against_a_block_is_flagged_when_it_comes_up_for_review(home)
         log = services.decisions(Caller("bot", "cli"))
         context = methods.call(log, "getSessionContext", {"format": "markdown"})
     assert "; recorded against a block)" in context["markdown"].partition("To review")[2]
+
+
+def test_a_search_that_scores_only_some_decisions_ranks_as_if_it_scored_all():
+    chance, words = random.Random(5), [f"word{rank}x" for rank in range(1, 41)]
+    weights = [1 / rank for rank in range(1, 41)]
+
+    def text(count):
+        return " ".join(chance.choices(words, weights, k=count))
+
+    with Services(load_settings()) as services:
+        log = services.decisions(Caller("bot", "cli"))
+        for _ in range(800):
+            methods.call(log, "recordDecision", {"decision": text(2), "context": text(8)})
+        for _ in range(150):
+            wanted, limit = chance.sample(words[:20], 4), chance.choice([1, 5, 50])
+            query = {"query": " ".join(wanted), "limit": limit, "retrievalMode": "keyword"}
+            found = methods.call(log, "queryDecisions", query)["decisions"]
+            with services.ledger.read() as db:
+                sql, values = db.matching(tables.TEXT, wanted, "any")
+                best = db.rows(
+                    f"SELECT d.id FROM ({sql}) m JOIN decisions d ON d.seq = m.id"
+                    " ORDER BY score DESC, seq DESC LIMIT ?",
+                    *(*values, limit),
+                )
+            assert [hit["id"] for hit in found] == [name for (name,) in best]

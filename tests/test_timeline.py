@@ -12,7 +12,8 @@ from thoughtgraph.capture.harness import ReceivedTrace
 from thoughtgraph.capture.moments import Compaction, Prompt, SessionNote, Step
 from thoughtgraph.capture.otlp.spans import Retrieval, Span
 from thoughtgraph.decisions.records import Input
-from thoughtgraph.ledger import Event, Ledger, verify
+from thoughtgraph.ledger import Event, Ledger
+from thoughtgraph.ledger.verify import verify
 from thoughtgraph.redact import Redactor
 from thoughtgraph.times import DAY, SECOND
 

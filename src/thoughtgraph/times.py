@@ -10,6 +10,8 @@ SECOND = 1_000_000
 DAY = 86_400 * SECOND
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# Without a zone, which costs as much to format as all the rest.
+_BARE_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
 # Timeline ranks are nanoseconds in 64 bits, which run out in 2262.
 LATEST = (datetime(2200, 1, 1, tzinfo=UTC) - _EPOCH) // _MICROSECOND
@@ -39,4 +41,4 @@ def to_datetime(at: int) -> datetime:
 
 def format_time(at: int) -> str:
     """Always to the millisecond, so that the text sorts as the times do."""
-    return to_datetime(at).isoformat(timespec="milliseconds")[:-6] + "Z"
+    return (_BARE_EPOCH + at * _MICROSECOND).isoformat("T", "milliseconds") + "Z"

@@ -15,10 +15,11 @@ from thoughtgraph.app.services import ADDRESS_FILE, LEDGER_FILE, Services, proje
 from thoughtgraph.errors import InputError
 from thoughtgraph.files import sync_folder, write_whole
 from thoughtgraph.home import make_private_folder
-from thoughtgraph.ledger import Database, Ledger, verify
+from thoughtgraph.ledger import Database, Ledger
 from thoughtgraph.ledger.copying import copy_ledger
 from thoughtgraph.ledger.sqlite import MOVED, SqliteFile
 from thoughtgraph.ledger.transaction import head_of
+from thoughtgraph.ledger.verify import verify
 from thoughtgraph.outbox import FOLDER as OUTBOX
 from thoughtgraph.outbox import REMOTE_FILE
 from thoughtgraph.redact import Redactor

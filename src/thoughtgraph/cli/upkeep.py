@@ -15,9 +15,9 @@ from thoughtgraph.plural import counted
 @json_option
 def verify(head: str | None, as_json: bool) -> None:
     """Check that no recorded event was changed or removed."""
-    from thoughtgraph import ledger
+    from thoughtgraph.ledger.verify import verify as verify_ledger
 
-    result = ledger.verify(open_services().ledger, head)
+    result = verify_ledger(open_services().ledger, head)
     if as_json:
         print_json(result)
     elif result.ok:

@@ -1,5 +1,7 @@
 """Finds decisions by filter, by word and, with the semantic extra, by meaning."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,12 +12,15 @@ from thoughtgraph.decisions.records import Decision, Json, day_of, present
 from thoughtgraph.decisions.semantic import Embeddings
 from thoughtgraph.gates.words import query_words
 from thoughtgraph.ledger import Database
+from thoughtgraph.ledger.database import Row
 from thoughtgraph.redact import storable
 from thoughtgraph.times import DAY, parse_time
 
 _MOST_WORDS = 64
 # In a store this large, ranking by a word that most decisions have costs much and tells nothing.
 _LARGE = 1000
+# Scoring this many costs too little to be worth avoiding.
+_FEW = 200
 # By each decision's `seq`.
 _Scores = dict[int, float]
 
@@ -155,23 +160,47 @@ def _by_meaning(
 
 def _by_word(db: Database, text: str, where: Where, limit: int) -> _Scores:
     words = list(dict.fromkeys(query_words(text)))[:_MOST_WORDS]
-    half = max(db.value("SELECT count(*) FROM decisions") // 2, _LARGE)
-    common = [word for word in words if db.count_matching(tables.TEXT, [word], "any", half) == half]
+    total = db.value("SELECT count(*) FROM decisions")
+    half = max(total // 2, _LARGE)
+    counts = {word: db.count_matching(tables.TEXT, [word], "any", half) for word in words}
+    common = {word: count for word, count in counts.items() if count == half}
     found: _Scores = {}
-    for group in ([word for word in words if word not in common], common):
+    for group in ({word: count for word, count in counts.items() if count < half}, common):
         if group and len(found) < limit:
-            sql, values = db.matching(tables.TEXT, group, "any")
-            if where is not EVERY:
-                sql = (
-                    f"SELECT found.id, score FROM ({sql}) found CROSS JOIN decisions WHERE seq ="
-                    f" found.id AND {where.sql}"
-                )
-            rows = db.rows(f"{sql} ORDER BY 2 DESC, 1 DESC LIMIT ?", *values, *where.values, limit)
+            rows = _best(db, group, total, where, limit)
             # BM25 is next to nothing for a word that most have, also in a store of two. This keeps
             # every score above 0, and a rare word's above a common one's.
             least = 0.001 if group is common else 0.011
             found = {seq: score + least for seq, score in rows} | found
     return found
+
+
+def _best(db: Database, counts: dict[str, int], total: int, where: Where, limit: int) -> list[Row]:
+    """Scores only the decisions that have a rare word, if none of the rest could outscore them."""
+    words = list(counts)
+    rare = [word for word in words if counts[word] < max(total // 20, _FEW)]
+    ceiling = sum(db.highest_score(counts[word], total) for word in words if word not in rare)
+    if rare and 0 < ceiling < math.inf:
+        rows = _ranked(db, words, where, limit, having=rare)
+        if len(rows) == limit and rows[-1][1] > ceiling:
+            return rows
+    return _ranked(db, words, where, limit)
+
+
+def _ranked(
+    db: Database, words: list[str], where: Where, limit: int, having: Sequence[str] = ()
+) -> list[Row]:
+    sql, values = db.matching(tables.TEXT, words, "any")
+    if having:
+        # With a bare `rowid`, SQLite would run the whole match again for each of these.
+        some, more = db.matching(tables.TEXT, having, "any", ranked=False)
+        sql, values = f"{sql} AND +rowid IN (SELECT id FROM ({some}) few)", (*values, *more)
+    if where is not EVERY:
+        sql = (
+            f"SELECT found.id, score FROM ({sql}) found CROSS JOIN decisions WHERE seq ="
+            f" found.id AND {where.sql}"
+        )
+    return db.rows(f"{sql} ORDER BY 2 DESC, 1 DESC LIMIT ?", *values, *where.values, limit)
 
 
 def _scaled(scores: _Scores) -> _Scores:

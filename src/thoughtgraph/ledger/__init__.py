@@ -4,7 +4,6 @@ from thoughtgraph.ledger.database import Database
 from thoughtgraph.ledger.events import Basis, Body, Event
 from thoughtgraph.ledger.store import Ledger
 from thoughtgraph.ledger.transaction import Projection, Transaction, read_blob
-from thoughtgraph.ledger.verify import Verification, verify
 
 __all__ = [
     "Basis",
@@ -14,7 +13,5 @@ __all__ = [
     "Ledger",
     "Projection",
     "Transaction",
-    "Verification",
     "read_blob",
-    "verify",
 ]

@@ -1,6 +1,7 @@
 """Plain SQL over one connection. Write only what SQLite and PostgreSQL both understand."""
 
 import json
+import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
@@ -107,6 +108,11 @@ class Database:
         )
         score = f"-bm25({table}, 8, 6, 1)" if ranked else "0"
         return f"SELECT rowid AS id, {score} AS score FROM {table} WHERE {table} MATCH ?", (wanted,)
+
+    def highest_score(self, having: int, total: int) -> float:
+        """The most that a word can add to a row's score, if that many of the rows have it."""
+        # In FTS5's BM25, a word's frequency earns less than k1 + 1 times its rarity.
+        return 2.2 * max(math.log((total - having + 0.5) / (having + 0.5)), 1e-6)
 
     def count_matching(
         self, table: str, words: Sequence[str], mode: Mode, most: int, *, in_body: bool = True

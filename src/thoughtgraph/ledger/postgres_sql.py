@@ -104,6 +104,10 @@ class PostgresDatabase(Database):
         )
         return f"{sql} AND strpos({text}, ?) > 0", (*values, f" {' '.join(words)} ")
 
+    def highest_score(self, having: int, total: int) -> float:
+        """`ts_rank` has no stated bound."""
+        return math.inf
+
     def _score(self, table: str, terms: list[str]) -> tuple[str, list[object]]:
         """`ts_rank` does not know that a rare word tells more, so each word is weighed here."""
         counted = f"SELECT count(*) FROM (SELECT 1 FROM {table} {{}} LIMIT {_MOST_COUNTED}) found"

@@ -2,10 +2,9 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger.database import Database
@@ -13,9 +12,13 @@ from thoughtgraph.ledger.engine import Engine
 from thoughtgraph.ledger.events import Event
 from thoughtgraph.ledger.sqlite import SqliteFile
 from thoughtgraph.ledger.transaction import Projection, Rules, Transaction, head_of
-from thoughtgraph.ledger.writer import Writer
 from thoughtgraph.redact import Redactor
 from thoughtgraph.times import Clock, now
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from thoughtgraph.ledger.writer import Writer
 
 T = TypeVar("T")
 
@@ -71,6 +74,8 @@ class Ledger:
 
     def submit(self, work: Callable[[Transaction], T], patience: float = PATIENCE) -> "Future[T]":
         """All of the work is stored, or none. The future is settled after the commit."""
+        from thoughtgraph.ledger.writer import Writer
+
         with self._lock:
             self._writer = self._writer or Writer(self._engine)
             return self._writer.submit(lambda db: work(Transaction(db, self.rules)), patience)

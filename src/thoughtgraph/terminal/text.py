@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from datetime import datetime
+from time import localtime, strftime
 
 # A style is "", or words such as "bold", "dim" and "red".
 Span = tuple[str, str]
@@ -62,7 +63,7 @@ def bar(part: float, whole: float, width: int) -> Line:
 
 
 def local(time: str, pattern: str = "%Y-%m-%d %H:%M") -> str:
-    return datetime.fromisoformat(time).astimezone().strftime(pattern)
+    return strftime(pattern, localtime(datetime.fromisoformat(time).timestamp()))
 
 
 def folder_name(path: str | None) -> str:
