@@ -79,6 +79,8 @@ def _rules_of(manifest: Manifest) -> bytes:
 
 
 class _Cached(msgspec.Struct):
+    # `rules` says the same, but filling in its defaults takes three times as long as reading them.
+    manifest: Manifest
     rules: msgspec.Raw
     index: WordIndex
 
@@ -106,13 +108,12 @@ class ManifestFiles:
             cached = self._cache / f"{digest}-{READER_VERSION}-{ENGINE_VERSION}.json"
             with contextlib.suppress(OSError, ValueError):
                 found = msgspec.json.decode(cached.read_bytes(), type=_Cached)
-                manifest = from_rules(rules := bytes(found.rules))
-                manifest.derived.update(rules=rules, index=found.index)
-                return manifest
+                found.manifest.derived.update(rules=bytes(found.rules), index=found.index)
+                return found.manifest
         manifest = parse_manifest(source, str(path))
         if cached is not None:
             with contextlib.suppress(OSError):
-                content = _Cached(msgspec.Raw(_rules_of(manifest)), index_of(manifest))
+                content = _Cached(manifest, msgspec.Raw(_rules_of(manifest)), index_of(manifest))
                 _keep(cached, msgspec.json.encode(content))
         return manifest
 
