@@ -1,7 +1,9 @@
 """20,000 OpenInference tool spans in batches of 100, counted once committed"""
 
 import os
+import shutil
 import sqlite3
+import statistics
 import time
 from contextlib import closing
 from pathlib import Path
@@ -74,12 +76,19 @@ def phoenix(folder):
     )
 
 
-def run(bench):
-    bodies = [batch(session) for session in range(200 * bench.scale)]
+def ours(bodies):
+    shutil.rmtree("data", ignore_errors=True)
     with Server() as server:
         time.sleep(2)
-        bench.figure("idle server", server.megabytes(), "MB", under=80)
-        rate, disk = ingest(server, bodies, "data/ledger.db", "entries")
+        return server.megabytes(), *ingest(server, bodies, "data/ledger.db", "entries")
+
+
+def run(bench):
+    bodies = [batch(session) for session in range(200 * bench.scale)]
+    # One run takes seconds, in which a shared machine can be unusually fast or slow.
+    runs = [ours(bodies) for _ in range(5)]
+    idle, rate, disk = map(statistics.median, zip(*runs, strict=True))
+    bench.figure("idle server", idle, "MB", under=80)
     bench.figure("ingest", rate, "spans/CPU-s")
     bench.figure("disk", disk, "bytes/span")
     if folder := bench.peer("phoenix", *PHOENIX):

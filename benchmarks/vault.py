@@ -98,17 +98,20 @@ def ours(bench, agent, count):
     return ms | {"indexing": indexing}
 
 
-def basic_memory(folder):
+def indexed_by_basic_memory(program):
+    """The CPU seconds that it took."""
     os.environ |= {
         "BASIC_MEMORY_NO_PROMOS": "1", "BASIC_MEMORY_AUTO_UPDATE": "false",
         "FASTMCP_CHECK_FOR_UPDATES": "off",
         "HF_HUB_OFFLINE": "1", "BASIC_MEMORY_HOME": str(write_notes("theirs", 1000)),
     }  # fmt: skip
-    program = folder / "basic-memory"
     command_cost(program, "project", "list")
-    indexing = command_cost(program, "reindex", "--search")[0]
+    return command_cost(program, "reindex", "--search")[0]
+
+
+def timed_in_basic_memory(program):
     with McpServer([program, "mcp"]) as server:
-        ms = timed(
+        return timed(
             server,
             lambda query: server.call(
                 "search_notes", query=query, search_type="text", page_size=10
@@ -117,16 +120,24 @@ def basic_memory(folder):
                 "write_note", title=title, content=body, directory="new", metadata={"embed": False}
             ),
         )
-    return ms | {"indexing": indexing}
+
+
+def beside_basic_memory(bench, python):
+    program = bench.peer("basic-memory", "basic-memory==0.24.1", python=python) / "basic-memory"
+    # Its minutes of indexing come first, so that the two products' calls are timed close together.
+    theirs = {"indexing": indexed_by_basic_memory(program)}
+    own = ours(bench, "small", 1000)
+    theirs |= timed_in_basic_memory(program)
+    for name, target in (("indexing", 100), ("search", 20), ("search CPU", 20), ("write", 20)):
+        ratio = theirs[name] / own[name]
+        bench.figure(f"  basic-memory's {name} against ours", ratio, "times", over=target)
 
 
 def run(bench):
-    own = ours(bench, "small", 1000)
     if bench.peers and (python := shutil.which("python3.12") or shutil.which("python3.13")):
-        theirs = basic_memory(bench.peer("basic-memory", "basic-memory==0.24.1", python=python))
-        for name, target in (("indexing", 100), ("search", 20), ("search CPU", 20), ("write", 20)):
-            ratio = theirs[name] / own[name]
-            bench.figure(f"  basic-memory's {name} against ours", ratio, "times", over=target)
-    elif bench.peers:
-        print("  basic-memory needs python3.12 on the path")
+        beside_basic_memory(bench, python)
+    else:
+        ours(bench, "small", 1000)
+        if bench.peers:
+            print("  basic-memory needs python3.12 on the path")
     ours(bench, "large", 50_000 if bench.scale == 1 else 99_000)
