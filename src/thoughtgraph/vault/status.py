@@ -65,7 +65,7 @@ def status(visit: Visit, given: Status | None = None) -> Json:
     git = {"state": "read-only", "waiting": 0, "message": "Writes are off."}
     if visit.vaults.config().vault.writes_enabled:
         git = visit.store.git.state()
-    faults = sum(map(len, catalog.faults.values()))
+    ids, faults = catalog.keys("id"), sum(map(len, catalog.faults.values()))
     return {
         "agent": visit.caller.agent,
         "vault": visit.store.id,
@@ -77,7 +77,7 @@ def status(visit: Visit, given: Status | None = None) -> Json:
         },
         "writesEnabled": visit.writable,
         "live": "watching" if partition.watcher else "scanning",
-        "records": len(catalog.keys("id").keys() - catalog.hidden().keys()),
+        "records": len(ids) - sum(name in ids for name in catalog.hidden()),
         "issues": len(_problems(visit)) + faults + len(_link_faults(catalog)),
         "definitions": len(catalog.vocabulary.definitions),
         "ontologyAvailable": catalog.vocabulary.fingerprint is not None,
@@ -172,12 +172,13 @@ def _link_faults(catalog: Catalog) -> list[Finding]:
 
 def _doubtful_links(catalog: Catalog) -> Iterator[str]:
     """Most links name one current record whose name nothing else has, and need no resolving."""
-    names, stems, hidden = catalog.keys("name"), catalog.keys("stem"), catalog.hidden()
+    names, stems = catalog.keys("name"), catalog.keys("stem")
+    hidden = {record for name in catalog.hidden() for record in catalog.having("id", name)}
     for link in catalog.keys("links"):
         by_name, by_stem = names.get(link), stems.get(link)
         named = by_name or by_stem
         agree = not by_stem or by_stem == named
-        if link == "/" or not (named and agree and len(named) == 1) or named[0].id in hidden:
+        if link == "/" or not (named and agree and len(named) == 1) or named[0] in hidden:
             yield link
 
 
