@@ -72,8 +72,7 @@ def plan(
     if follow or max_depth:
         raise not_followed()
     # It makes several objects for each unit, and needs them all to the end.
-    gc.disable()
-    click.get_current_context().call_on_close(gc.enable)
+    gc.set_threshold(1_000_000)
     shape = shape or ("trace" if trace and as_json and profile == "kcp" else None)
     services = open_services()
     given = {name: value for name, value in options.items() if value is not None}

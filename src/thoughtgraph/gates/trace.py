@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from thoughtgraph.gates.model import Unit
 from thoughtgraph.gates.run import Run
-from thoughtgraph.gates.skips import Skip
+from thoughtgraph.gates.skips import Irrelevant, Skip
 
 
 class FunnelRow(NamedTuple):
@@ -43,6 +43,8 @@ class Trace:
         """None for a unit that was stopped before `relevance`."""
         unit = self.run.manifest.by_id[unit] if isinstance(unit, str) else unit
         skip = self.skipped.get(unit.id)
+        if type(skip) is Irrelevant:
+            return self.run.matcher.score(0)
         if skip is not None and skip.gate in self._before_relevance:
             return None
         return self.run.matcher.score(self.run.points_of(unit))

@@ -57,9 +57,13 @@ def _reason(skip: skips.Skip, unit: Unit, run: Run) -> str:
     ask = run.ask
     if type(skip) is skips.Irrelevant:
         return _irrelevance(run.matcher.terms)
+    # The commonest first.
     match skip:
         case skips.OverCap(rank):
             return f"ranked {rank:,}, and the cap of {ask.max_units:,} was already reached"
+        case skips.OverContext(tokens, remaining):
+            budget = _count(ask.context_budget or 0)
+            return f"needs {_count(tokens)} tokens, with {_count(remaining)} left of {budget}"
         case skips.WrongAudience(audience):
             return f"written for {_some(audience)}, and the role is {ask.role}"
         case skips.NotFor(entry, term):
@@ -102,9 +106,6 @@ def _reason(skip: skips.Skip, unit: Unit, run: Run) -> str:
             return f"costs {cost}, and the budget is in {ask.currency}"
         case skips.Unpriced(method):
             return f"paid by {method} with no stated price, so it cannot be held to the budget"
-        case skips.OverContext(tokens, remaining):
-            budget = _count(ask.context_budget or 0)
-            return f"needs {_count(tokens)} tokens, with {_count(remaining)} left of {budget}"
         case skips.Unmeasured():
             return "declares neither size_tokens nor bytes, and strict mode is on"
     raise ValueError(f"no wording for {skip!r}")
@@ -135,5 +136,6 @@ def _money(amount: Decimal, currency: str | None) -> str:
     return f"{amount:f} {currency or ''}".rstrip()
 
 
+@lru_cache(maxsize=4096)
 def _count(number: float) -> str:
-    return f"{number:,.2f}".rstrip("0").rstrip(".")
+    return f"{number:z,.2f}".rstrip("0").rstrip(".")
