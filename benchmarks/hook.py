@@ -16,7 +16,7 @@ RUNS = 30
 
 def run(bench):
     commands = {"ours": ["thoughtgraph-hook"], "empty": [sys.executable, "-c", "pass"]}
-    if peer := bench.peer("agent-strace", "agent-strace"):
+    if peer := bench.peer("agent-strace", "agent-strace==0.103.0"):
         os.environ |= {"AGENT_STRACE_TELEMETRY": "0", "DO_NOT_TRACK": "1"}
         command_cost(
             peer / "agent-strace", "hook", "session-start", given=json.dumps(EVENT).encode()
