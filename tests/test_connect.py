@@ -30,7 +30,7 @@ def test_connect_is_idempotent_and_disconnect_restores_every_byte(agent, existin
     assert snapshot() == before
     assert ask("connect", agent)["applied"]
     assert ask("connect", agent)["changes"] == []
-    assert ("mine" in Path(HOOK_FILES[agent]).read_text()) == ("mine" in (existing or ""))
+    assert ('"mine"' in Path(HOOK_FILES[agent]).read_text()) == ('"mine"' in (existing or ""))
     ask("disconnect", agent)
     assert snapshot() == before
 
