@@ -56,7 +56,7 @@ function draw() {
   const focused = list.contains(document.activeElement) && document.activeElement;
   list.replaceChildren(...items);
   if (focused) focused.focus({ preventScroll: true });
-  state.textContent = items.length ? "" : "No record was found, read or changed here.";
+  state.textContent = items.length ? "" : "No current record was found, read or changed here.";
   earlier.hidden = !found.nextBefore;
   latest.hidden = !hasEarlier;
 }
