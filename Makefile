@@ -17,7 +17,7 @@ test: lint .venv/semantic/.installed $(if $(shell command -v npm),.site/.install
 
 # The kill test at full length, on each database.
 soak: .venv/.installed-dev
-	$(BIN)/pytest --kills 200 --capture no tests/test_faults.py -k kill
+	$(BIN)/pytest --kills 200 --capture no tests/e2e/test_faults.py -k kill
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -10,13 +10,13 @@ from benchmarks.vault import write_notes
 from benchmarks.words import zipf_words
 from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
-from thoughtgraph.capture.moments import Prompt, Step
+from thoughtgraph.capture.events import Prompt, Step
 from thoughtgraph.context.policy import Wishes
-from thoughtgraph.decisions import methods
+from thoughtgraph.core.settings import Limits, load_settings
+from thoughtgraph.core.times import DAY, SECOND, now
+from thoughtgraph.decisions.cstp import methods
 from thoughtgraph.ledger import Event
-from thoughtgraph.settings import Limits, load_settings
-from thoughtgraph.times import DAY, SECOND, now
-from thoughtgraph.vault import finding
+from thoughtgraph.vault.read import search
 
 SESSIONS, STEPS, LONG_SESSION = 5000, 184, 10_000
 
@@ -54,8 +54,8 @@ def fill(scale):
                 at[0] = start + 30 * part * SECOND
                 services.loader(caller).load(Wishes(task=" ".join(chance.sample(WORDS, 3))))
             if number % 10 == 0:
-                query = finding.Query(query=words(2), limit=5)
-                services.vaults.visit(caller, lambda visit, q=query: finding.search(visit, q))
+                query = search.Query(query=words(2), limit=5)
+                services.vaults.visit(caller, lambda visit, q=query: search.search(visit, q))
             log, confidence = services.decisions(caller), round(chance.uniform(0.4, 1), 2)
             made = methods.call(
                 log, "recordDecision", {"decision": words(10), "confidence": confidence}

@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.measuring import Process, Server, command_ms, median_ms
 from thoughtgraph.app.services import Services
-from thoughtgraph.settings import load_settings
+from thoughtgraph.core.settings import load_settings
 
 ROOT = Path(__file__).parent.parent
 KNOWLEDGE = "/plugin?plugin=knowledge&id=overview&p.agent=bot"

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from benchmarks.measuring import Server, ask
-from tests.postgres import HOW_TO_GET, Cluster, programs
+from tests.support.postgres import HOW_TO_GET, Cluster, programs
 
 BATCH, BATCHES, SENDERS_EACH = 500, 400, 2
 

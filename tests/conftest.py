@@ -9,9 +9,9 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
-from tests.inspector import Inspector
-from tests.postgres import HOW_TO_GET, Cluster, programs
-from tests.product import Server
+from tests.support.inspector import Inspector
+from tests.support.postgres import HOW_TO_GET, Cluster, programs
+from tests.support.product import Server
 
 ROOT = Path(__file__).parent.parent
 CORPUS = Path(os.environ.get("THOUGHTGRAPH_CORPUS", ROOT.parent / "shared/data")).resolve()

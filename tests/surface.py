@@ -14,14 +14,14 @@ from unittest import mock
 import click
 import msgspec
 
-from tests.product import Server, bearer, run, token
-from thoughtgraph.app.demo import play
+from tests.support.product import Server, bearer, run, token
 from thoughtgraph.app.services import Services
 from thoughtgraph.cli.help import EXAMPLES, GROUPS
 from thoughtgraph.cli.main import thoughtgraph
+from thoughtgraph.core.settings import Config, Settings
+from thoughtgraph.demo.player import play
 from thoughtgraph.http.server import create_app
 from thoughtgraph.mcp import groups
-from thoughtgraph.settings import Config, Settings
 from thoughtgraph.web.routes import web_routes
 
 ROOT = Path(__file__).parent.parent

@@ -39,15 +39,15 @@ def main() -> None:
 
 def _brief(payload: dict[str, Any]) -> None:
     from thoughtgraph.access import Caller
-    from thoughtgraph.context.briefing import briefing
     from thoughtgraph.context.loader import Loader
     from thoughtgraph.context.policy import Policy
+    from thoughtgraph.context.prompt_context import briefing
+    from thoughtgraph.core.settings import Limits, load_settings
+    from thoughtgraph.core.times import now
     from thoughtgraph.hosts import agent_of
     from thoughtgraph.ledger.drain import spooled
     from thoughtgraph.manifest import ManifestFiles
-    from thoughtgraph.redact import Redactor
-    from thoughtgraph.settings import Limits, load_settings
-    from thoughtgraph.times import now
+    from thoughtgraph.text.redact import Redactor
 
     if not isinstance(prompt := payload.get("prompt"), str) or not prompt.strip():
         return
@@ -76,11 +76,11 @@ def _brief(payload: dict[str, Any]) -> None:
 def _guide(payload: dict[str, Any]) -> None:
     import shlex
 
-    from thoughtgraph import spool
-    from thoughtgraph.context.guiding import guidance, guides_of
-    from thoughtgraph.redact import Redactor
-    from thoughtgraph.settings import load_settings
-    from thoughtgraph.times import now
+    from thoughtgraph.context.command_guides import guidance, guides_of
+    from thoughtgraph.core.settings import load_settings
+    from thoughtgraph.core.times import now
+    from thoughtgraph.recorder import spool
+    from thoughtgraph.text.redact import Redactor
 
     settings = load_settings(Path(hook.home()))
 
@@ -102,9 +102,9 @@ def _guide(payload: dict[str, Any]) -> None:
 
 
 def _filter(key: str) -> None:
-    from thoughtgraph import spool
-    from thoughtgraph.context.guiding import filter_event, guides_of
-    from thoughtgraph.times import now
+    from thoughtgraph.context.command_guides import filter_event, guides_of
+    from thoughtgraph.core.times import now
+    from thoughtgraph.recorder import spool
 
     output = sys.stdin.buffer.read().decode(errors="surrogateescape")
     filtered = guides_of(Path(hook.home())).all()[key].filtered(output)

@@ -45,7 +45,7 @@ def read_payload() -> object:
 def _record() -> None:
     # Imported here, so that even a damaged installation is silent.
     from thoughtgraph import hosts
-    from thoughtgraph.redact import Redactor
+    from thoughtgraph.text.redact import Redactor
 
     at = time.time_ns() // 1000
     payload = read_payload()
@@ -57,11 +57,11 @@ def _record() -> None:
 
 def keep(events: list[dict[str, object]]) -> None:
     """In the spool, or in the outbox if a team's server is set."""
-    from thoughtgraph import spool
+    from thoughtgraph.recorder import spool
 
     # Asked here, so that a hook with no server need not import the outbox.
     if os.environ.get("THOUGHTGRAPH_URL") or os.path.exists(os.path.join(home(), "remote.json")):
-        from thoughtgraph.outbox import Outbox, configured
+        from thoughtgraph.recorder.outbox import Outbox, configured
 
         # `doctor` looks for its probe in the local ledger.
         if events[0]["kind"] != "probe" and (remote := configured(home())):
@@ -73,7 +73,7 @@ def keep(events: list[dict[str, object]]) -> None:
 
 
 def home() -> str:
-    from thoughtgraph.home import data_folder
+    from thoughtgraph.core.data_folder import data_folder
 
     return option("--home") or data_folder()
 

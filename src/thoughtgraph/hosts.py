@@ -5,8 +5,14 @@ Standard library only, and light to import: the hook runs it on every call.
 
 import os
 
-from thoughtgraph.calls import PATH_LIMIT, TITLE_LIMIT, describe, exit_code_of, title_of
-from thoughtgraph.redact import Redactor, identifier
+from thoughtgraph.recorder.tool_calls import (
+    PATH_LIMIT,
+    TITLE_LIMIT,
+    describe,
+    exit_code_of,
+    title_of,
+)
+from thoughtgraph.text.redact import Redactor, identifier
 
 AGENTS = ("claude-code", "codex", "gemini", "cursor")
 # The event that `doctor` sends.

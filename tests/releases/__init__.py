@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tests.product import run
+from tests.support.product import run
 
 FOLDER = Path(__file__).parent
 

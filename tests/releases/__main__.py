@@ -10,9 +10,9 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.product import hook, token, tool_event
 from tests.releases import FOLDER, answer
-from thoughtgraph.app.demo import play
+from tests.support.product import hook, token, tool_event
+from thoughtgraph.demo.player import play
 
 
 def questions(suggested):

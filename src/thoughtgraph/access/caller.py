@@ -4,10 +4,10 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+from thoughtgraph.core.times import to_datetime
 from thoughtgraph.errors import ForbiddenError
 from thoughtgraph.ledger import Basis, Body, Database, Event
-from thoughtgraph.redact import identifier
-from thoughtgraph.times import to_datetime
+from thoughtgraph.text.redact import identifier
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from thoughtgraph.access.tokens import Holder, Tokens, id_of
+from thoughtgraph.core.times import DAY, SECOND
 from thoughtgraph.errors import ForbiddenError, UnauthenticatedError
-from thoughtgraph.times import DAY, SECOND
 
 LINK_LIFE = 300 * SECOND
 COOKIE_LIFE = 14 * DAY

@@ -9,9 +9,9 @@ from typing import Literal
 
 import msgspec
 
+from thoughtgraph.core.times import format_time
 from thoughtgraph.errors import ForbiddenError, InputError, UnauthenticatedError
 from thoughtgraph.ledger import Body, Database, Event, Ledger, Projection
-from thoughtgraph.times import format_time
 
 Scope = Literal["operator.read", "operator.admin"]
 Use = Literal["bearer", "link", "cookie"]

@@ -1,1 +1,1 @@
-"""Wiring: opens the services, and does the jobs that need several of them."""
+"""Opens the services, and does the everyday jobs that need several of them."""

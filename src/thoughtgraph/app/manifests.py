@@ -2,12 +2,12 @@
 
 from thoughtgraph.app.services import Services
 from thoughtgraph.context.policy import Policy
+from thoughtgraph.core.times import to_datetime
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.explain.inquiry import Inquiry
+from thoughtgraph.explain.query_context import Inquiry
 from thoughtgraph.explain.timeline import is_of_a_vault
 from thoughtgraph.gates import Ask, Manifest
 from thoughtgraph.manifest import ManifestFile
-from thoughtgraph.times import to_datetime
 
 _RECENT_TRACES = 300
 

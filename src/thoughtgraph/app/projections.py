@@ -1,18 +1,19 @@
 """Every kind of event, and what keeps the tables that follow from it."""
 
 from thoughtgraph.access import tokens
-from thoughtgraph.capture import timeline, usage
-from thoughtgraph.capture.harness import ProhibitedAttempt, ReceivedTrace
-from thoughtgraph.capture.moments import AGENT_MOMENTS, Probe
+from thoughtgraph.capture.events import AGENT_MOMENTS, Probe
+from thoughtgraph.capture.kcp import usage
+from thoughtgraph.capture.kcp.harness import ProhibitedAttempt, ReceivedTrace
 from thoughtgraph.capture.otlp.spans import Span
 from thoughtgraph.context.traces import PlannedTrace
 from thoughtgraph.decisions import tables
 from thoughtgraph.decisions.records import Decided, Input
 from thoughtgraph.ledger.transaction import ERASURES
-from thoughtgraph.vault import history, registry
+from thoughtgraph.timeline import projection
+from thoughtgraph.vault.storage import history, registry
 
 PROJECTIONS = (
-    timeline.projection(
+    projection.projection(
         *AGENT_MOMENTS,
         Probe,
         Span,

@@ -9,8 +9,8 @@ from thoughtgraph.app.services import Services
 from thoughtgraph.errors import ForbiddenError, NotFoundError, ThoughtgraphError
 from thoughtgraph.explain.answers import Answer
 from thoughtgraph.explain.impact import impact
-from thoughtgraph.explain.inquiry import Inquiry, RecordNow
 from thoughtgraph.explain.knowledge.stores import look, store_of
+from thoughtgraph.explain.query_context import Inquiry, RecordNow
 from thoughtgraph.explain.sessions import find_session
 from thoughtgraph.explain.timeline import is_of_a_vault
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
@@ -18,9 +18,9 @@ from thoughtgraph.explain.why import why_entry
 from thoughtgraph.explain.why_not import unit_named, why_not_for, why_not_in
 from thoughtgraph.gates import Ask
 from thoughtgraph.manifest import ManifestFile
-from thoughtgraph.vault import history
 from thoughtgraph.vault.access import Visit
-from thoughtgraph.vault.records import Record, bare_path, normal
+from thoughtgraph.vault.format.records import Record, bare_path, normal
+from thoughtgraph.vault.storage import history
 
 Question = Callable[[Inquiry], Answer]
 

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Self
 
 from thoughtgraph.access import Caller, Tokens
 from thoughtgraph.access.caller import require_own_session
+from thoughtgraph.core.data_folder import make_private_folder
+from thoughtgraph.core.settings import Config, Limits, Settings, load_settings
+from thoughtgraph.core.times import Clock, now
 from thoughtgraph.errors import StorageError
-from thoughtgraph.home import make_private_folder
 from thoughtgraph.ledger import Event, Ledger, Projection
 from thoughtgraph.ledger.drain import drain, spooled, waiting
-from thoughtgraph.redact import Redactor
-from thoughtgraph.settings import Config, Limits, Settings, load_settings
-from thoughtgraph.times import Clock, now
+from thoughtgraph.text.redact import Redactor
 
 if TYPE_CHECKING:
     from thoughtgraph.context.loader import Loader
@@ -84,7 +84,7 @@ class Services:
 
     @cached_property
     def guides(self) -> "Guides":
-        from thoughtgraph.context.guiding import guides_of
+        from thoughtgraph.context.command_guides import guides_of
 
         return guides_of(self.settings.home)
 
@@ -162,7 +162,7 @@ class Services:
         possible = self.settings.database_url or (self.settings.home / "knowledge").is_dir()
         if not possible or self.vaults.entry_of(caller.agent) is None:
             return None
-        from thoughtgraph.vault.as_manifest import manifest_of
+        from thoughtgraph.vault.read.as_manifest import manifest_of
 
         return self.vaults.visit(caller, lambda visit: manifest_of(visit, day))
 

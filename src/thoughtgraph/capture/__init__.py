@@ -1,1 +1,1 @@
-"""Transcripts, hooks, telemetry and traces from outside become events, and those a timeline."""
+"""Turns transcripts, hook events, telemetry and outside traces into the ledger's events."""

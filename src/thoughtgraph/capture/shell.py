@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from thoughtgraph.calls import MOST_FILES, absolute
+from thoughtgraph.recorder.tool_calls import MOST_FILES, absolute
 
 
 class _Program(NamedTuple):

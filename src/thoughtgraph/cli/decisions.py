@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines, say
-from thoughtgraph.plural import counted
 from thoughtgraph.terminal.text import fields, plain
+from thoughtgraph.text.plural import counted
 
 _stakes_option = click.option(
     "--stakes",
@@ -56,7 +56,7 @@ def _call(
 ) -> dict[str, Any]:
     from thoughtgraph.access import Caller
     from thoughtgraph.access.tokens import check_agent_name
-    from thoughtgraph.decisions import methods
+    from thoughtgraph.decisions.cstp import methods
     from thoughtgraph.explain.sessions import session_to_write
 
     services = open_services()

@@ -8,24 +8,24 @@ import sys
 import click
 
 from thoughtgraph.cli import (
-    connecting,
+    backup,
+    connect,
     decisions,
-    erasing,
-    exporting,
+    erase,
+    export,
     help,
-    importing,
-    keeping,
+    import_files,
     manifests,
-    opening,
-    planning,
+    plan,
     questions,
-    sending,
-    serving,
+    send,
+    serve,
+    sessions,
     tokens,
-    upkeep,
     vault,
-    viewing,
+    verify,
 )
+from thoughtgraph.cli import open as opening
 from thoughtgraph.cli.options import follow_option
 from thoughtgraph.cli.output import note
 from thoughtgraph.errors import ThoughtgraphError
@@ -54,12 +54,12 @@ def thoughtgraph(context: click.Context, days: int, project: str | None, follow:
     With no command, opens the terminal UI.
     """
     if context.invoked_subcommand is None:
-        viewing.open_ui(follow=follow, days=days, project=project)
+        sessions.open_ui(follow=follow, days=days, project=project)
 
 
 for _module in (
-    connecting, decisions, erasing, exporting, help, importing, keeping, manifests, opening,
-    planning, questions, sending, serving, tokens, upkeep, vault, viewing,
+    connect, decisions, erase, export, help, import_files, backup, manifests, opening,
+    plan, questions, send, serve, tokens, verify, vault, sessions,
 ):  # fmt: skip
     for _command in _module.COMMANDS:
         thoughtgraph.add_command(_command)

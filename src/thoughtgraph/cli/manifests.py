@@ -7,7 +7,7 @@ import click
 
 from thoughtgraph.cli.output import json_option, note, print_json, print_lines, say
 from thoughtgraph.errors import InputError
-from thoughtgraph.plural import counted
+from thoughtgraph.text.plural import counted
 
 
 @click.command()
@@ -23,7 +23,7 @@ from thoughtgraph.plural import counted
 @json_option
 def init(source: Path, llms: Path | None, dry_run: bool, force: bool, as_json: bool) -> None:
     """Draft a knowledge.yaml from a folder of documents, or from an llms.txt."""
-    from thoughtgraph.manifest import drafting
+    from thoughtgraph.manifest import draft as drafting
 
     folder, llms = (source, llms) if source.is_dir() else (source.parent, source)
     draft = (
@@ -62,8 +62,8 @@ def init(source: Path, llms: Path | None, dry_run: bool, force: bool, as_json: b
 @json_option
 def validate(location: str, manifest: str | None, as_json: bool) -> None:
     """Check a manifest. Exits 1 if it has an error."""
+    from thoughtgraph.core.times import now, to_datetime
     from thoughtgraph.manifest import validation
-    from thoughtgraph.times import now, to_datetime
 
     report = validation.validate(manifest or location, to_datetime(now()).date())
     if as_json:

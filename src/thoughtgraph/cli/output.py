@@ -32,7 +32,7 @@ _HIGH_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
 def open_services() -> "Services":
     """Closed when the command ends."""
     from thoughtgraph.app.services import Services
-    from thoughtgraph.settings import load_settings
+    from thoughtgraph.core.settings import load_settings
 
     context = click.get_current_context()
     if "services" not in context.meta:

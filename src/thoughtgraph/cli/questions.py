@@ -14,7 +14,7 @@ from thoughtgraph.cli.output import json_option, note, open_services, print_json
 
 if TYPE_CHECKING:
     from thoughtgraph.explain.answers import Answer
-    from thoughtgraph.explain.inquiry import Inquiry
+    from thoughtgraph.explain.query_context import Inquiry
 
 # So few traces are replayed with no sign of progress.
 _QUICK = 500
@@ -36,7 +36,7 @@ def _inquiry(session: str | None = None) -> Iterator[tuple["Inquiry", int | None
 
 
 def _print(answer: "Answer", as_json: bool, markdown: bool) -> None:
-    from thoughtgraph.app.reporting import as_markdown
+    from thoughtgraph.app.reports import as_markdown
     from thoughtgraph.terminal.answers import answer_lines
 
     if as_json:
@@ -124,10 +124,10 @@ def _why_not_for_task(
     agent: str | None,
     given: dict[str, Any],
 ) -> "Answer":
-    from thoughtgraph.app.planning import source_of
+    from thoughtgraph.app.plans import source_of
     from thoughtgraph.app.questions import why_not_planned
+    from thoughtgraph.core.times import now, to_datetime
     from thoughtgraph.gates import Ask
-    from thoughtgraph.times import now, to_datetime
 
     services = open_services()
     given.setdefault("as_of", to_datetime(now()).date())
@@ -227,7 +227,7 @@ def insights(**how: bool) -> None:
 @_formats
 def report(session: str, output: Path | None, as_json: bool, markdown: bool) -> None:
     """Write a session as one HTML or Markdown file, for someone with no access."""
-    from thoughtgraph.app.reporting import as_html, as_markdown
+    from thoughtgraph.app.reports import as_html, as_markdown
     from thoughtgraph.explain.report import session_report
     from thoughtgraph.explain.sessions import find_session
 

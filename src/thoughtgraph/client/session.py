@@ -16,15 +16,15 @@ from typing import TYPE_CHECKING, Any, Self, overload
 
 import msgspec
 
-from thoughtgraph import spool
-from thoughtgraph.calls import TITLE_LIMIT, describe, title_of
-from thoughtgraph.client.sending import Sender
+from thoughtgraph.client.sender import Sender
 from thoughtgraph.client.steps import F, recorded
 from thoughtgraph.client.tools import Tools
-from thoughtgraph.home import data_folder
+from thoughtgraph.core.data_folder import data_folder
 from thoughtgraph.hook import redaction_patterns
-from thoughtgraph.outbox import Outbox, Remote, configured
-from thoughtgraph.redact import Redactor, identifier
+from thoughtgraph.recorder import spool
+from thoughtgraph.recorder.outbox import Outbox, Remote, configured
+from thoughtgraph.recorder.tool_calls import TITLE_LIMIT, describe, title_of
+from thoughtgraph.text.redact import Redactor, identifier
 
 if TYPE_CHECKING:
     from thoughtgraph.context.delivery import Loaded

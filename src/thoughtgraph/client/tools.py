@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from thoughtgraph import errors
-from thoughtgraph.outbox import Remote
+from thoughtgraph.recorder.outbox import Remote
 
 if TYPE_CHECKING:
     from thoughtgraph.app.services import Services
@@ -47,7 +47,7 @@ class Tools:
 
     def _open(self) -> "Services":
         from thoughtgraph.app.services import Services
-        from thoughtgraph.settings import Limits, load_settings
+        from thoughtgraph.core.settings import Limits, load_settings
 
         with self._opening:
             if self._services is None:

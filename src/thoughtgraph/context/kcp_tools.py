@@ -18,7 +18,7 @@ from thoughtgraph.kcp.shapes import plan_json, trace_json
 from thoughtgraph.manifest.documents import Document
 from thoughtgraph.manifest.files import NOT_FOLLOWED, not_followed
 from thoughtgraph.manifest.validation import validate
-from thoughtgraph.vault.records import length
+from thoughtgraph.vault.format.records import length
 
 _UNCOMPARED = ("signature", "schemaVersion", "kind", "correlationId")
 

@@ -10,13 +10,13 @@ from thoughtgraph.context import delivery
 from thoughtgraph.context.delivery import Loaded, Measure
 from thoughtgraph.context.policy import Policy, Wishes
 from thoughtgraph.context.traces import Planned, make_plan
+from thoughtgraph.core.times import Clock, to_datetime
 from thoughtgraph.errors import InputError, ThoughtgraphError
 from thoughtgraph.gates import ENFORCE, Ask, Profile
 from thoughtgraph.ledger import Event
 from thoughtgraph.manifest import ManifestFile, ManifestFiles
 from thoughtgraph.manifest.signatures import require_sound
-from thoughtgraph.redact import Redactor
-from thoughtgraph.times import Clock, to_datetime
+from thoughtgraph.text.redact import Redactor
 
 VAULT = "vault"
 # Of a reply, for the notes and the account of what was withheld.

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 
 import msgspec
 
+from thoughtgraph.core.settings import Limits, Settings
 from thoughtgraph.errors import ForbiddenError, InputError
 from thoughtgraph.gates import Ask
 from thoughtgraph.manifest.files import locate
-from thoughtgraph.settings import Limits, Settings
 
 # Claude Code cuts a result at 25,000 tokens, and dense text has about two bytes to a token.
 DEFAULT_REPLY_BYTES = 48_000

@@ -14,9 +14,6 @@ from typing import NamedTuple
 import msgspec
 
 from thoughtgraph.access import Caller
-from thoughtgraph.calls import beside
-from thoughtgraph.capture.entries import ANYONE, Entry
-from thoughtgraph.capture.timeline import Request
 from thoughtgraph.gates import ENFORCE, ENGINE_VERSION, Ask, Profile, Trace, Unit, plan, scan
 from thoughtgraph.gates import wording as enforce_wording
 from thoughtgraph.kcp import KCP
@@ -25,7 +22,10 @@ from thoughtgraph.ledger import Event
 from thoughtgraph.manifest import ManifestFile
 from thoughtgraph.manifest.documents import Document
 from thoughtgraph.manifest.signatures import Signature
-from thoughtgraph.redact import Redactor
+from thoughtgraph.recorder.tool_calls import beside
+from thoughtgraph.text.redact import Redactor
+from thoughtgraph.timeline.projection import Request
+from thoughtgraph.timeline.rows import ANYONE, Entry
 
 PROFILES = {ENFORCE.name: ENFORCE, KCP.name: KCP}
 # Not one of the gates: where a selected unit stops if its file cannot be handed over.

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
-from thoughtgraph.decisions import params
+from thoughtgraph.core.times import DAY
+from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.records import WORTH, Json, day_of, stamp
 from thoughtgraph.decisions.search import Where, where_of
 from thoughtgraph.ledger import Database
-from thoughtgraph.times import DAY
 
 # Each with its bounds, and the rate of success that its confidences promise.
 _BUCKETS = (

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from thoughtgraph.decisions import params
+from thoughtgraph.core.times import DAY
+from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.records import (
     CATEGORIES,
     REASON_TYPES,
@@ -17,7 +18,6 @@ from thoughtgraph.decisions.records import (
     Reason,
     day_of,
 )
-from thoughtgraph.times import DAY
 
 _DAYS = {"d": 1, "w": 7, "m": 30}
 DETAILS = ("file", "line", "commit", "trace", "mental_state", "kpi_indicators", "pre_decision")

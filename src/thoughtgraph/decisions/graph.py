@@ -1,6 +1,7 @@
 """The links between decisions."""
 
-from thoughtgraph.decisions import params, tables
+from thoughtgraph.decisions import tables
+from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.records import Json, day_of, present, stamp
 from thoughtgraph.ledger import Database
 

@@ -9,16 +9,17 @@ from typing import Literal
 import msgspec
 
 from thoughtgraph.access import Caller
-from thoughtgraph.decisions import drafts, guardrails, params, tables, tracker
+from thoughtgraph.core.times import SECOND
+from thoughtgraph.decisions import drafts, guardrails, tables, tracker
+from thoughtgraph.decisions.cstp import params
+from thoughtgraph.decisions.guardrail_facts import facts_of, judge
 from thoughtgraph.decisions.guardrails import RuleFiles, Verdict, breakers
-from thoughtgraph.decisions.judging import facts_of, judge
 from thoughtgraph.decisions.records import Amended, Decided, Decision, Input, Json, Linked
 from thoughtgraph.decisions.search import Hit, search
 from thoughtgraph.decisions.semantic import Embeddings
 from thoughtgraph.decisions.tracker import Labels
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.ledger import Basis, Body, Database, Event, Ledger, Transaction
-from thoughtgraph.times import SECOND
 
 # A waiting agent is told that the ledger is busy after this many seconds.
 _PATIENCE = 20.0

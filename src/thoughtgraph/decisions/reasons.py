@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from thoughtgraph.decisions import params
 from thoughtgraph.decisions.calibration import advice
+from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.records import REASON_TYPES, WORTH, Json, stamp
 from thoughtgraph.decisions.search import where_of
 from thoughtgraph.ledger import Database

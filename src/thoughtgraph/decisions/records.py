@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 import msgspec
 
-from thoughtgraph.capture.entries import Entry
-from thoughtgraph.capture.timeline import Request, Timeline
+from thoughtgraph.core.times import to_datetime
 from thoughtgraph.ledger import Body, Event
-from thoughtgraph.times import to_datetime
+from thoughtgraph.timeline.projection import Request, Timeline
+from thoughtgraph.timeline.rows import Entry
 
 Json = dict[str, Any]
 CATEGORIES = ("architecture", "process", "integration", "tooling", "security")

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import msgspec
 
-from thoughtgraph.decisions import params, tables
+from thoughtgraph.core.times import DAY, parse_time
+from thoughtgraph.decisions import tables
+from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.records import Decision, Json, day_of, present
 from thoughtgraph.decisions.semantic import Embeddings
-from thoughtgraph.gates.words import query_words
 from thoughtgraph.ledger import Database
 from thoughtgraph.ledger.database import Row
-from thoughtgraph.redact import storable
-from thoughtgraph.times import DAY, parse_time
+from thoughtgraph.text.redact import storable
+from thoughtgraph.text.words import query_words
 
 _MOST_WORDS = 64
 # In a store this large, ranking by a word that most decisions have costs much and tells nothing.

@@ -1,11 +1,12 @@
 """Lists and totals over many decisions."""
 
-from thoughtgraph.decisions import params, tables
+from thoughtgraph.core.times import DAY
+from thoughtgraph.decisions import tables
 from thoughtgraph.decisions.calibration import overall, samples
+from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.records import Decision, Json, day_of, present
 from thoughtgraph.decisions.search import EVERY, Where, containing_all, where_of
 from thoughtgraph.ledger import Database
-from thoughtgraph.times import DAY
 
 
 def listing(db: Database, given: params.Listing, within: Where | None = None) -> Json:

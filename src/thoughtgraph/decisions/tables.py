@@ -14,9 +14,9 @@ from thoughtgraph.decisions.records import (
     stamp,
 )
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.gates.words import index_words
 from thoughtgraph.ledger import Database, Event, Projection
-from thoughtgraph.redact import identifier
+from thoughtgraph.text.redact import identifier
+from thoughtgraph.text.words import index_words
 
 TEXT = "decision_text"
 _COLUMNS = (

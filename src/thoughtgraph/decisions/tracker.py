@@ -10,12 +10,12 @@ from typing import NamedTuple
 import msgspec
 
 from thoughtgraph.access import Caller
-from thoughtgraph.capture.entries import ANYONE, SELECT_ENTRIES, Entry, from_host
 from thoughtgraph.context.traces import PlannedTrace
+from thoughtgraph.core.times import parse_time
 from thoughtgraph.decisions.records import Deliberation, Input, Json, stamp
 from thoughtgraph.ledger import Database
-from thoughtgraph.redact import identifier
-from thoughtgraph.times import parse_time
+from thoughtgraph.text.redact import identifier
+from thoughtgraph.timeline.rows import ANYONE, SELECT_ENTRIES, Entry, from_host
 
 # For each type of input: the letter of its id, the type of its step, and the step's action.
 _TYPES = {

@@ -12,7 +12,7 @@ from thoughtgraph.demo import fields
 from thoughtgraph.demo.fields import ASK_FIELDS, UNIT_FIELDS, FieldError, as_text
 from thoughtgraph.demo.rebuild import rebuild
 from thoughtgraph.gates import GATE_MEANINGS, Ask, Manifest, Trace, Unit, caveats, detail, scan
-from thoughtgraph.redact import Redactor
+from thoughtgraph.text.redact import Redactor
 
 Json = dict[str, Any]
 

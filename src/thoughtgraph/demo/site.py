@@ -29,7 +29,10 @@ _PYODIDE_FILES = (
 _BROWSER_MODULES = (
     "__init__.py",
     "errors.py",
-    "redact.py",
+    "text/__init__.py",
+    "text/redact.py",
+    "text/stemmer.py",
+    "text/words.py",
     "demo/__init__.py",
     "demo/fields.py",
     "demo/playground.py",

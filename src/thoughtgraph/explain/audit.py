@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from thoughtgraph.capture.entries import Entry
+from thoughtgraph.core.settings import Requirement
 from thoughtgraph.decisions import tables
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.direct_reads import direct_reads
-from thoughtgraph.explain.inquiry import RECEIVED, UNLIMITED, Inquiry, Use, of_kind
+from thoughtgraph.explain.query_context import RECEIVED, UNLIMITED, Inquiry, Use, of_kind
 from thoughtgraph.explain.reliance import last_write, private
 from thoughtgraph.explain.timeline import WROTE_A_FILE
 from thoughtgraph.explain.wording import describe, review_notes, session_use_fact
-from thoughtgraph.plural import counted
-from thoughtgraph.settings import Requirement
+from thoughtgraph.text.plural import counted
+from thoughtgraph.timeline.rows import Entry
 
 _NEEDS = {
     "query": "a query",

@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from statistics import fmean
 
-from thoughtgraph.decisions import params, summaries, tables
+from thoughtgraph.decisions import summaries, tables
 from thoughtgraph.decisions.calibration import Sample, overall
+from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.records import WORTH, Decision, Json
 from thoughtgraph.decisions.search import EVERY, Where, where_of
 from thoughtgraph.errors import NotFoundError

@@ -3,10 +3,10 @@
 from typing import Any
 
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.inquiry import Inquiry
+from thoughtgraph.explain.query_context import Inquiry
 from thoughtgraph.explain.traces import TraceView, UnitView
 from thoughtgraph.explain.wording import verdict
-from thoughtgraph.plural import counted
+from thoughtgraph.text.plural import counted
 
 
 def diff(inquiry: Inquiry, first: str, second: str) -> Answer:

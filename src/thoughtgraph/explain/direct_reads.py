@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from thoughtgraph.capture.entries import Entry
-from thoughtgraph.capture.touches import VAULT
 from thoughtgraph.explain.answers import Fact
-from thoughtgraph.explain.inquiry import Inquiry, of_kind
+from thoughtgraph.explain.query_context import Inquiry, of_kind
 from thoughtgraph.explain.timeline import READ_A_FILE, is_of_a_vault, touches_by
 from thoughtgraph.explain.wording import describe
-from thoughtgraph.vault.store import PRIVATE
+from thoughtgraph.timeline.access_index import VAULT
+from thoughtgraph.timeline.rows import Entry
+from thoughtgraph.vault.storage.store import PRIVATE
 
 # These ration one request. They say nothing against what was read before it.
 _RATIONS = ("max_units", "money_budget", "context_budget")

@@ -5,17 +5,17 @@ from typing import Literal
 
 import msgspec
 
-from thoughtgraph.capture.entries import Entry, Session
-from thoughtgraph.capture.touches import last_name
+from thoughtgraph.core.times import format_time
 from thoughtgraph.decisions import tables
 from thoughtgraph.decisions.records import Decision
 from thoughtgraph.explain.answers import short
-from thoughtgraph.explain.inquiry import Inquiry
+from thoughtgraph.explain.query_context import Inquiry
 from thoughtgraph.explain.reliance import ENDED, fate_of, review_flags
 from thoughtgraph.explain.timeline import basis_of, entry_ids, files_of, is_of_a_vault
 from thoughtgraph.ledger import Basis, Database
-from thoughtgraph.plural import counted
-from thoughtgraph.times import format_time
+from thoughtgraph.text.plural import counted
+from thoughtgraph.timeline.access_index import last_name
+from thoughtgraph.timeline.rows import Entry, Session
 
 # Nodes to a page.
 WINDOW = 200

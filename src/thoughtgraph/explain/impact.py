@@ -5,10 +5,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from thoughtgraph.capture.entries import Entry
 from thoughtgraph.decisions import tables
 from thoughtgraph.explain.answers import Answer, Fact, Section
-from thoughtgraph.explain.inquiry import (
+from thoughtgraph.explain.query_context import (
     RECEIVED,
     UNLIMITED,
     Inquiry,
@@ -20,8 +19,9 @@ from thoughtgraph.explain.inquiry import (
 from thoughtgraph.explain.reliance import Version, reliances
 from thoughtgraph.explain.timeline import WROTE_A_FILE, touches_by
 from thoughtgraph.explain.wording import describe, review_notes, session_use_fact
-from thoughtgraph.plural import counted
-from thoughtgraph.redact import storable
+from thoughtgraph.text.plural import counted
+from thoughtgraph.text.redact import storable
+from thoughtgraph.timeline.rows import Entry
 
 
 class _Reach(NamedTuple):

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
+from thoughtgraph.core.times import SECOND
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.inquiry import Inquiry, of_kind
-from thoughtgraph.plural import counted
-from thoughtgraph.times import SECOND
+from thoughtgraph.explain.query_context import Inquiry, of_kind
+from thoughtgraph.text.plural import counted
 
 # On each side, before a comparison is made.
 ENOUGH = 10

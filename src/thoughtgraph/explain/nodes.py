@@ -4,15 +4,15 @@ from collections.abc import Collection
 
 import msgspec
 
-from thoughtgraph.capture.entries import Entry, Session
 from thoughtgraph.decisions.records import Json
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.decisions import decision_view
-from thoughtgraph.explain.inquiry import Inquiry
-from thoughtgraph.explain.knowledge.as_seen import as_seen
+from thoughtgraph.explain.knowledge.record_diff import as_seen
+from thoughtgraph.explain.query_context import Inquiry
 from thoughtgraph.explain.reliance import fate_of, title_of
 from thoughtgraph.explain.timeline import touches_by, views_of
 from thoughtgraph.explain.traces import by_interest
+from thoughtgraph.timeline.rows import Entry, Session
 
 UNITS = 50
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from thoughtgraph.access.sign_in import not_an_operator
 from thoughtgraph.access.tokens import Holder
+from thoughtgraph.core.settings import Inspector
 from thoughtgraph.errors import ForbiddenError
 from thoughtgraph.explain.viewer import Viewer
-from thoughtgraph.settings import Inspector
 
 
 @dataclass(frozen=True)

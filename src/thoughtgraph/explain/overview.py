@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from thoughtgraph.capture.touches import VAULT
+from thoughtgraph.core.times import DAY, format_time
 from thoughtgraph.explain.sessions import SessionSummary, list_sessions
 from thoughtgraph.explain.traces import StoredTraces
 from thoughtgraph.explain.usage import (
@@ -19,7 +19,7 @@ from thoughtgraph.explain.usage import (
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
 from thoughtgraph.ledger.database import Row
-from thoughtgraph.times import DAY, format_time
+from thoughtgraph.timeline.access_index import VAULT
 
 WINDOWS = (1, 7, 30, 90, 365)
 TURN_BANDS = ("1-5", "6-20", "21-50", "51-100", "100+")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from thoughtgraph.capture.touches import VAULT, Touch
 from thoughtgraph.decisions.records import Decision
 from thoughtgraph.ledger import Basis, Database
-from thoughtgraph.vault import history
+from thoughtgraph.timeline.access_index import VAULT, Touch
+from thoughtgraph.vault.storage import history
 
 # The fates after which a record no longer stands.
 ENDED = ("withdrawn", "corrected")

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from thoughtgraph.capture.entries import Entry
 from thoughtgraph.context.traces import PlannedTrace
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.inquiry import Inquiry, of_kind
+from thoughtgraph.explain.query_context import Inquiry, of_kind
 from thoughtgraph.explain.traces import reproduces
 from thoughtgraph.explain.wording import verdict
 from thoughtgraph.gates import Trace
+from thoughtgraph.timeline.rows import Entry
 
 # Told how many traces are done, and how many there are.
 Progress = Callable[[int, int], None]

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from thoughtgraph.capture.entries import Entry, Session
+from thoughtgraph.core.settings import Requirement
+from thoughtgraph.core.times import format_time
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.audit import audit
-from thoughtgraph.explain.inquiry import Inquiry, Use
+from thoughtgraph.explain.query_context import Inquiry, Use
 from thoughtgraph.explain.timeline import touches_by
 from thoughtgraph.explain.traces import by_interest
 from thoughtgraph.explain.why import account_of
 from thoughtgraph.explain.wording import describe, entry_fact, use_fact, verdict
 from thoughtgraph.ledger.transaction import head_of
-from thoughtgraph.plural import counted
-from thoughtgraph.settings import Requirement
-from thoughtgraph.times import format_time
+from thoughtgraph.text.plural import counted
+from thoughtgraph.timeline.rows import Entry, Session
 
 _UNITS = 50
 _LEGEND = (

@@ -5,13 +5,13 @@ from itertools import islice
 
 import msgspec
 
-from thoughtgraph.capture.entries import SELECT_SESSIONS, Session
+from thoughtgraph.core.times import format_time
 from thoughtgraph.errors import InputError, NotFoundError
 from thoughtgraph.explain.timeline import matches, sessions_containing
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
-from thoughtgraph.redact import identifier
-from thoughtgraph.times import format_time
+from thoughtgraph.text.redact import identifier
+from thoughtgraph.timeline.rows import SELECT_SESSIONS, Session
 
 _NEWEST_FIRST = "ORDER BY started DESC, id DESC"
 

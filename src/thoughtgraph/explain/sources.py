@@ -2,9 +2,9 @@
 
 import msgspec
 
-from thoughtgraph.capture.moments import Probe
+from thoughtgraph.capture.events import Probe
+from thoughtgraph.core.times import format_time
 from thoughtgraph.ledger import Database
-from thoughtgraph.times import format_time
 
 
 class SourceView(msgspec.Struct):

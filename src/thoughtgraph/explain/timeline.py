@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 import msgspec
 
-from thoughtgraph.capture.entries import SELECT_ENTRIES, Entry
-from thoughtgraph.capture.touches import VAULT, Touch, touches_of
+from thoughtgraph.core.times import format_time
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Basis, Database
-from thoughtgraph.times import format_time
+from thoughtgraph.timeline.access_index import VAULT, Touch, touches_of
+from thoughtgraph.timeline.rows import SELECT_ENTRIES, Entry
 
 # Conditions on the entry `e`.
 READ_A_FILE = """e.kind = 'step' AND e.facts LIKE '%"read":["%'"""

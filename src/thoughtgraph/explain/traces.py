@@ -7,10 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from thoughtgraph.calls import beside
-from thoughtgraph.capture.entries import SELECT_ENTRIES, Entry
-from thoughtgraph.capture.harness import ReceivedTrace, ReceivedUnit
-from thoughtgraph.capture.touches import VAULT
+from thoughtgraph.capture.kcp.harness import ReceivedTrace, ReceivedUnit
 from thoughtgraph.context.traces import (
     DELIVERY,
     PROFILES,
@@ -20,13 +17,16 @@ from thoughtgraph.context.traces import (
     caveats,
     detail,
 )
+from thoughtgraph.core.times import format_time
 from thoughtgraph.explain.timeline import is_of_a_vault
 from thoughtgraph.gates import Manifest, Trace, plan, scan
 from thoughtgraph.gates.trace import funnel_of
 from thoughtgraph.kcp.summaries import reference
 from thoughtgraph.ledger import Basis, Database, read_blob
 from thoughtgraph.manifest import from_rules
-from thoughtgraph.times import format_time
+from thoughtgraph.recorder.tool_calls import beside
+from thoughtgraph.timeline.access_index import VAULT
+from thoughtgraph.timeline.rows import SELECT_ENTRIES, Entry
 
 _MANIFESTS_KEPT = 16
 
@@ -242,7 +242,7 @@ def _key(stored: PlannedTrace) -> object:
 def _manifest_of(db: Database, stored: PlannedTrace) -> Manifest:
     if stored.position is None:
         return from_rules(read_blob(db, stored.rules or ""))
-    from thoughtgraph.vault.as_manifest import manifest_at
+    from thoughtgraph.vault.read.as_manifest import manifest_at
 
     return manifest_at(db, stored.manifest, stored.position, stored.barred, stored.ask.as_of)
 

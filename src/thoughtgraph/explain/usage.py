@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from thoughtgraph.core.times import SECOND, format_time
 from thoughtgraph.ledger import Database
-from thoughtgraph.times import SECOND, format_time
 
 # Running one of these again is no sign that the first run went wrong.
 _ITERATIVE = frozenset("ls grep cat head find cd tail wc echo sort uniq cut".split())  # noqa: SIM905

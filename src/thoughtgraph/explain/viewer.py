@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from thoughtgraph.capture.entries import Session, from_host
-from thoughtgraph.capture.touches import VAULT
 from thoughtgraph.errors import ForbiddenError
 from thoughtgraph.ledger import Database
+from thoughtgraph.timeline.access_index import VAULT
+from thoughtgraph.timeline.rows import Session, from_host
 
 # A lookup's own text quotes the decision that it found, which may be another agent's.
 LOOKUP = "Retrieved a decision"

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 from thoughtgraph.context.traces import PROFILES, PlannedTrace
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.inquiry import Inquiry
+from thoughtgraph.explain.query_context import Inquiry
 from thoughtgraph.explain.replay import Progress, Recorded
 from thoughtgraph.gates import Manifest, plan
 from thoughtgraph.manifest import ManifestFile
-from thoughtgraph.plural import counted
+from thoughtgraph.text.plural import counted
 
 
 class _Move(NamedTuple):

@@ -3,17 +3,17 @@
 from collections.abc import Container
 from typing import NamedTuple
 
-from thoughtgraph.capture.entries import Entry
-from thoughtgraph.capture.touches import Touch
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.decisions import decision_at
-from thoughtgraph.explain.inquiry import UNLIMITED, Inquiry, Use, ambiguous, one_record
+from thoughtgraph.explain.query_context import UNLIMITED, Inquiry, Use, ambiguous, one_record
 from thoughtgraph.explain.reliance import Version, reliances
 from thoughtgraph.explain.timeline import READ_A_FILE, touches_by
 from thoughtgraph.explain.withheld import withheld_in
 from thoughtgraph.explain.wording import describe, entry_fact, review_notes, use_fact
-from thoughtgraph.plural import counted
-from thoughtgraph.redact import storable
+from thoughtgraph.text.plural import counted
+from thoughtgraph.text.redact import storable
+from thoughtgraph.timeline.access_index import Touch
+from thoughtgraph.timeline.rows import Entry
 
 # How far it looks back, unless everything is asked for.
 _READS = 400

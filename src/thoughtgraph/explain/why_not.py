@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from thoughtgraph.capture.entries import Entry
 from thoughtgraph.context.traces import PROFILES, detail
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.inquiry import Inquiry, ambiguous
+from thoughtgraph.explain.query_context import Inquiry, ambiguous
 from thoughtgraph.gates import ENFORCE, Ask, Manifest, Profile
 from thoughtgraph.gates.remedy import Obstacle, Remedy, remedy
-from thoughtgraph.redact import storable
+from thoughtgraph.text.redact import storable
+from thoughtgraph.timeline.rows import Entry
 
 
 def why_not(inquiry: Inquiry, name: str, session: int | None = None) -> Answer:

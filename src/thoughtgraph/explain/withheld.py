@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from thoughtgraph.capture.entries import Entry
 from thoughtgraph.context.traces import detail
 from thoughtgraph.explain.answers import Section
-from thoughtgraph.explain.inquiry import Inquiry
+from thoughtgraph.explain.query_context import Inquiry
+from thoughtgraph.timeline.rows import Entry
 
 
 class _Stop(NamedTuple):

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from thoughtgraph.capture.entries import Entry
 from thoughtgraph.decisions.records import Decision
 from thoughtgraph.explain.answers import Fact, short
-from thoughtgraph.explain.inquiry import Inquiry, Use
+from thoughtgraph.explain.query_context import Inquiry, Use
 from thoughtgraph.explain.reliance import fate_of, review_flags, title_of
 from thoughtgraph.explain.timeline import basis_of
+from thoughtgraph.timeline.rows import Entry
 
 _VERBS = {
     "given": "was given",

@@ -3,7 +3,7 @@
 from thoughtgraph.gates.cascade import ENGINE_VERSION, plan, scan
 from thoughtgraph.gates.enforce import ENFORCE
 from thoughtgraph.gates.model import Ask, Manifest, Unit
-from thoughtgraph.gates.run import Profile
+from thoughtgraph.gates.profile import Profile
 from thoughtgraph.gates.skips import Skip
 from thoughtgraph.gates.trace import Trace
 from thoughtgraph.gates.wording import GATE_MEANINGS, caveats, detail

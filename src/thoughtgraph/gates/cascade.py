@@ -8,7 +8,7 @@ from thoughtgraph.gates.enforce import ENFORCE
 from thoughtgraph.gates.index import index_of
 from thoughtgraph.gates.matching import WordMatcher
 from thoughtgraph.gates.model import Ask, Manifest
-from thoughtgraph.gates.run import Profile, Run
+from thoughtgraph.gates.profile import Profile, Run
 from thoughtgraph.gates.skips import Irrelevant, Skip
 from thoughtgraph.gates.trace import Trace
 

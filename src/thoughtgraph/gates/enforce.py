@@ -5,7 +5,7 @@ from decimal import Context
 from thoughtgraph.gates import skips
 from thoughtgraph.gates.matching import WordMatcher
 from thoughtgraph.gates.model import PaymentMethod, Unit
-from thoughtgraph.gates.run import Profile, Run
+from thoughtgraph.gates.profile import Profile, Run
 from thoughtgraph.gates.skips import Skip
 
 FREE = PaymentMethod("free")

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from thoughtgraph.gates.matching import WEIGHTS, fields_of
 from thoughtgraph.gates.model import Manifest, Unit
-from thoughtgraph.gates.words import Term, keys_of
+from thoughtgraph.text.words import Term, keys_of
 
 _Postings = dict[str, list[int]]
 # Past this many changed units, indexing afresh may be quicker.

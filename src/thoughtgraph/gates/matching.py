@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple, Protocol
 
 from thoughtgraph.gates.model import Unit
-from thoughtgraph.gates.words import keys_of, terms_of
+from thoughtgraph.text.words import keys_of, terms_of
 
 # What a term earns in the intent, in the triggers, and in the id or path.
 WEIGHTS = (3, 4, 2)

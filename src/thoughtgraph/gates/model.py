@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from thoughtgraph.errors import InputError
-from thoughtgraph.gates.extras import ActionScope, KcpOptions, Reference, Serving, Signing
+from thoughtgraph.gates.kcp_fields import ActionScope, KcpOptions, Reference, Serving, Signing
 
 Access = Literal["public", "authenticated", "restricted"]
 

@@ -11,7 +11,7 @@ from typing import Any
 from thoughtgraph.gates import enforce, skips
 from thoughtgraph.gates.cascade import plan, scan
 from thoughtgraph.gates.model import Ask, Manifest, Temporal, Unit
-from thoughtgraph.gates.run import Profile
+from thoughtgraph.gates.profile import Profile
 from thoughtgraph.gates.trace import Trace
 
 # After this many small raises of a budget, it is lifted.

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from thoughtgraph.gates.model import Unit
-from thoughtgraph.gates.run import Run
+from thoughtgraph.gates.profile import Run
 from thoughtgraph.gates.skips import Irrelevant, Skip
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from thoughtgraph.gates import enforce, skips
 from thoughtgraph.gates.model import Unit
-from thoughtgraph.gates.run import Run
+from thoughtgraph.gates.profile import Run
 from thoughtgraph.gates.trace import Trace
 
 # Completes "This gate stops a unit that …".

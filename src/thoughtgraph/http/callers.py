@@ -5,7 +5,7 @@ from starlette.requests import HTTPConnection
 
 from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
-from thoughtgraph.redact import identifier
+from thoughtgraph.text.redact import identifier
 
 
 def services_of(request: HTTPConnection) -> Services:

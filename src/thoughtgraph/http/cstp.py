@@ -11,12 +11,12 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
-from thoughtgraph.capture import payloads
-from thoughtgraph.decisions import methods
+from thoughtgraph.decisions.cstp import methods
 from thoughtgraph.decisions.records import Json, stamp
 from thoughtgraph.errors import ForbiddenError, InputError, NotFoundError, StorageError
 from thoughtgraph.http.bodies import read_body
 from thoughtgraph.http.callers import agent_of, services_of
+from thoughtgraph.text import json_input
 
 _LIMIT = 4 * 1024 * 1024
 _NAMES = [f"cstp.{name}" for name in methods.METHODS]
@@ -55,7 +55,7 @@ async def get_agent_card(request: Request) -> Response:
 
 def _answer(services: Services, caller: Caller, raw: bytes) -> Json:
     try:
-        call = payloads.decode(raw, object, "cstp")
+        call = json_input.decode(raw, object, "cstp")
     except InputError:
         return _failure(None, -32700, "Invalid JSON")
     if not isinstance(call, dict):

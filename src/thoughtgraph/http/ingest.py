@@ -9,9 +9,9 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from thoughtgraph.app.owning import claim, require_own_sessions
-from thoughtgraph.app.receiving import client_events, receive_hook
-from thoughtgraph.capture import harness
+from thoughtgraph.app.ingest import client_events, receive_hook
+from thoughtgraph.app.session_ownership import claim, require_own_sessions
+from thoughtgraph.capture.kcp import harness
 from thoughtgraph.http.bodies import parsed, read_body
 from thoughtgraph.http.callers import sender_of, services_of
 from thoughtgraph.ledger import Event, Transaction

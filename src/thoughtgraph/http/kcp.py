@@ -4,7 +4,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from thoughtgraph.app.receiving import filter_output
+from thoughtgraph.app.ingest import filter_output
 from thoughtgraph.errors import ForbiddenError
 from thoughtgraph.explain.operators import operator_of
 from thoughtgraph.explain.usage import usage_events

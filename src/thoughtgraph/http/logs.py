@@ -4,8 +4,8 @@ import json
 import logging
 import traceback
 
-from thoughtgraph.redact import Redactor
-from thoughtgraph.times import format_time
+from thoughtgraph.core.times import format_time
+from thoughtgraph.text.redact import Redactor
 
 
 class _Lines(logging.Formatter):

@@ -11,7 +11,7 @@ from thoughtgraph.errors import (
     TooLargeError,
     UnauthenticatedError,
 )
-from thoughtgraph.redact import storable
+from thoughtgraph.text.redact import storable
 
 
 def status_of(error: ThoughtgraphError) -> int:

@@ -16,11 +16,11 @@ from starlette.routing import Route
 
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import InputError, ThoughtgraphError
-from thoughtgraph.http import cstp, ingest, kcp, operating, otlp, tools
+from thoughtgraph.http import cstp, ingest, kcp, metrics, otlp, tools
 from thoughtgraph.http.base_path import BasePath
-from thoughtgraph.http.guard import Guard
 from thoughtgraph.http.limits import Limits
 from thoughtgraph.http.mcp import McpRoute
+from thoughtgraph.http.origin_check import Guard
 from thoughtgraph.http.replies import error_reply
 
 
@@ -28,12 +28,12 @@ def create_app(
     services: Services, host: str, groups: Sequence[str], pages: Sequence[Route]
 ) -> Starlette:
     mcp = McpRoute(services, groups)
-    settings, tally = services.settings.config.server, operating.Tally()
+    settings, tally = services.settings.config.server, metrics.Tally()
     app = Starlette(
         routes=[
             Route("/health", cstp.get_health),
-            Route("/ready", operating.get_ready),
-            Route("/metrics", operating.get_metrics),
+            Route("/ready", metrics.get_ready),
+            Route("/metrics", metrics.get_metrics),
             Route("/.well-known/agent.json", cstp.get_agent_card),
             Route("/cstp", cstp.post_cstp, methods=["POST"]),
             Route("/trace", ingest.post_trace, methods=["POST"]),
@@ -50,7 +50,7 @@ def create_app(
         ],
         middleware=[
             Middleware(BasePath, urlsplit(settings.public_url or "").path.rstrip("/")),
-            Middleware(operating.Counting, tally),
+            Middleware(metrics.Counting, tally),
             Middleware(Guard, host, settings.allowed_hosts, settings.public_url),
             Middleware(Limits),
         ],

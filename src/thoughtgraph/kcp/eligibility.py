@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from thoughtgraph.gates.extras import KcpOptions
+from thoughtgraph.gates.kcp_fields import KcpOptions
 from thoughtgraph.gates.model import PaymentMethod, Unit
-from thoughtgraph.gates.run import Run
+from thoughtgraph.gates.profile import Run
 from thoughtgraph.kcp.formats import Json, number, present
 from thoughtgraph.kcp.procedures import review
 

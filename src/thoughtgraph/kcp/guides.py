@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
+from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.errors import InputError
-from thoughtgraph.files import write_whole
 
 # A rewritten command is wrapped whole, so it must be one plain command.
 _PLAIN = re.compile(r"""(?:[^\s|&;<>()`$#\\'"]|[ \t]|'[^'\n]*'|"[^"`$\\\n]*")++""")

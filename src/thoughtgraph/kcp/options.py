@@ -8,7 +8,7 @@ import msgspec
 
 from thoughtgraph.errors import InputError
 from thoughtgraph.gates import Ask
-from thoughtgraph.gates.extras import KcpOptions
+from thoughtgraph.gates.kcp_fields import KcpOptions
 from thoughtgraph.kcp.formats import Json, present
 
 

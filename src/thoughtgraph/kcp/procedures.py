@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import dataclass, field
 
-from thoughtgraph.gates.extras import KcpOptions, SpendLimit
+from thoughtgraph.gates.kcp_fields import KcpOptions, SpendLimit
 from thoughtgraph.gates.model import Manifest, PlaybookStep, Unit
 from thoughtgraph.kcp.formats import Json, array, number, present
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from thoughtgraph.gates import enforce, skips
 from thoughtgraph.gates.model import Unit
-from thoughtgraph.gates.run import Profile, Run
+from thoughtgraph.gates.profile import Profile, Run
 from thoughtgraph.gates.skips import Skip
 from thoughtgraph.kcp.eligibility import assess, options_of
 from thoughtgraph.kcp.formats import money, number, tokens

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import Any
 
 from thoughtgraph.gates import Manifest, Trace, Unit, scan
-from thoughtgraph.gates.extras import Actions
-from thoughtgraph.gates.run import Run
+from thoughtgraph.gates.kcp_fields import Actions
+from thoughtgraph.gates.profile import Run
 from thoughtgraph.kcp import summaries, wording
 from thoughtgraph.kcp.eligibility import assess
 from thoughtgraph.kcp.formats import Json, number, present

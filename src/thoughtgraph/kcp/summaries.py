@@ -1,8 +1,8 @@
 """The parts of KCP's plan that are about the whole manifest."""
 
 from thoughtgraph.gates import Ask, Unit
-from thoughtgraph.gates.extras import Reference, Serving
-from thoughtgraph.gates.run import Run
+from thoughtgraph.gates.kcp_fields import Reference, Serving
+from thoughtgraph.gates.profile import Run
 from thoughtgraph.kcp.eligibility import assess, can_attest, options_of
 from thoughtgraph.kcp.formats import Json, array, money, number, present, tokens
 

@@ -2,7 +2,7 @@
 
 from thoughtgraph.gates import Trace, Unit, skips
 from thoughtgraph.gates.model import Temporal
-from thoughtgraph.gates.run import Run
+from thoughtgraph.gates.profile import Run
 from thoughtgraph.kcp.eligibility import HELD, assess
 from thoughtgraph.kcp.formats import array
 from thoughtgraph.kcp.profile import as_of

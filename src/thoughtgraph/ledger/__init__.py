@@ -2,7 +2,7 @@
 
 from thoughtgraph.ledger.database import Database
 from thoughtgraph.ledger.events import Basis, Body, Event
-from thoughtgraph.ledger.store import Ledger
+from thoughtgraph.ledger.ledger import Ledger
 from thoughtgraph.ledger.transaction import Projection, Transaction, read_blob
 
 __all__ = [

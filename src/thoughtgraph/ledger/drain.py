@@ -10,13 +10,13 @@ from typing import Annotated
 
 import msgspec
 
-from thoughtgraph import spool
-from thoughtgraph.files import write_whole
-from thoughtgraph.home import make_private_folder
+from thoughtgraph.core.atomic_write import write_whole
+from thoughtgraph.core.data_folder import make_private_folder
+from thoughtgraph.core.times import LATEST
 from thoughtgraph.ledger.events import Basis, Body, Event, redacted
-from thoughtgraph.ledger.store import Ledger
-from thoughtgraph.redact import Redactor, identifier
-from thoughtgraph.times import LATEST
+from thoughtgraph.ledger.ledger import Ledger
+from thoughtgraph.recorder import spool
+from thoughtgraph.text.redact import Redactor, identifier
 
 SET_ASIDE = "unreadable.txt"
 

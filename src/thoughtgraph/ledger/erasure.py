@@ -7,7 +7,7 @@ import msgspec
 
 from thoughtgraph.ledger.database import Database
 from thoughtgraph.ledger.events import Body, Event
-from thoughtgraph.redact import identifier
+from thoughtgraph.text.redact import identifier
 
 # The first and the last `seq` of a run of events.
 Run = tuple[int, int]

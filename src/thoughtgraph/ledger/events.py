@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from thoughtgraph.redact import LONGEST_ID, Redactor, identifier
+from thoughtgraph.text.redact import LONGEST_ID, Redactor, identifier
 
 Basis = Literal["observed", "inferred", "reported"]
 

@@ -14,7 +14,7 @@ import psycopg
 from psycopg.pq import TransactionStatus
 
 from thoughtgraph.ledger.database import Database, Mode, Row, Words
-from thoughtgraph.redact import storable
+from thoughtgraph.text.redact import storable
 
 # A tsvector forgets positions in a long text, so phrases are looked for in the text beside it.
 TEXT_INDEX = """CREATE TABLE {name} (

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from thoughtgraph.core.data_folder import make_private_folder
 from thoughtgraph.errors import StorageError
-from thoughtgraph.home import make_private_folder
 from thoughtgraph.ledger.database import Database
 from thoughtgraph.ledger.engine import busy, refuse_newer
 from thoughtgraph.ledger.migrations import MIGRATIONS, TEXT_INDEXES, statements

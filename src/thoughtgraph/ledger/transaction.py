@@ -8,13 +8,13 @@ from functools import cached_property, lru_cache
 
 import msgspec
 
+from thoughtgraph.core.times import Clock
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger import chain
 from thoughtgraph.ledger.database import Database, Row
 from thoughtgraph.ledger.erasure import Erased, note_barred, without_barred
 from thoughtgraph.ledger.events import Body, Event, redacted
-from thoughtgraph.redact import Redactor, identifier
-from thoughtgraph.times import Clock
+from thoughtgraph.text.redact import Redactor, identifier
 
 _COLUMNS = (*chain.HEADER, "key", "salt", "hash", "body")
 _REBUILD_BATCH = 2000

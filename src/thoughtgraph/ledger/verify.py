@@ -13,10 +13,10 @@ import msgspec
 from thoughtgraph.errors import InputError, StorageError
 from thoughtgraph.ledger import chain
 from thoughtgraph.ledger.database import Database, Row
-from thoughtgraph.ledger.derived import disagreements
 from thoughtgraph.ledger.erasure import Erased, Run
-from thoughtgraph.ledger.store import Ledger
+from thoughtgraph.ledger.ledger import Ledger
 from thoughtgraph.ledger.transaction import read_blob
+from thoughtgraph.ledger.verify_tables import disagreements
 
 _MOST_PROBLEMS = 20
 

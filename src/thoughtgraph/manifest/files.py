@@ -10,8 +10,8 @@ from pathlib import Path
 
 import msgspec
 
+from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.errors import InputError
-from thoughtgraph.files import write_whole
 from thoughtgraph.gates import ENGINE_VERSION, Manifest, Unit
 from thoughtgraph.gates.index import WordIndex, index_of
 from thoughtgraph.manifest.documents import Document, read_document

@@ -12,7 +12,7 @@ from thoughtgraph.gates.model import (
     Temporal,
     Unit,
 )
-from thoughtgraph.manifest import extras, values
+from thoughtgraph.manifest import kcp_fields, values
 from thoughtgraph.manifest.block import Block, Findings, shown
 from thoughtgraph.manifest.encoding import decode
 from thoughtgraph.manifest.nodes import MAX_BYTES, Mapping, Quoted
@@ -71,11 +71,11 @@ def _manifest(root: Block) -> Manifest:
         payment=_payment(root),
         require_attestation=bool(needs and needs.get("require_attestation", values.flag)),
         trusted_providers=(needs and needs.get("trusted_providers", values.names)) or (),
-        authority_scale=extras.listed(root, "authority_level_scale"),
-        references=extras.references(root),
-        rate_limits=extras.rate_limits(root),
-        signing=extras.signing(root, trust),
-        serving=extras.serving(root),
+        authority_scale=kcp_fields.listed(root, "authority_level_scale"),
+        references=kcp_fields.references(root),
+        rate_limits=kcp_fields.rate_limits(root),
+        signing=kcp_fields.signing(root, trust),
+        serving=kcp_fields.serving(root),
     )
 
 
@@ -122,7 +122,7 @@ def _unit(block: Block) -> Unit:
         bytes=block.get("bytes", values.size),
         line=block.line_of("id"),
         authority_level=block.get("authority_level", values.name),
-        action_scope=extras.action_scope(block),
+        action_scope=kcp_fields.action_scope(block),
     )
 
 

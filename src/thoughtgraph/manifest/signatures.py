@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from thoughtgraph.errors import InputError
-from thoughtgraph.gates.extras import Signing
+from thoughtgraph.gates.kcp_fields import Signing
 from thoughtgraph.manifest.files import ManifestFile
 
 SCHEMES = ("ed25519", "eddsa")
@@ -43,7 +43,7 @@ def check_signature(file: ManifestFile, trust_key: str | None = None) -> Signatu
 
 
 def _check(file: ManifestFile, signing: Signing, trust_key: str | None) -> Signature:
-    from thoughtgraph import ed25519  # Slow to import, and most manifests are unsigned.
+    from thoughtgraph.core import ed25519  # Slow to import, and most manifests are unsigned.
 
     written = _material(signing.signature or "", file.path.parent, "signature")
     envelope = json.loads(written) if written.lstrip().startswith(b"{") else {}

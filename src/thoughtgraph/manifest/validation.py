@@ -7,16 +7,16 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from thoughtgraph.gates.extras import Actions
+from thoughtgraph.gates.kcp_fields import Actions
 from thoughtgraph.gates.matching import fields_of
 from thoughtgraph.gates.model import Manifest, Unit
-from thoughtgraph.gates.words import keys_of
 from thoughtgraph.manifest.block import Block
 from thoughtgraph.manifest.documents import UnavailableError, path_of
 from thoughtgraph.manifest.files import ManifestFile, locate, read_source
 from thoughtgraph.manifest.problems import ManifestError, Problem
 from thoughtgraph.manifest.reader import read_manifest
 from thoughtgraph.manifest.signatures import SCHEMES, check_signature
+from thoughtgraph.text.words import keys_of
 
 Level = Literal["error", "warning"]
 # A level, the key whose line is meant, and the message.

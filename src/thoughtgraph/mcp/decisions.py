@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from thoughtgraph.decisions import methods, params
+from thoughtgraph.decisions.cstp import methods, params
 from thoughtgraph.decisions.records import CATEGORIES, REASON_TYPES, STAKES, Json
 from thoughtgraph.mcp.tools import Tool
 

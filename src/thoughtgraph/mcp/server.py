@@ -19,7 +19,7 @@ from thoughtgraph.app.services import Services
 from thoughtgraph.errors import ThoughtgraphError
 from thoughtgraph.mcp.groups import tool_named, tools_in
 from thoughtgraph.mcp.tools import Tool
-from thoughtgraph.redact import identifier, storable
+from thoughtgraph.text.redact import identifier, storable
 
 _INSTRUCTIONS = {
     "context": "Before you start on a task, call load_context with it.",

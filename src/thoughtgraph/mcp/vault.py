@@ -9,18 +9,10 @@ from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import InputError
 from thoughtgraph.mcp.tools import Tool
-from thoughtgraph.vault import (
-    attaching,
-    editing,
-    finding,
-    lifecycle,
-    maintenance,
-    reading,
-    remembering,
-    status,
-    writing,
-)
 from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.admin import maintenance
+from thoughtgraph.vault.read import record, search, status
+from thoughtgraph.vault.write import attachments, claims, edits, lifecycle, new_records
 
 
 class _VaultTool(Tool):
@@ -75,52 +67,52 @@ VAULT = (
     ),
     _tool(
         "vault_find",
-        finding.Query,
-        finding.find,
+        search.Query,
+        search.find,
         "Search records by keyword, look one up by exact id, title or alias, or list them. Cite"
         " a record by its `link`.",
     ),
     _tool(
         "vault_read",
-        reading.Reading,
-        reading.read,
+        record.Reading,
+        record.read,
         "One record, with its evidence, revision and hash.",
     ),
     _tool(
         "vault_connections",
-        reading.Connections,
-        reading.connections,
+        record.Connections,
+        record.connections,
         "A record's relationships, claims, dependents, links or backlinks.",
     ),
     _tool(
         "vault_timeline",
-        reading.Timeline,
-        reading.timeline,
+        record.Timeline,
+        record.timeline,
         "Dated records in a range, on one day or week, or an entity's last.",
     ),
     _tool(
         "vault_evidence",
-        reading.Passage,
-        reading.passage,
+        record.Passage,
+        record.passage,
         "A verified passage, or the bytes, of an original that a record cites.",
     ),
     _tool(
         "vault_history",
-        reading.Past,
-        reading.past,
+        record.Past,
+        record.past,
         "Revisions, the text of one, a request's receipt, or whether a source has changed.",
     ),
     _tool(
         "vault_remember",
-        remembering.Remembering,
-        remembering.remember,
+        claims.Remembering,
+        claims.remember,
         "Save claims with the words that they came from. The easy way to write.",
         writes=True,
     ),
     _tool(
         "vault_write",
-        writing.Batch,
-        writing.write,
+        new_records.Batch,
+        new_records.write,
         "Save records, all or none. Every `input` has title and body. page: type, fields, aliases,"
         " tags, source {text, attribution}; to change one, id, expectedRevision and expectedHash."
         " claim: claim_kind, assertion_origin, attribution, evidence, entities. relationship: from,"
@@ -131,8 +123,8 @@ VAULT = (
     ),
     _tool(
         "vault_edit",
-        editing.Edit,
-        editing.edit,
+        edits.Edit,
+        edits.edit,
         "Change part of a record. body: start, end, text, reason. extract: heading, summary,"
         " destination. annotate: annotations, entities, evidence, reason. evidence: form or"
         " evidence. recall: recall.",
@@ -140,8 +132,8 @@ VAULT = (
     ),
     _tool(
         "vault_attach",
-        attaching.Attachment,
-        attaching.attach,
+        attachments.Attachment,
+        attachments.attach,
         "Retain a workspace file, or bytes in chunks under one requestId, to cite as evidence.",
         writes=True,
     ),

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from thoughtgraph.core.times import parse_time
 from thoughtgraph.decisions.records import Json
-from thoughtgraph.plural import counted
 from thoughtgraph.terminal.text import Line, fields, local, plain
-from thoughtgraph.times import parse_time
+from thoughtgraph.text.plural import counted
 
 _OUTCOMES = {"success": "green", "partial": "yellow", "failure": "red", "abandoned": "red"}
 _MOST_FOUND = 5

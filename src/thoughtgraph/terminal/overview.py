@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from thoughtgraph.explain.overview import TURN_BANDS, Overview
 from thoughtgraph.explain.usage import LARGE_CONTEXT, GuidanceEffects, Search, UsageFigures
-from thoughtgraph.plural import counted
 from thoughtgraph.terminal.sessions import session_table
 from thoughtgraph.terminal.text import Line, bar, cut, local, padded, plain
+from thoughtgraph.text.plural import counted
 
 _ALERT = 0.2
 

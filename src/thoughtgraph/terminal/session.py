@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from thoughtgraph.explain.show import SessionView
-from thoughtgraph.plural import counted
 from thoughtgraph.terminal.decisions import decision_lines
 from thoughtgraph.terminal.text import (
     Line,
@@ -14,6 +13,7 @@ from thoughtgraph.terminal.text import (
 )
 from thoughtgraph.terminal.timeline import attempt_line, entry_line, grouped_attempts
 from thoughtgraph.terminal.traces import trace_lines
+from thoughtgraph.text.plural import counted
 
 NO_TRACES = "No traces in this session. To record which documents the gates give for a task:"
 

@@ -1,8 +1,8 @@
 """Steps and the activity between them: one line each, and in full."""
 
 from thoughtgraph.explain.timeline import ActivityView, EntryView, StepView
-from thoughtgraph.plural import counted
 from thoughtgraph.terminal.text import Line, fields, local, plain
+from thoughtgraph.text.plural import counted
 
 _MARKS = {"ok": ("✓", "green"), "failed": ("✗", "red"), "unknown": ("?", "yellow")}
 _STATUS_WORDS = {"unknown": "unknown: no result was seen"}

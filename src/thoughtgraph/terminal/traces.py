@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from thoughtgraph.explain.traces import GateView, TraceView, UnitView
 from thoughtgraph.gates import GATE_MEANINGS
-from thoughtgraph.plural import counted
 from thoughtgraph.terminal.text import Line, bar, fields, local, padded, plain
+from thoughtgraph.text.plural import counted
 
 # Of the units that one gate skipped, this many are listed unless all are asked for.
 UNITS_PER_GATE = 20

@@ -14,9 +14,9 @@ from thoughtgraph.errors import ThoughtgraphError
 from thoughtgraph.explain.audit import audit
 from thoughtgraph.explain.insights import insights
 from thoughtgraph.explain.replay import replay
-from thoughtgraph.plural import counted
 from thoughtgraph.terminal.answers import answer_lines
 from thoughtgraph.terminal.text import Line
+from thoughtgraph.text.plural import counted
 from thoughtgraph.tui.browser import Browser
 from thoughtgraph.tui.dashboard import Dashboard
 from thoughtgraph.tui.dialogs import HELP, Dialog

@@ -8,12 +8,12 @@ from textual.widgets import Static
 
 from thoughtgraph.app.questions import Question
 from thoughtgraph.app.services import Services
+from thoughtgraph.core.times import SECOND, to_datetime
 from thoughtgraph.explain.sessions import SessionSummary, list_sessions
 from thoughtgraph.explain.timeline import matches, sessions_containing
-from thoughtgraph.plural import counted
 from thoughtgraph.terminal.sessions import NOTHING_YET
 from thoughtgraph.terminal.text import Line, folder_name, local, plain
-from thoughtgraph.times import SECOND, to_datetime
+from thoughtgraph.text.plural import counted
 from thoughtgraph.tui.panes import Decisions, Pane, Steps
 from thoughtgraph.tui.rows import Rows, rich_text
 

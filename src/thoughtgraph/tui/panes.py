@@ -13,12 +13,12 @@ from thoughtgraph.explain.sessions import SessionSummary, find_session
 from thoughtgraph.explain.timeline import ActivityView, EntryView, matches
 from thoughtgraph.explain.traces import StoredTraces, TraceView
 from thoughtgraph.ledger import Database, Ledger
-from thoughtgraph.plural import counted
 from thoughtgraph.terminal import traces
 from thoughtgraph.terminal.decisions import decision_detail, decision_lines
 from thoughtgraph.terminal.session import NO_TRACES, plan_command
 from thoughtgraph.terminal.text import Line, local, plain
 from thoughtgraph.terminal.timeline import attempt_line, entry_detail, entry_line, grouped_attempts
+from thoughtgraph.text.plural import counted
 
 _STEPS_PER_PAGE = 200
 _TRACES_PER_PAGE = 10

@@ -13,16 +13,16 @@ from urllib.parse import quote, urlencode
 
 from thoughtgraph.access import Caller
 from thoughtgraph.access.tokens import check_agent_name
+from thoughtgraph.core.settings import Config
 from thoughtgraph.errors import ForbiddenError, InputError, StorageError
 from thoughtgraph.ledger import Event, Ledger, Transaction
-from thoughtgraph.settings import Config
-from thoughtgraph.vault.catalog import Catalog
-from thoughtgraph.vault.frontmatter import Json
-from thoughtgraph.vault.history import Activity, Seen
-from thoughtgraph.vault.partition import Partition
-from thoughtgraph.vault.records import Record
-from thoughtgraph.vault.registry import Registry, RegistryChanged, StoreEntry, read_registry
-from thoughtgraph.vault.store import PRIVATE, STORES, Store, create_store
+from thoughtgraph.vault.format.frontmatter import Json
+from thoughtgraph.vault.format.records import Record
+from thoughtgraph.vault.storage.catalog import Catalog
+from thoughtgraph.vault.storage.history import Activity, Seen
+from thoughtgraph.vault.storage.partition import Partition
+from thoughtgraph.vault.storage.registry import Registry, RegistryChanged, StoreEntry, read_registry
+from thoughtgraph.vault.storage.store import PRIVATE, STORES, Store, create_store
 
 T = TypeVar("T")
 _MARKDOWN_ESCAPES = str.maketrans({mark: f"\\{mark}" for mark in "\\[]<>`*"})

@@ -11,7 +11,7 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from thoughtgraph.vault.links import WIKILINK, Link, markdown_link, wikilink
+from thoughtgraph.vault.format.links import WIKILINK, Link, markdown_link, wikilink
 
 # Past this, the rest is shown as it is written. Parsing takes about a second a megabyte.
 _MOST_PARSED = 60_000

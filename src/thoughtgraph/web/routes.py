@@ -7,8 +7,8 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.web.changes import changes, status
-from thoughtgraph.web.serving import Page, View, endpoint, guarded
+from thoughtgraph.web.handlers import Page, View, endpoint, guarded
+from thoughtgraph.web.live_updates import changes, status
 from thoughtgraph.web.sign_in import sign_in, sign_out
 from thoughtgraph.web.views import activity, decisions, knowledge, playground, questions, sessions
 

@@ -7,11 +7,11 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from thoughtgraph.access.sign_in import COOKIE_LIFE, redeem_code, redeem_token
+from thoughtgraph.core.times import SECOND
 from thoughtgraph.errors import ThoughtgraphError, UnauthenticatedError
 from thoughtgraph.http.bodies import read_body
 from thoughtgraph.http.callers import services_of
-from thoughtgraph.times import SECOND
-from thoughtgraph.web.serving import (
+from thoughtgraph.web.handlers import (
     base_of,
     cookie_name,
     error_page,

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
-from thoughtgraph.calls import ARGUMENTS_LIMIT, TITLE_LIMIT, describe
-from thoughtgraph.capture.moments import Step
+from thoughtgraph.capture.events import Step
 from thoughtgraph.capture.otlp.spans import Document, Retrieval, Span
 from thoughtgraph.capture.otlp.wire import Attributes, WireSpan
+from thoughtgraph.core.times import LATEST
 from thoughtgraph.ledger import Event
-from thoughtgraph.redact import Redactor
-from thoughtgraph.times import LATEST
+from thoughtgraph.recorder.tool_calls import ARGUMENTS_LIMIT, TITLE_LIMIT, describe
+from thoughtgraph.text.redact import Redactor
 
 _SESSION = ("gen_ai.conversation.id", "session.id")
 _CLAUDE_CALL, _CLAUDE_EXECUTION = "claude_code.tool", "claude_code.tool.execution"

@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from thoughtgraph.capture.entries import Entry, Session
-from thoughtgraph.capture.moments import Step
-from thoughtgraph.capture.otlp.ancestry import span_key
-from thoughtgraph.capture.timeline import Moment, Timeline
+from thoughtgraph.capture.events import Step
 from thoughtgraph.ledger import Event
+from thoughtgraph.timeline.projection import Moment, Timeline
+from thoughtgraph.timeline.rows import Entry, Session
+from thoughtgraph.timeline.span_sessions import span_key
 
 
 class Document(msgspec.Struct, omit_defaults=True):

@@ -9,8 +9,8 @@ import msgspec
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from thoughtgraph.capture import payloads
 from thoughtgraph.errors import InputError
+from thoughtgraph.text import json_input
 
 Attributes = dict[str, Any]
 
@@ -119,7 +119,7 @@ class _Request(_Json):
 
 
 def from_json(raw: bytes) -> Iterator[WireSpan]:
-    for group in payloads.decode(raw or b"{}", _Request, "otlp").resource_spans or ():
+    for group in json_input.decode(raw or b"{}", _Request, "otlp").resource_spans or ():
         resource = _json_attributes(group.resource.attributes if group.resource else None)
         for scope in group.scope_spans or ():
             for span in scope.spans or ():

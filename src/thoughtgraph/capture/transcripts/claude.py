@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from thoughtgraph.calls import PATH_LIMIT, TITLE_LIMIT, exit_code_of, title_of
-from thoughtgraph.capture.moments import Compaction, Given, Prompt, SessionNote
+from thoughtgraph.capture.events import Compaction, Given, Prompt, SessionNote
 from thoughtgraph.capture.transcripts.reader import Bookmark, Reader, text
-from thoughtgraph.redact import Redactor
+from thoughtgraph.recorder.tool_calls import PATH_LIMIT, TITLE_LIMIT, exit_code_of, title_of
+from thoughtgraph.text.redact import Redactor
 
 _NOTHING = Raw(b"null")
 _OWN_TYPES = ("summary", "file-history-snapshot", "queue-operation")

@@ -7,9 +7,15 @@ from typing import Any
 
 import msgspec
 
-from thoughtgraph.calls import PATH_LIMIT, TITLE_LIMIT, absolute, exit_code_of, title_of
-from thoughtgraph.capture.moments import Compaction, Given, Prompt, SessionNote
+from thoughtgraph.capture.events import Compaction, Given, Prompt, SessionNote
 from thoughtgraph.capture.transcripts.reader import Reader, text
+from thoughtgraph.recorder.tool_calls import (
+    PATH_LIMIT,
+    TITLE_LIMIT,
+    absolute,
+    exit_code_of,
+    title_of,
+)
 
 _TYPES = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
 _CALL_ENDS = ("exec_command_end", "mcp_tool_call_end", "patch_apply_end")

@@ -12,10 +12,10 @@ import msgspec
 
 from thoughtgraph.capture.transcripts.formats import READERS, recognise, starts_like_json
 from thoughtgraph.capture.transcripts.lines import MAX_LINE, READ_ERRORS, Lines, salvage
-from thoughtgraph.capture.transcripts.placing import Passage, place
+from thoughtgraph.capture.transcripts.ordering import Passage, place
 from thoughtgraph.capture.transcripts.reader import Bookmark, Reader
 from thoughtgraph.ledger import Event, Ledger, Transaction
-from thoughtgraph.redact import identifier, storable
+from thoughtgraph.text.redact import identifier, storable
 
 _BATCH = 4000
 _MOST_LINES_LISTED = 100

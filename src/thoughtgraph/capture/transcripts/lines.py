@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, cast
 
-from thoughtgraph.redact import storable
+from thoughtgraph.text.redact import storable
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 
 import msgspec
 
-from thoughtgraph.calls import PATH_LIMIT, describe
-from thoughtgraph.capture.moments import Status, Step
-from thoughtgraph.capture.timeline import Moment
+from thoughtgraph.capture.events import Status, Step
+from thoughtgraph.core.times import parse_time
 from thoughtgraph.ledger import Event
-from thoughtgraph.redact import Redactor, identifier
-from thoughtgraph.times import parse_time
+from thoughtgraph.recorder.tool_calls import PATH_LIMIT, describe
+from thoughtgraph.text.redact import Redactor, identifier
+from thoughtgraph.timeline.projection import Moment
 
 
 class Bookmark(msgspec.Struct, omit_defaults=True):

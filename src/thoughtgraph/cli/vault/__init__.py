@@ -2,10 +2,10 @@
 
 import click
 
-from thoughtgraph.cli.vault import changing, looking
+from thoughtgraph.cli.vault import read, write
 
 
-@click.group(commands=[*looking.COMMANDS, *changing.COMMANDS])
+@click.group(commands=[*read.COMMANDS, *write.COMMANDS])
 def vault() -> None:
     """Look into an agent's vault, and look after it."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from thoughtgraph.decisions.guardrails.checking import Verdict
+from thoughtgraph.decisions.guardrails.check import Verdict
 from thoughtgraph.decisions.guardrails.rules import Breaker
 from thoughtgraph.decisions.records import Json, stamp
 from thoughtgraph.ledger import Database

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from thoughtgraph.decisions.guardrails.parsing import add_file
+from thoughtgraph.decisions.guardrails.parser import add_file
 from thoughtgraph.decisions.guardrails.rules import Problem, Rulebook
 from thoughtgraph.manifest import ManifestError
 from thoughtgraph.manifest.encoding import decode

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from thoughtgraph.capture.entries import SELECT_ENTRIES, Entry
-from thoughtgraph.times import format_time
+from thoughtgraph.core.times import format_time
+from thoughtgraph.timeline.rows import SELECT_ENTRIES, Entry
 from thoughtgraph.vault.access import Visit
-from thoughtgraph.vault.frontmatter import Json
+from thoughtgraph.vault.format.frontmatter import Json
 
 USUAL = 40
 MOST = 50

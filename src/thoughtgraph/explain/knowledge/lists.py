@@ -4,10 +4,11 @@ from collections import defaultdict
 
 import msgspec
 
-from thoughtgraph.vault import finding, history
 from thoughtgraph.vault.access import Visit
-from thoughtgraph.vault.frontmatter import Json
-from thoughtgraph.vault.records import Record
+from thoughtgraph.vault.format.frontmatter import Json
+from thoughtgraph.vault.format.records import Record
+from thoughtgraph.vault.read import search
+from thoughtgraph.vault.storage import history
 
 RECENT = 20
 PER_PAGE = {"page": 50, "claim": 20, "relationship": 50}
@@ -37,12 +38,12 @@ def recent(visit: Visit, upper: int | None, before: int | None) -> Json:
     return {"entries": entries, "upper": upper, "nextBefore": following}
 
 
-def browse(visit: Visit, query: finding.Query) -> Json:
+def browse(visit: Visit, query: search.Query) -> Json:
     kind = query.kind or "page"
     asked = msgspec.structs.replace(
         query, limit=PER_PAGE[kind], include_cards=True, include_endpoints=True
     )
-    found = finding.listing(visit, asked)
+    found = search.listing(visit, asked)
     # A claim's kinds are not in the vocabulary.
     definitions = {} if kind == "claim" else visit.catalog.vocabulary.definitions
     groups: dict[str, list[Json]] = defaultdict(list)
@@ -56,7 +57,7 @@ def browse(visit: Visit, query: finding.Query) -> Json:
 
 
 def suggestions(visit: Visit, name: str) -> list[Json]:
-    hits: list[Json] = finding.lookup(visit, finding.Query(query=name, limit=10))["hits"]
+    hits: list[Json] = search.lookup(visit, search.Query(query=name, limit=10))["hits"]
     return hits
 
 

@@ -6,11 +6,13 @@ from typing import Any
 import msgspec
 
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.vault import history, reading, status
 from thoughtgraph.vault.access import Visit
-from thoughtgraph.vault.finding import card
-from thoughtgraph.vault.frontmatter import Json, body_of, split
-from thoughtgraph.vault.records import Record, length, sliced
+from thoughtgraph.vault.format.frontmatter import Json, body_of, split
+from thoughtgraph.vault.format.records import Record, length, sliced
+from thoughtgraph.vault.read import record as reading
+from thoughtgraph.vault.read import status
+from thoughtgraph.vault.read.search import card
+from thoughtgraph.vault.storage import history
 
 # Of each list, unless all are asked for. A claim's evidence is checked each time that it is shown.
 MOST = 50

@@ -7,11 +7,11 @@ from thoughtgraph.access import Caller
 from thoughtgraph.errors import ForbiddenError, InputError, ThoughtgraphError
 from thoughtgraph.explain.viewer import Viewer
 from thoughtgraph.vault.access import Vaults, Visit
-from thoughtgraph.vault.frontmatter import Json
-from thoughtgraph.vault.maintenance import schedule_state
-from thoughtgraph.vault.membership import Change
-from thoughtgraph.vault.registry import StoreEntry
-from thoughtgraph.vault.store import PRIVATE
+from thoughtgraph.vault.admin.maintenance import schedule_state
+from thoughtgraph.vault.admin.membership import Change
+from thoughtgraph.vault.format.frontmatter import Json
+from thoughtgraph.vault.storage.registry import StoreEntry
+from thoughtgraph.vault.storage.store import PRIVATE
 
 T = TypeVar("T")
 

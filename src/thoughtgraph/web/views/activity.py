@@ -3,7 +3,7 @@
 from thoughtgraph.explain.knowledge import activity, record
 from thoughtgraph.explain.sessions import agent_of_knowledge
 from thoughtgraph.vault.access import Visit
-from thoughtgraph.web.calls import Call, Json
+from thoughtgraph.web.request import Call, Json
 from thoughtgraph.web.views.knowledge import in_store
 
 

@@ -1,8 +1,8 @@
 """The list of decisions, and one of them."""
 
-from thoughtgraph.decisions import params
+from thoughtgraph.decisions.cstp import params
 from thoughtgraph.explain.decisions import decision_figures, decision_named, list_decisions
-from thoughtgraph.web.calls import Call, Json, paging
+from thoughtgraph.web.request import Call, Json, paging
 
 
 def listing(call: Call) -> Json:

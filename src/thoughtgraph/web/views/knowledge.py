@@ -8,7 +8,6 @@ from urllib.parse import quote
 
 from starlette.responses import Response, StreamingResponse
 
-from thoughtgraph.capture import payloads
 from thoughtgraph.errors import (
     ForbiddenError,
     InputError,
@@ -18,11 +17,14 @@ from thoughtgraph.errors import (
 )
 from thoughtgraph.explain.knowledge import lists, stores
 from thoughtgraph.explain.knowledge.record import MOST, record_view, unreadable
-from thoughtgraph.vault import finding, paths, reading, status
+from thoughtgraph.text import json_input
 from thoughtgraph.vault.access import Visit
-from thoughtgraph.vault.membership import Change, change_membership
-from thoughtgraph.web.address import Address
-from thoughtgraph.web.calls import Call, Json
+from thoughtgraph.vault.admin.membership import Change, change_membership
+from thoughtgraph.vault.read import record as reading
+from thoughtgraph.vault.read import search, status
+from thoughtgraph.vault.storage import paths
+from thoughtgraph.web.query_params import Address
+from thoughtgraph.web.request import Call, Json
 
 T = TypeVar("T")
 _FINDINGS = 100
@@ -113,7 +115,7 @@ def original(call: Call) -> Response:
 def membership(call: Call) -> Json:
     if not call.operator.is_admin:
         raise ForbiddenError("access.not-an-admin", "changing a store needs operator.admin")
-    change = payloads.decode(call.body, Change, "membership")
+    change = json_input.decode(call.body, Change, "membership")
     stores.require_may_change(call.services.vaults, call.viewer, change)
     return change_membership(call.services.vaults, change, "operator")
 
@@ -175,7 +177,7 @@ def _health(call: Call, visit: Visit, offset: int) -> Json:
     }
 
 
-def _query(address: Address) -> finding.Query:
+def _query(address: Address) -> search.Query:
     given: dict[str, Any]
     if address.view == "search":
         given = {"query": address.q, "since": address.since, "until": address.until}
@@ -185,15 +187,15 @@ def _query(address: Address) -> finding.Query:
         if address.kind == "claim" and address.origin:
             given["assertion_origin"] = address.origin
     lifecycle: Literal["all", "active"] = "all" if address.history else "active"
-    return finding.Query(lifecycle=lifecycle, offset=address.offset, **given)
+    return search.Query(lifecycle=lifecycle, offset=address.offset, **given)
 
 
 def _search(visit: Visit, address: Address) -> Json:
     restarted = bool(address.offset and address.snapshot not in ("", visit.snapshot))
     query = _query(replace(address, offset=0) if restarted else address)
     try:
-        finding.date_range(query.since, query.until)
-        found = finding.search(visit, query) if address.q.strip() else None
+        search.date_range(query.since, query.until)
+        found = search.search(visit, query) if address.q.strip() else None
     except InputError as error:
         return {"problem": error.message}
     except StorageError as error:

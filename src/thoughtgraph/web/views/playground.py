@@ -3,11 +3,11 @@
 from typing import Any
 
 from thoughtgraph.app.manifests import known_manifests, manifest_named, manifest_of_trace
-from thoughtgraph.capture import payloads
 from thoughtgraph.demo.playground import describe, evaluate
-from thoughtgraph.explain.inquiry import Inquiry
+from thoughtgraph.explain.query_context import Inquiry
 from thoughtgraph.gates import Ask, Manifest
-from thoughtgraph.web.calls import Call, Json
+from thoughtgraph.text import json_input
+from thoughtgraph.web.request import Call, Json
 
 
 def view(call: Call) -> Json:
@@ -22,7 +22,7 @@ def view(call: Call) -> Json:
 
 
 def result(call: Call) -> Json:
-    changes = payloads.decode(call.body, dict[str, Any], "playground")
+    changes = json_input.decode(call.body, dict[str, Any], "playground")
     with call.inquiry() as inquiry:
         return evaluate(*_start(call, inquiry), changes)
 

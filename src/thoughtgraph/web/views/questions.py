@@ -6,14 +6,14 @@ from starlette.responses import Response
 
 from thoughtgraph.app import questions
 from thoughtgraph.app.manifests import known_manifests, manifest_named
-from thoughtgraph.app.reporting import as_html, as_markdown
+from thoughtgraph.app.reports import as_html, as_markdown
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.answers import Answer
 from thoughtgraph.explain.audit import audit
 from thoughtgraph.explain.diff import diff
 from thoughtgraph.explain.impact import impact
-from thoughtgraph.explain.inquiry import Inquiry
 from thoughtgraph.explain.insights import insights
+from thoughtgraph.explain.query_context import Inquiry
 from thoughtgraph.explain.replay import replay
 from thoughtgraph.explain.report import session_report
 from thoughtgraph.explain.sessions import find_session
@@ -21,7 +21,7 @@ from thoughtgraph.explain.whatif import whatif
 from thoughtgraph.explain.why import why
 from thoughtgraph.explain.why_not import why_not
 from thoughtgraph.manifest import parse_manifest
-from thoughtgraph.web.calls import Call, Json
+from thoughtgraph.web.request import Call, Json
 
 # Each with the parameter that it cannot do without.
 _QUESTIONS = {

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection
 
-from thoughtgraph.capture.entries import Session
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain import overview as figures
 from thoughtgraph.explain.decisions import decision_figures
 from thoughtgraph.explain.graph import WINDOW, graph_of
-from thoughtgraph.explain.inquiry import Inquiry
 from thoughtgraph.explain.knowledge.stores import users_of
 from thoughtgraph.explain.nodes import UNITS, node_view
+from thoughtgraph.explain.query_context import Inquiry
 from thoughtgraph.explain.sessions import find_session, search_sessions, summary_of
-from thoughtgraph.web.calls import Call, Json, paging
+from thoughtgraph.timeline.rows import Session
+from thoughtgraph.web.request import Call, Json, paging
 
 
 def overview(call: Call) -> Json:

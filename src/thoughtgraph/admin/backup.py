@@ -1,0 +1,232 @@
+"""`backup`, `restore` and `migrate`. A backup is a data folder with a list of its files' hashes."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from thoughtgraph.app.services import ADDRESS_FILE, LEDGER_FILE, Services, projections
+from thoughtgraph.core.atomic_write import sync_folder, write_whole
+from thoughtgraph.core.data_folder import make_private_folder
+from thoughtgraph.core.settings import Settings
+from thoughtgraph.core.times import format_time
+from thoughtgraph.errors import InputError
+from thoughtgraph.ledger import Database, Ledger
+from thoughtgraph.ledger.copy import copy_ledger
+from thoughtgraph.ledger.sqlite import MOVED, SqliteFile
+from thoughtgraph.ledger.transaction import head_of
+from thoughtgraph.ledger.verify import verify
+from thoughtgraph.recorder.outbox import FOLDER as OUTBOX
+from thoughtgraph.recorder.outbox import REMOTE_FILE
+from thoughtgraph.text.redact import Redactor
+from thoughtgraph.vault.storage.registry import read_registry
+from thoughtgraph.vault.storage.store import locked
+
+CONTENTS = "backup.json"
+_VAULTS = "knowledge"
+_ASIDE = "replaced-"
+_LEDGER_FILES = (LEDGER_FILE, f"{LEDGER_FILE}-wal", f"{LEDGER_FILE}-shm", LEDGER_FILE + MOVED)
+# What can be made again, belongs to this machine, or is copied in a way of its own.
+_LEFT_OUT = (*_LEDGER_FILES, _VAULTS, CONTENTS, ADDRESS_FILE, REMOTE_FILE, OUTBOX, "cache")
+
+
+class _Contents(msgspec.Struct):
+    created: str
+    events: int
+    head: str
+    # By path, the SHA-256 of each file.
+    files: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Copy:
+    place: str
+    events: int
+    head: str
+    files: int = 0
+    # The hosts of the vaults that a backup could not include.
+    vaults_elsewhere: tuple[str, ...] = ()
+    # Where a restore put what was there before.
+    replaced: str | None = None
+
+
+def back_up(services: Services, target: Path) -> Copy:
+    home, target = services.settings.home, target.absolute()
+    if os.path.lexists(target):
+        raise InputError("backup.exists", f"{target} exists", "Name a new folder.")
+    if target.resolve().is_relative_to(home.resolve()):
+        raise InputError("backup.inside", f"{target} is in the data folder", "Name one outside.")
+    ledger = services.ledger
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with _staging(target.parent) as staged:
+        # Before the snapshot, so that an event which leaves the spool meanwhile is in the ledger.
+        for path in home.iterdir():
+            if path.name not in _LEFT_OUT and not path.name.startswith((".", _ASIDE)):
+                _copy(path, staged / path.name, follow=True)
+        with _snapshot(ledger, home, staged) as db, closing(_open(staged / LEDGER_FILE)) as copy:
+            copy_ledger(db, copy)
+            length, head = head_of(db)
+            stores = read_registry(db).stores.values()
+        away = {s.host or s.id for s in stores if not (staged / _VAULTS / "stores" / s.id).exists()}
+        contents = _Contents(format_time(services.clock()), length, head.hex(), _hashes(staged))
+        write_whole(staged / CONTENTS, msgspec.json.format(msgspec.json.encode(contents)))
+        staged.rename(target)
+    sync_folder(target.parent)
+    return Copy(str(target), length, head.hex(), len(contents.files), tuple(sorted(away)))
+
+
+def restore(settings: Settings, source: Path, *, replace: bool = False) -> Copy:
+    """Nothing is touched until the whole backup has been checked, and nothing is ever deleted."""
+    home, contents = settings.home, _contents_of(source)
+    make_private_folder(home)
+    with _staging(home) as staged:
+        for path in source.iterdir():
+            if path.name != CONTENTS:
+                _copy(path, staged / path.name)
+        found = _hashes(staged)
+        if wrong := [name for name, due in contents.files.items() if found.get(name) != due]:
+            raise _damaged(source, f"{wrong[0]} is missing or was changed")
+        names = {path.name for path in staged.iterdir()} | {_VAULTS}
+        if settings.database_url:
+            names.discard(LEDGER_FILE)
+        in_the_way = _in_the_way(home, names, replace=replace)
+        with closing(_open(staged / LEDGER_FILE)) as ledger:
+            if problems := verify(ledger, contents.head).problems:
+                raise _damaged(source, problems[0])
+            if settings.database_url:
+                with ledger.read() as db, closing(_open(settings.database_url)) as target:
+                    copy_ledger(db, target)
+        aside = tempfile.mkdtemp(prefix=_ASIDE, dir=home) if in_the_way else None
+        for name in in_the_way:
+            (home / name).rename(f"{aside}/{name}")
+        for name in names:
+            if os.path.lexists(staged / name):
+                (staged / name).rename(home / name)
+    sync_folder(home)
+    return Copy(str(home), contents.events, contents.head, len(contents.files), replaced=aside)
+
+
+def migrate(services: Services, url: str) -> Copy:
+    """The source keeps its events, and takes no more."""
+    with closing(_open(url)) as target:
+        if problems := verify(services.ledger).problems:
+            message = f"{services.ledger.place} does not verify: {problems[0]}"
+            raise InputError("migrate.unverified", message, "Nothing was copied.")
+        with _retiring(services, target.place), services.ledger.read() as db:
+            copy_ledger(db, target)
+        with target.read() as db:
+            length, head = head_of(db)
+        return Copy(target.place, length, head.hex())
+
+
+@contextmanager
+def _retiring(services: Services, successor: str) -> Iterator[None]:
+    """Before the copy, so that a running server acknowledges nothing that the copy lacks."""
+    if services.ledger.is_shared:
+        yield
+        return
+    note = SqliteFile(services.settings.home / LEDGER_FILE).moved_note
+    try:
+        services.ledger.write(lambda _: write_whole(note, f"{successor}\n".encode()))
+        yield
+    except BaseException:
+        note.unlink(missing_ok=True)
+        raise
+
+
+def _open(place: Path | str) -> Ledger:
+    return Ledger(place, projections, Redactor(()))
+
+
+@contextmanager
+def _snapshot(ledger: Ledger, home: Path, staged: Path) -> Iterator[Database]:
+    """The ledger, with the vaults copied as they are at that moment. Their users wait meanwhile."""
+    stores = home / _VAULTS / "stores"
+    while True:
+        with ExitStack() as locks, ledger.read() as db:
+            held = sorted(path for path in stores.glob("*") if path.is_dir())
+            for folder in held:
+                locks.enter_context(locked(folder / "lock"))
+                locks.enter_context(locked(folder / "git-lock"))
+            # The first query fixes the snapshot. A store that was created just now is not locked.
+            known = [stores / name for name in read_registry(db).stores]
+            if all(folder in held or not folder.exists() for folder in known):
+                for folder in held:
+                    _copy(folder, staged / folder.relative_to(home))
+                locks.close()
+                yield db
+                return
+
+
+@contextmanager
+def _staging(parent: Path) -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix=".thoughtgraph-", dir=parent))
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _copy(source: Path, target: Path, *, follow: bool = False) -> None:
+    """With `follow`, a source that is a link is copied as its content. Links within stay links."""
+    # The spool's files and an editor's temporary ones come and go.
+    with suppress(FileNotFoundError):
+        if source.is_symlink() and not follow:
+            target.symlink_to(source.readlink())
+        elif source.is_dir():
+            target.mkdir(mode=0o700, parents=True)
+            for path in source.iterdir():
+                _copy(path, target / path.name)
+            sync_folder(target)
+        elif source.is_file():
+            with source.open("rb") as original, target.open("xb") as copy:
+                shutil.copyfileobj(original, copy)
+                copy.flush()
+                os.fsync(copy.fileno())
+            shutil.copystat(source, target)
+
+
+def _hashes(folder: Path) -> dict[str, str]:
+    found = {}
+    for parent, _, names in os.walk(folder):
+        for path in (Path(parent, name) for name in sorted(names)):
+            if not path.is_symlink():
+                name = os.fsencode(path.relative_to(folder).as_posix())
+                with path.open("rb") as file:
+                    digest = hashlib.file_digest(file, "sha256").hexdigest()
+                found[name.decode(errors="backslashreplace")] = digest
+    return found
+
+
+def _contents_of(source: Path) -> _Contents:
+    try:
+        return msgspec.json.decode((source / CONTENTS).read_bytes(), type=_Contents)
+    except (FileNotFoundError, NotADirectoryError):
+        message = f"{source} is not a backup: it has no {CONTENTS}"
+        raise InputError("restore.not-a-backup", message, "Name a folder from `backup`.") from None
+    except ValueError as error:
+        raise _damaged(source, f"{CONTENTS}: {error}") from None
+
+
+def _in_the_way(home: Path, names: set[str], *, replace: bool) -> list[str]:
+    if LEDGER_FILE in names:
+        if SqliteFile(home / LEDGER_FILE).is_open_elsewhere():
+            message = f"another process has {home / LEDGER_FILE} open"
+            raise InputError("restore.in-use", message, "Stop the server and the agents first.")
+        names = names.union(_LEDGER_FILES)
+    found = sorted(name for name in names if os.path.lexists(home / name))
+    if found and not replace:
+        remedy = "Set THOUGHTGRAPH_HOME to a new folder, or pass --replace to move these aside."
+        raise InputError("restore.exists", f"{home} already has {', '.join(found)}", remedy)
+    return found
+
+
+def _damaged(source: Path, problem: str) -> InputError:
+    message = f"the backup {source} is damaged: {problem}"
+    return InputError("restore.damaged", message, "Nothing was restored.")

@@ -1,0 +1,154 @@
+"""Events as JSON Lines, and back. The first line names the format, and the last counts events."""
+
+import base64
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from hashlib import sha256
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from thoughtgraph.access import tokens
+from thoughtgraph.admin.erase import events_of
+from thoughtgraph.capture.transcripts.lines import MAX_LINE, READ_ERRORS, Lines
+from thoughtgraph.errors import StorageError
+from thoughtgraph.ledger import Body, Database, Event, Ledger, Transaction, read_blob
+from thoughtgraph.ledger.drain import Parcel
+from thoughtgraph.ledger.transaction import ERASURES, Rules, head_of
+from thoughtgraph.vault.storage import history, registry
+
+# Is told why a line, or without its number the file, cannot be used.
+Skip = Callable[[str, int | None], None]
+
+_VERSION = 1
+_BATCH = 500
+# These describe one installation. Elsewhere they would grant access, or name files that are absent.
+_LOCAL = (tokens.PROJECTION, history.PROJECTION, registry.PROJECTION, ERASURES)
+
+
+class _Header(msgspec.Struct):
+    thoughtgraph_export: int
+    head: str
+
+
+class _End(msgspec.Struct):
+    exported: int
+
+
+class _Line(Parcel, omit_defaults=True):
+    seq: int = 0
+    # In base64, by hash. Each comes with the first event that names it.
+    blobs: dict[Annotated[str, msgspec.Meta(max_length=64)], str] = {}
+
+
+def portable(rules: Rules) -> dict[str, type[Body]]:
+    local = {body for projection in _LOCAL for body in projection.bodies}
+    return {kind: body for kind, body in rules.bodies.items() if body not in local}
+
+
+def write_lines(
+    db: Database, rules: Rules, session: str | None, write: Callable[[bytes], object]
+) -> int:
+    def put(line: object) -> None:
+        write(msgspec.json.encode(line) + b"\n")
+
+    bodies, chosen = portable(rules), events_of(db, session) if session else None
+    put(_Header(_VERSION, head_of(db)[1].hex()))
+    count, sent = 0, set[str]()
+    for seq, kind, at, source, key, body, agent, named, call_id, basis in db.stream(
+        "SELECT seq, kind, at, source, key, body, agent, session, call_id, basis FROM events"
+        " WHERE body IS NOT NULL ORDER BY seq"
+    ):
+        if kind not in bodies or (chosen is not None and seq not in chosen):
+            continue
+        line = _Line(
+            kind, at, source, key.hex(), msgspec.Raw(body), agent, named, call_id, basis, seq
+        )
+        if fields := bodies[kind].BLOBS:
+            new = set(filter(None, map(msgspec.json.decode(body).get, fields))) - sent
+            line.blobs = {n: base64.b64encode(read_blob(db, n)).decode() for n in sorted(new)}
+            sent |= new
+        put(line)
+        count += 1
+    put(_End(count))
+    return count
+
+
+def is_export(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return b'"thoughtgraph_export"' in Lines(file).start()
+    except READ_ERRORS:
+        return False
+
+
+def import_lines(
+    path: Path, ledger: Ledger, append: Callable[[list[Event], Transaction], None], skip: Skip
+) -> int:
+    """Returns the number of events read. A line that cannot be stored holds up no other."""
+
+    def store(events: list[Event], transaction: Transaction) -> None:
+        _require_blobs(transaction.db, events)
+        append(events, transaction)
+
+    def attempt(batch: dict[int, Event]) -> None:
+        try:
+            ledger.write(partial(store, list(batch.values())))
+        except StorageError:
+            raise
+        except Exception as error:  # A body can have the right types, and still make no sense.
+            if len(batch) == 1:
+                return skip(f"cannot be stored: {error}", min(batch))
+            for number, event in batch.items():
+                attempt({number: event})
+
+    lines, count = _read_lines(path, portable(ledger.rules), skip), 0
+    while batch := dict(islice(lines, _BATCH)):
+        attempt(batch)
+        count += len(batch)
+    return count
+
+
+def _require_blobs(db: Database, events: list[Event]) -> None:
+    named = {getattr(event.body, field) for event in events for field in event.body.BLOBS}
+    named -= {None, *(digest for event in events for digest in event.blobs or ())}
+    stored = db.rows_in("SELECT hash FROM blobs WHERE hash IN (...)", among=named)
+    if len(stored) < len(named):
+        raise ValueError("the manifest that it names is neither in the export nor in the ledger")
+
+
+def _read_lines(
+    path: Path, bodies: Mapping[str, type[Body]], skip: Skip
+) -> Iterator[tuple[int, Event]]:
+    ended = False
+    with path.open("rb") as file:
+        for number, (raw, _) in enumerate(Lines(file), start=1):
+            try:
+                if raw is None:
+                    raise ValueError(f"longer than the limit of {MAX_LINE >> 20} MB")
+                if not (raw := raw.removeprefix(b"\xef\xbb\xbf").strip()):
+                    continue
+                fields = msgspec.json.decode(raw, type=dict[str, msgspec.Raw])
+                ended = "exported" in fields
+                if "thoughtgraph_export" in fields:
+                    if msgspec.json.decode(raw, type=_Header).thoughtgraph_export > _VERSION:
+                        return skip("written by a newer thoughtgraph", number)
+                elif not ended:
+                    yield number, _event(msgspec.json.decode(raw, type=_Line), bodies)
+            except (ValueError, RecursionError) as error:
+                skip(str(error), number)
+    if not ended:
+        skip("the export was cut short: its last line is missing", None)
+
+
+def _event(line: _Line, bodies: Mapping[str, type[Body]]) -> Event:
+    event = line.open(bodies)
+    event.hashed_key = bytes.fromhex(line.key)
+    event.blobs = {name: base64.b64decode(content) for name, content in line.blobs.items()}
+    if len(event.hashed_key) != 16:
+        raise ValueError("`key` must have 32 hexadecimal digits")
+    if any(sha256(content).hexdigest() != name for name, content in event.blobs.items()):
+        raise ValueError("a blob does not match its hash")
+    return event

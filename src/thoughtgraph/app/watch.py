@@ -1,0 +1,115 @@
+"""Keeps a running process up to date with the spool and, if asked, with the transcripts."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from thoughtgraph.app.services import Services
+from thoughtgraph.capture.transcripts import Importer, history_folders, transcripts_in
+from thoughtgraph.errors import ThoughtgraphError
+
+_log = logging.getLogger("thoughtgraph")
+
+_SPOOL_PAUSE = 0.2
+_MAINTENANCE_PAUSE = 5.0
+_FOLLOW_PAUSE = 0.5
+
+
+@contextmanager
+def watching(
+    services: Services,
+    *,
+    follow: bool = False,
+    maintain: bool = False,
+    report: Callable[[str], None] = _log.warning,
+) -> Iterator[None]:
+    """`report` is told of each failure once. The watch goes on, since most of them pass."""
+    stop = threading.Event()
+    jobs: list[Callable[[], float]] = [lambda: _drain(services)]
+    if follow or services.settings.config.capture.follow:
+        jobs.append(_Follower(services, stop).look)
+    if maintain:
+        jobs.append(_Maintainer(services).look)
+    threads = [
+        threading.Thread(target=_repeat, args=(job, stop, report), daemon=True) for job in jobs
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join(timeout=2)
+
+
+def _repeat(job: Callable[[], float], stop: threading.Event, report: Callable[[str], None]) -> None:
+    """The job returns the seconds until it should run again."""
+    pause, last_failure = 0.0, None
+    while not stop.wait(pause):
+        try:
+            pause, last_failure = job(), None
+        except Exception as error:
+            failure = error.message if isinstance(error, ThoughtgraphError) else repr(error)
+            if failure != last_failure and not stop.is_set():
+                report(failure)
+            pause, last_failure = 1.0, failure
+
+
+def _drain(services: Services) -> float:
+    services.ledger.length()  # Opens it, and shows whether it can be read.
+    services.drain(patience=1.0)
+    return _SPOOL_PAUSE
+
+
+class _Maintainer:
+    def __init__(self, services: Services) -> None:
+        self._services, self._started, self._opened = services, services.clock(), False
+
+    def look(self) -> float:
+        if (self._services.settings.home / "knowledge").is_dir():
+            from thoughtgraph.vault.admin.maintenance import run_if_due
+
+            vaults = self._services.vaults
+            if not self._opened:
+                vaults.announce()
+                self._opened = True
+                # Finishes any publication that a crash cut off, and warms the catalogs.
+                for entry in filter(vaults.is_here, vaults.registry().stores.values()):
+                    with suppress(ThoughtgraphError):
+                        vaults.store(entry).use("private", lambda partition: None)
+            run_if_due(vaults, self._started)
+        return _MAINTENANCE_PAUSE
+
+
+class _Follower:
+    def __init__(self, services: Services, stop: threading.Event) -> None:
+        self._services = services
+        self._stop = stop
+        self._seen: dict[Path, tuple[int, int]] = {}
+
+    def look(self) -> float:
+        started = time.thread_time()
+        now = dict(_states())
+        cost = time.thread_time() - started
+        importer = Importer(self._services.ledger)
+        for path, state in now.items():
+            if self._seen.get(path) != state and not self._stop.is_set():
+                importer.read(path)
+        importer.finish()
+        self._seen = now
+        # A long history is looked over less often, so that following stays near 3% of a core.
+        return max(_FOLLOW_PAUSE, 30 * cost)
+
+
+def _states() -> Iterator[tuple[Path, tuple[int, int]]]:
+    for folder in history_folders():
+        for path in transcripts_in(folder):
+            try:
+                status = path.stat()
+            except OSError:
+                continue
+            yield path, (status.st_size, status.st_mtime_ns)

@@ -1,0 +1,1 @@
+"""Records what the tools of KCP (Knowledge Context Protocol) send or have stored."""

@@ -1,0 +1,100 @@
+"""Gives each entry from a transcript its rank: its time, unless its place in the file says else.
+
+Times in a transcript can run backwards, and a hook may have reported some of its calls already,
+by another clock. Those keep their ranks, and the rest are fitted in between.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+from thoughtgraph.capture.events import SessionNote, Step
+from thoughtgraph.capture.transcripts.reader import Bookmark
+from thoughtgraph.ledger import Database, Event
+from thoughtgraph.text.redact import identifier
+from thoughtgraph.timeline.projection import Moment
+
+# Nanoseconds left before a known step for those that must precede it.
+_ROOM = 1_000_000
+
+_Call = tuple[str | None, str | None]
+
+
+class Passage(NamedTuple):
+    """Events from one file, in its order."""
+
+    bookmark: Bookmark
+    events: list[Event]
+
+
+def place(db: Database, passages: Sequence[Passage]) -> list[Event]:
+    """Returns the events to store: those that tell nothing new are left out."""
+    ranks, told = _stored_calls(db, passages)
+    spawns: dict[_Call, int] = {}
+    kept = []
+    for bookmark, events in passages:
+        for event, ceiling in zip(events, _ceilings(events, ranks), strict=True):
+            body, call = cast(Moment, event.body), (event.session, event.call_id)
+            if call in ranks:
+                # A result comes late, and says nothing of where the next call belongs.
+                if cast(Step, body).tool:
+                    bookmark.rank = max(bookmark.rank, ranks[call])
+            elif not isinstance(body, SessionNote):
+                floor = bookmark.rank or _spawning_rank(db, (event.session, body.subagent), spawns)
+                rank = event.at * 1000
+                if ceiling is not None and rank >= ceiling:
+                    rank = ceiling - _ROOM
+                # Two apart, since what a step asked for goes right after it.
+                bookmark.rank = rank = max(rank, floor + 2)
+                body.rank = None if rank == event.at * 1000 else rank
+                if event.call_id:
+                    ranks[call] = rank
+            if isinstance(body, Step):
+                if body.spawned:
+                    spawns[event.session, body.spawned] = ranks[call]
+                if call in told and body.status in ("unknown", told[call]) and not body.spawned:
+                    continue
+            kept.append(event)
+    return kept
+
+
+def _stored_calls(
+    db: Database, passages: Sequence[Passage]
+) -> tuple[dict[_Call, int], dict[_Call, str]]:
+    """The rank of each known call, and the status of those that a transcript has told in full."""
+    wanted: dict[str, set[str]] = defaultdict(set)
+    for passage in passages:
+        for event in passage.events:
+            if event.session and event.call_id:
+                wanted[event.session].add(event.call_id)
+    ranks: dict[_Call, int] = {}
+    told: dict[_Call, str] = {}
+    sql = "SELECT ref, rank, sources, tool, status FROM entries WHERE session = ? AND ref IN (...)"
+    for name, calls in wanted.items():
+        session = db.value("SELECT id FROM sessions WHERE name = ?", identifier(name))
+        for ref, rank, sources, tool, status in db.rows_in(sql, session, among=calls):
+            ranks[name, ref] = rank
+            if tool and sources == "transcript":
+                told[name, ref] = status
+    return ranks, told
+
+
+def _ceilings(events: list[Event], ranks: dict[_Call, int]) -> list[int | None]:
+    """For each event, the rank of the next call in the file that already has one."""
+    ceilings: list[int | None] = []
+    ceiling = None
+    for event in reversed(events):
+        ceilings.append(ceiling)
+        if isinstance(event.body, Step) and event.body.tool:
+            ceiling = ranks.get((event.session, event.call_id), ceiling)
+    return ceilings[::-1]
+
+
+def _spawning_rank(db: Database, subagent: _Call, spawns: dict[_Call, int]) -> int:
+    """A sub-agent's file starts after the call that started it."""
+    session, name = subagent
+    if session is None or name is None:
+        return 0
+    sql = """SELECT min(rank) FROM entries
+        WHERE session = (SELECT id FROM sessions WHERE name = ?) AND spawned = ?"""
+    return spawns.get(subagent) or db.value(sql, identifier(session), identifier(name)) or 0

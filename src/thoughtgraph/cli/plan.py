@@ -1,0 +1,104 @@
+"""`plan`."""
+
+import gc
+from typing import Any
+
+import click
+
+from thoughtgraph.cli.options import all_option, ask_options, signature_options
+from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines
+from thoughtgraph.errors import InputError
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar="TASK")
+@click.option("--task", hidden=True)
+@click.option(
+    "--manifest", default=".", metavar="PATH", help="A manifest or its folder. Default: here."
+)
+@click.option(
+    "--vault",
+    "--agent",
+    "vault_agent",
+    metavar="AGENT",
+    help="Plan over this agent's vault instead.",
+)
+@click.option("--session", metavar="ID", help="Record the trace in this session.")
+@click.option(
+    "--profile",
+    type=click.Choice(["enforce", "kcp"]),
+    default="enforce",
+    help="Our 13 gates, or KCP's 14.",
+)
+@click.option(
+    "--kcp",
+    "shape",
+    type=click.Choice(["plan", "trace"]),
+    help="Print KCP's own JSON. Implies --profile kcp.",
+)
+@click.option("--trace", is_flag=True, hidden=True)
+@click.option("--follow", is_flag=True, hidden=True)
+@click.option("--max-depth", hidden=True)
+@ask_options
+@signature_options
+@all_option
+@json_option
+def plan(
+    words: tuple[str, ...],
+    task: str | None,
+    manifest: str,
+    vault_agent: str | None,
+    session: str | None,
+    profile: str,
+    shape: str | None,
+    trace: bool,
+    follow: bool,
+    max_depth: str | None,
+    require_signature: bool | None,
+    trust_key: str | None,
+    everything: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Show which documents the gates give for a task, and why not the others."""
+    from thoughtgraph.app.plans import plan_task, source_of
+    from thoughtgraph.core.times import to_datetime
+    from thoughtgraph.gates import Ask
+    from thoughtgraph.manifest.files import not_followed
+    from thoughtgraph.terminal.traces import trace_lines
+
+    if task is None and not words:
+        raise InputError("ask.invalid", "no task was given", 'For example: plan "refund an order"')
+    if follow or max_depth:
+        raise not_followed()
+    # It makes several objects for each unit, and needs them all to the end.
+    gc.set_threshold(1_000_000)
+    shape = shape or ("trace" if trace and as_json and profile == "kcp" else None)
+    services = open_services()
+    given = {name: value for name, value in options.items() if value is not None}
+    given.setdefault("as_of", to_datetime(services.clock()).date())
+    outcome = plan_task(
+        services,
+        source_of(services, manifest, vault_agent, given["as_of"]),
+        Ask(task or " ".join(words), **given),
+        "kcp" if shape else profile,
+        session,
+        trust_key=trust_key,
+        require_signature=bool(require_signature),
+    )
+    if shape:
+        from thoughtgraph.context.kcp_tools import sourced_plan, sourced_trace
+
+        made = (sourced_plan if shape == "plan" else sourced_trace)(outcome.planned)
+        print_json(made | {"schemaVersion": 1, "kind": shape})
+    elif as_json:
+        print_json(outcome.trace)
+    else:
+        print_lines(trace_lines(outcome.trace, everything=everything))
+        if outcome.session is not None:
+            note(
+                f"Recorded in {'the new ' if outcome.new_session else ''}session {outcome.session}."
+            )
+
+
+COMMANDS = (plan,)

@@ -1,0 +1,130 @@
+"""`sessions`, `show`, the terminal UI, and `start`, which leads a new user to it."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from thoughtgraph.cli.import_files import describe_import, import_with_progress
+from thoughtgraph.cli.options import all_option
+from thoughtgraph.cli.output import (
+    json_option,
+    note,
+    open_services,
+    print_json,
+    print_lines,
+    say,
+    terminal_width,
+)
+
+if TYPE_CHECKING:
+    from thoughtgraph.app.services import Services
+
+_EXAMPLE_NOTICE = "No history found: this is the bundled incident example."
+
+
+@click.command()
+@click.option("--limit", type=click.IntRange(0, 2**62), metavar="N", help="List only the newest N.")
+@json_option
+def sessions(limit: int | None, as_json: bool) -> None:
+    """List the sessions, newest first."""
+    from thoughtgraph.explain.sessions import list_sessions
+    from thoughtgraph.terminal.sessions import NOTHING_YET, session_table
+
+    with open_services().ledger.read() as db:
+        found = list_sessions(db, limit)
+    if as_json:
+        print_json(found)
+    elif found or limit == 0:
+        print_lines(session_table(found, terminal_width()))
+    else:
+        say(*NOTHING_YET)
+
+
+@click.command()
+@click.argument("session", required=False)
+@all_option
+@json_option
+def show(session: str | None, everything: bool, as_json: bool) -> None:
+    """Show a session's steps and decisions.
+
+    SESSION is an id or the start of one. Without it, the newest session is shown.
+    """
+    _show(open_services(), session, everything=everything, as_json=as_json)
+
+
+@click.command()
+def start() -> None:
+    """Import your history, then open the terminal UI.
+
+    With no history, loads the example. With no terminal, prints the newest session.
+    """
+    from thoughtgraph.demo.example import SESSION, load_example
+    from thoughtgraph.explain.sessions import list_sessions
+
+    services = open_services()
+    report = import_with_progress(services, [])
+    if report.files or report.skipped:
+        note(*describe_import(report))
+    with services.ledger.read() as db:
+        only_example = all(session.id == SESSION for session in list_sessions(db, limit=2))
+    if only_example:
+        load_example(services)
+        say(_EXAMPLE_NOTICE, "")
+    open_ui(services, follow=True, notice=_EXAMPLE_NOTICE if only_example else "")
+
+
+@click.command()
+@json_option
+def example(as_json: bool) -> None:
+    """Load the bundled incident example, and show it."""
+    from thoughtgraph.demo.example import SESSION, load_example
+
+    services = open_services()
+    load_example(services)
+    _show(services, SESSION, as_json=as_json)
+
+
+def open_ui(
+    services: "Services | None" = None,
+    *,
+    follow: bool,
+    notice: str = "",
+    days: int = 30,
+    project: str | None = None,
+) -> None:
+    from thoughtgraph.app.watch import watching
+    from thoughtgraph.explain.sessions import list_sessions
+    from thoughtgraph.terminal.sessions import NOTHING_YET
+
+    services = services or open_services()
+    with services.ledger.read() as db:
+        newest = list_sessions(db, limit=1, project=project)
+    if sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty():
+        from thoughtgraph.tui.app import ThoughtgraphApp
+
+        app = ThoughtgraphApp(services, notice, days, project)
+        with watching(services, follow=follow, report=lambda text: setattr(app, "notice", text)):
+            app.run()
+        sys.exit(app.return_code)
+    elif newest:
+        _show(services, newest[0].id)
+    else:
+        say(*NOTHING_YET)
+
+
+def _show(
+    services: "Services", session: str | None, *, everything: bool = False, as_json: bool = False
+) -> None:
+    from thoughtgraph.explain.show import show_session
+    from thoughtgraph.terminal.session import session_lines
+
+    with services.ledger.read() as db:
+        view = show_session(db, session)
+    if as_json:
+        print_json(view.as_json())
+    else:
+        print_lines(session_lines(view, everything=everything))
+
+
+COMMANDS = (sessions, show, start, example)

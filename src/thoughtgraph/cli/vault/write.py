@@ -1,0 +1,160 @@
+"""The commands of `vault` that write."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from thoughtgraph.cli.output import note, open_services, print_json, say
+from thoughtgraph.cli.vault.options import in_any_vault, in_vault, vault_options
+from thoughtgraph.errors import InputError
+from thoughtgraph.text.plural import counted
+
+if TYPE_CHECKING:
+    from thoughtgraph.vault.access import Visit
+
+_MEMBERSHIP: dict[str, Any] = {
+    "share": "share_existing",
+    "join": "use_named",
+    "leave": "use_own",
+    "grant": "grant",
+    "revoke": "revoke",
+}
+
+
+@click.command("import")
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@vault_options
+def import_(folder: Path, agent: str | None, as_json: bool) -> None:
+    """Copy in a partition, or a folder of Markdown notes. The folder is not touched."""
+    from thoughtgraph.vault.admin.import_export import import_folder
+
+    report = in_any_vault(agent, lambda visit: import_folder(visit, folder), "import")
+    if as_json:
+        print_json(report)
+        return
+    what = f"{counted(report.records, 'record')} and {counted(report.other_files, 'other file')}"
+    say(f"Imported {what} for the agent {report.agent}, into {report.path}")
+    if report.unchanged:
+        say(f"Already there: {counted(report.unchanged, 'record')}")
+    note(*(f"warning: {each['path']}: {each['reason']}" for each in report.warnings))
+    note(*(f"skipped {each['path']}: {each['reason']}" for each in report.skipped))
+
+
+@click.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+@vault_options
+def export(folder: Path, agent: str | None, as_json: bool) -> None:
+    """Copy the private partition into a new folder."""
+    from thoughtgraph.vault.admin.import_export import export_folder
+
+    count = in_vault(agent, lambda visit: export_folder(visit, folder))
+    if as_json:
+        print_json({"path": folder, "files": count})
+    else:
+        say(f"Wrote {counted(count, 'file')} to {folder}.")
+
+
+@click.command()
+@click.argument("record")
+@click.argument("revision", type=click.IntRange(1, 2**53))
+@vault_options
+def restore(record: str, revision: int, agent: str | None, as_json: bool) -> None:
+    """Make a past revision the newest. This also brings back a deleted file."""
+    reason = f"Restored revision {revision}"
+    _print_receipt(_change(agent, record, op="restore", revision=revision, reason=reason), as_json)
+
+
+@click.command()
+@click.argument("record")
+@click.option("--reason", required=True, help="Kept in its history.")
+@click.option("--dry-run", is_flag=True, help="Only list what would be hidden.")
+@vault_options
+def withdraw(record: str, agent: str | None, as_json: bool, **given: Any) -> None:
+    """Retract a record for good. It stays in the history."""
+    _print_receipt(_change(agent, record, op="withdraw", **given), as_json)
+
+
+@click.command()
+@click.argument("request", metavar="REQUEST_OR_RECORD")
+@click.option(
+    "--keep",
+    type=click.Choice(["mine", "theirs"]),
+    required=True,
+    help="The publication's files, or those found in their place.",
+)
+@vault_options
+def resolve(request: str, keep: str, agent: str | None, as_json: bool) -> None:
+    """End a conflict."""
+    from thoughtgraph.vault.admin.conflicts import resolve
+
+    receipt = in_vault(agent, lambda visit: resolve(visit, request, keep_ours=keep == "mine"))
+    _print_receipt(receipt, as_json)
+
+
+@click.command(short_help="Share a store, or let a conversation into it.")
+@click.argument("change", type=click.Choice(list(_MEMBERSHIP)))
+@click.argument("name", default="")
+@click.option("--with", "agents", multiple=True, metavar="AGENT", help="For share: another member.")
+@click.option(
+    "--access", type=click.Choice(["read", "read-write"]), default="read", help="For grant."
+)
+@vault_options
+def members(
+    change: str, name: str, agents: tuple[str, ...], access: Any, agent: str | None, as_json: bool
+) -> None:
+    """Share the agent's store as NAME, join the store NAME, or leave it.
+
+    Or grant the conversation NAME access to the private partition, or revoke that.
+    """
+    from thoughtgraph.vault.admin.membership import Change, change_membership
+
+    vaults = open_services().vaults
+    given = Change(
+        agent=vaults.default_agent(agent),
+        change=_MEMBERSHIP[change],
+        label=name,
+        store=name,
+        conversation=name,
+        agents=list(agents),
+        access=access,
+    )
+    result = change_membership(vaults, given, "cli")
+    if result["outcome"] == "invalid":
+        raise InputError("vault.invalid", result["message"])
+    if as_json:
+        print_json(result)
+    else:
+        say(result["message"])
+
+
+def _change(agent: str | None, name: str, **given: Any) -> dict[str, Any]:
+    """A person acts on the record as it is now, so the preconditions are filled in."""
+    from thoughtgraph.vault.read.resolve import id_of
+    from thoughtgraph.vault.write.lifecycle import Transition, transition
+
+    def change(visit: "Visit") -> dict[str, Any]:
+        wanted = Transition(id=id_of(visit, name), **given)
+        if record := visit.catalog.find(wanted.id or ""):
+            wanted.expected_revision, wanted.expected_hash = record.revision, record.hash
+        return transition(visit, wanted)
+
+    return in_vault(agent, change)
+
+
+def _print_receipt(receipt: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(receipt)
+        return
+    say(receipt["message"])
+    if receipt["state"] == "published":
+        say(*(f"  {each['path']} is at revision {each['revision']}" for each in receipt["items"]))
+    impact = receipt.get("impact", {"items": [], "total": 0})
+    verb = "would be hidden" if receipt["state"] == "dry-run" else "hidden"
+    say(*(f"  {verb} with it: {each['title']} ({each['id']})" for each in impact["items"]))
+    if more := impact["total"] - len(impact["items"]):
+        say(f"  and {more:,} more")
+    say(*(f"  the other version is in {path}" for path in receipt.get("displaced", ())))
+
+
+COMMANDS = (import_, export, restore, withdraw, resolve, members)

@@ -1,0 +1,42 @@
+"""`verify` and `rebuild`."""
+
+import sys
+
+import click
+
+from thoughtgraph.cli.output import json_option, open_services, print_json, say
+from thoughtgraph.text.plural import counted
+
+
+@click.command()
+@click.option(
+    "--head", metavar="HASH", help="A head noted earlier, which must still be in the chain."
+)
+@json_option
+def verify(head: str | None, as_json: bool) -> None:
+    """Check that no recorded event was changed or removed."""
+    from thoughtgraph.ledger.verify import verify as verify_ledger
+
+    result = verify_ledger(open_services().ledger, head)
+    if as_json:
+        print_json(result)
+    elif result.ok:
+        erased = f", {result.erased:,} of them erased" if result.erased else ""
+        say(f"ok: {counted(result.events, 'event')}{erased}", f"head {result.head}")
+    else:
+        say("The ledger does not verify:", *(f"  {problem}" for problem in result.problems))
+    sys.exit(0 if result.ok else 1)
+
+
+@click.command()
+@json_option
+def rebuild(as_json: bool) -> None:
+    """Derive the sessions and steps again from the events."""
+    events = open_services().ledger.rebuild()
+    if as_json:
+        print_json({"events": events})
+    else:
+        say(f"Rebuilt from {counted(events, 'event')}.")
+
+
+COMMANDS = (verify, rebuild)

@@ -1,0 +1,1 @@
+"""Foundations: the data folder, settings, time and safe file writes."""

@@ -1,0 +1,1 @@
+"""CSTP (Cognition State Transfer Protocol): its methods, parameters and stored records."""

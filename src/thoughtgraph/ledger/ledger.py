@@ -1,0 +1,121 @@
+"""An open ledger: snapshots for readers, and one queue for writers."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from thoughtgraph.core.times import Clock, now
+from thoughtgraph.errors import StorageError
+from thoughtgraph.ledger.database import Database
+from thoughtgraph.ledger.engine import Engine
+from thoughtgraph.ledger.events import Event
+from thoughtgraph.ledger.sqlite import SqliteFile
+from thoughtgraph.ledger.transaction import Projection, Rules, Transaction, head_of
+from thoughtgraph.text.redact import Redactor
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from thoughtgraph.ledger.writer import Writer
+
+T = TypeVar("T")
+
+# Seconds that a write waits for other processes. Long enough for a rebuild of a large ledger.
+PATIENCE = 120.0
+# Each is a process of PostgreSQL's, which allows a hundred by default.
+_MOST_IDLE_READERS = 8
+
+
+class Ledger:
+    """Safe to share between threads, and to open from several processes at once."""
+
+    def __init__(
+        self,
+        place: Path | str,
+        projections: Callable[[], Sequence[Projection]],
+        redactor: Redactor,
+        clock: Clock = now,
+    ) -> None:
+        """`place` is a SQLite file, or the URL of a PostgreSQL database."""
+        self.rules = Rules(projections, redactor, clock)
+        self._engine = SqliteFile(place) if isinstance(place, Path) else _postgres(place)
+        # For messages. It holds no password.
+        self.place = self._engine.place
+        # Whether other hosts may write to it too.
+        self.is_shared = not isinstance(place, Path)
+        self._engine.prepare()
+        self._lock = threading.Lock()
+        self._writer: Writer | None = None
+        self._idle_readers: list[Database] = []
+
+    @contextmanager
+    def read(self) -> Iterator[Database]:
+        """One consistent snapshot. It holds up no writer."""
+        readers_own = None
+        with self._engine.errors():
+            with self._lock:
+                db = self._idle_readers.pop() if self._idle_readers else None
+            db = db or self._engine.connect(writer=False)
+            try:
+                db.begin()
+                yield db
+            except OSError as error:  # Such as a closed pipe, which is no fault of the ledger.
+                readers_own = error
+            finally:
+                db.rollback()
+                if len(self._idle_readers) < _MOST_IDLE_READERS:
+                    self._idle_readers.append(db)
+                else:
+                    db.close()
+        if readers_own:
+            raise readers_own
+
+    def submit(self, work: Callable[[Transaction], T], patience: float = PATIENCE) -> "Future[T]":
+        """All of the work is stored, or none. The future is settled after the commit."""
+        from thoughtgraph.ledger.writer import Writer
+
+        with self._lock:
+            self._writer = self._writer or Writer(self._engine)
+            return self._writer.submit(lambda db: work(Transaction(db, self.rules)), patience)
+
+    def write(self, work: Callable[[Transaction], T], patience: float = PATIENCE) -> T:
+        return self.submit(work, patience).result()
+
+    def append(self, events: Sequence[Event], patience: float = PATIENCE) -> list[Event]:
+        """Returns the events that were new."""
+        return self.write(lambda transaction: transaction.append(events), patience)
+
+    def length(self) -> int:
+        with self.read() as db:
+            return head_of(db)[0]
+
+    def rebuild(self) -> int:
+        return self.write(Transaction.rebuild)
+
+    def queued(self) -> int:
+        """The writes of this process that wait for their turn."""
+        return writer.queued() if (writer := self._writer) else 0
+
+    def compact(self) -> bool:
+        """Drop what erased rows left in the files. False if another process was in the way."""
+        return self._engine.compact()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._writer is not None:
+                self._writer.close()
+                self._writer = None
+            while self._idle_readers:
+                self._idle_readers.pop().close()
+
+
+def _postgres(url: str) -> Engine:
+    try:
+        from thoughtgraph.ledger.postgres import Postgres
+    except ImportError as error:
+        message = f"PostgreSQL needs its driver: {error}"
+        remedy = "Install it with: pip install 'thoughtgraph[postgres]'"
+        raise StorageError("ledger.no-driver", message, remedy) from None
+    return Postgres(url)

@@ -1,0 +1,46 @@
+"""Compares the derived tables with what the events give. It works aside, and locks nothing."""
+
+import tempfile
+from contextlib import closing
+from hashlib import sha256
+from pathlib import Path
+
+from thoughtgraph.ledger.copy import copy_ledger
+from thoughtgraph.ledger.database import Database
+from thoughtgraph.ledger.ledger import Ledger
+from thoughtgraph.ledger.migrations import TEXT_INDEXES
+from thoughtgraph.ledger.transaction import Rules
+
+# Filled on demand, and not by events.
+_CACHES = ("embeddings",)
+
+
+def disagreements(db: Database, rules: Rules) -> list[str]:
+    tables = [name for each in rules.projections for name in each.tables if name not in _CACHES]
+    with (
+        tempfile.TemporaryDirectory(prefix="thoughtgraph-") as folder,
+        closing(Ledger(Path(folder, "again.db"), rules.load_projections, rules.redactor)) as again,
+    ):
+        copy_ledger(db, again)
+        with again.read() as due:
+            return [problem for table in tables if (problem := _difference(table, db, due))]
+
+
+def _difference(table: str, found: Database, due: Database) -> str | None:
+    (rows, total), (due_rows, due_total) = _summary(found, table), _summary(due, table)
+    if (rows, total) == (due_rows, due_total):
+        return None
+    counts = f"it has {rows:,} rows, and they give {due_rows:,}"
+    how = "a row differs" if rows == due_rows else counts
+    return f"the table {table} disagrees with the events: {how}. Run: thoughtgraph rebuild"
+
+
+def _summary(db: Database, table: str) -> tuple[int, int]:
+    """The number of rows, and a sum of their hashes, which no order changes."""
+    columns = "rowid, title, labels, body" if table in TEXT_INDEXES else "*"
+    count = total = 0
+    for row in db.stream(f"SELECT {columns} FROM {table}"):
+        # PostgreSQL keeps the sign of a zero, and SQLite does not.
+        written = repr([0 if value == 0 else value for value in row])
+        count, total = count + 1, total + int.from_bytes(sha256(written.encode()).digest())
+    return count, total

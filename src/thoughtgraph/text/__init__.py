@@ -1,0 +1,1 @@
+"""Functions on text: redaction, words, plurals and JSON from outside."""

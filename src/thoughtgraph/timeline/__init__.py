@@ -1,0 +1,1 @@
+"""Sessions and their entries, derived from the ledger's events."""

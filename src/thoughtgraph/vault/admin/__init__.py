@@ -1,0 +1,1 @@
+"""Looks after a vault: import and export, members, maintenance and conflicts."""

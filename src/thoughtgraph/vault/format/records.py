@@ -1,0 +1,164 @@
+"""One record file, read."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import NamedTuple
+
+import msgspec
+
+from thoughtgraph.core.times import parse_time
+from thoughtgraph.vault.format.frontmatter import Json, RecordError, line_of, split
+from thoughtgraph.vault.format.links import Link, links_in
+from thoughtgraph.vault.format.schema import ANNOTATIONS, Citation, Front
+
+MAX_BYTES = 5_000_000
+_INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z", re.ASCII)
+_SOURCE_DATE = re.compile(
+    r"\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d{1,3})?(?:Z|[+-]\d\d:\d\d))?", re.ASCII
+)
+# What a record in memory has of its frontmatter, besides the keys of Front.
+KEPT_KEYS = (*ANNOTATIONS, "recall", "remembered")
+
+
+class Finding(NamedTuple):
+    path: str
+    code: str
+    message: str
+    line: int = 1
+
+
+@dataclass(slots=True, eq=False)
+class Record:
+    """What is kept in memory. A page's body is read from its file when it is wanted."""
+
+    path: str
+    hash: str
+    front: Front
+    # A claim's or a relationship's body.
+    text: str
+    links: tuple[Link, ...]
+    annotations: Json
+    # Page type, claim kind or label.
+    type: str | None = None
+    citations: list[Citation] = field(default_factory=list)
+    # These follow from its history, which can overrule the file.
+    revision: int = 0
+    lifecycle: str = "active"
+    successor: str | None = None
+    row: int = 0
+    writer: str | None = None
+
+    def __post_init__(self) -> None:
+        front = self.front
+        types = {"page": front.type, "claim": front.claim_kind, "relationship": front.label}
+        self.type, self.revision = types[front.kind], front.revision
+        self.lifecycle, self.successor = front.lifecycle, front.superseded_by
+
+    @property
+    def id(self) -> str:
+        return self.front.id
+
+    @property
+    def pages(self) -> list[str]:
+        """The references that must be to pages."""
+        front = self.front
+        return [*front.entities, *filter(None, [front.owner, front.origin, front.target])]
+
+    @property
+    def references(self) -> list[str]:
+        return [*self.front.dependencies, *self.pages]
+
+    @property
+    def window(self) -> tuple[int | None, int | None]:
+        """When it starts to hold, and the first moment at which it no longer does."""
+        front = self.front
+        if not (front.valid_from or front.valid_until or front.expires_at):
+            return None, None
+        ends = (instant(front.valid_until), instant(front.expires_at))
+        return instant(front.valid_from), min((e for e in ends if e is not None), default=None)
+
+    def citation(self) -> Json:
+        return {"id": self.id, "path": self.path, "revision": self.revision, "hash": self.hash}
+
+    def date(self, name: str) -> str | None:
+        if name == "occurred_at" and self.front.kind == "page":
+            stated = self.front.fields.get(name)
+            return stated if isinstance(stated, str) else None
+        written: str | None = getattr(self.front, name)
+        return written
+
+
+def text_of(raw: bytes) -> str:
+    if len(raw) > MAX_BYTES:
+        raise RecordError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise RecordError("it is not UTF-8", raw.count(b"\n", 0, error.start) + 1) from None
+
+
+def hash_of(text: str) -> str:
+    return sha256(text.encode()).hexdigest()
+
+
+def parse_record(path: str, text: str) -> Record:
+    """Raises RecordError."""
+    written, body = split(text)
+    try:
+        # An editor's empty property is as good as none.
+        front = msgspec.convert({key: v for key, v in written.items() if v is not None}, Front)
+    except msgspec.ValidationError as error:
+        raise RecordError(str(error), line_of(written, error) + 1) from None
+    first_line = text.count("\n", 0, len(text) - len(body)) + 1
+    return Record(
+        path,
+        hash_of(text),
+        front,
+        text="" if front.kind == "page" else body.strip(),
+        links=links_in(body, first_line),
+        annotations={key: written[key] for key in KEPT_KEYS if written.get(key) is not None},
+    )
+
+
+def instant(written: str | None) -> int | None:
+    return moment(written) if written and _INSTANT.fullmatch(written) else None
+
+
+def source_date(written: object) -> int | None:
+    return moment(written) if isinstance(written, str) and _SOURCE_DATE.fullmatch(written) else None
+
+
+def moment(written: str) -> int | None:
+    """A record's dates can be from before 1970, or far ahead."""
+    return parse_time(written, bounded=False)
+
+
+def normal(name: str) -> str:
+    """As titles and aliases are compared."""
+    return " ".join(unicodedata.normalize("NFKC", name).lower().split())
+
+
+def bare_path(path: str) -> str:
+    """As paths and the targets of links are compared."""
+    return normal(path).removesuffix(".md")
+
+
+def file_stem(title: str) -> str:
+    slug = re.sub(r"[\W_]+", "-", unicodedata.normalize("NFKC", title).lower()).strip("-")
+    slug = sliced(slug, 0, 100).rstrip("-")
+    return slug.encode()[:180].decode(errors="ignore") or "untitled"
+
+
+def length(text: str) -> int:
+    """Offsets and budgets count UTF-16 units."""
+    return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
+
+
+def sliced(text: str, start: int, end: int | None = None) -> str:
+    """By UTF-16 units. Half a character at either end is left out."""
+    if text.isascii():
+        return text[start:end]
+    units = text.encode("utf-16-le")[2 * start : None if end is None else 2 * end]
+    return units.decode("utf-16-le", "ignore")

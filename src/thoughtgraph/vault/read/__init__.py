@@ -1,0 +1,1 @@
+"""The operations that read a vault: search, one record, status."""

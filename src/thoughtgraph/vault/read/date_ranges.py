@@ -1,0 +1,45 @@
+"""The times, days and weeks that a caller names."""
+
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from thoughtgraph.core.times import DAY, SECOND
+from thoughtgraph.vault.format.records import moment
+from thoughtgraph.vault.storage.store import refusal
+
+
+def moment_of(argument: str, written: str, *, end_of_day: bool = False) -> int:
+    """A bare date is in UTC."""
+    written = written.strip()
+    if (at := moment(written)) is None:
+        raise refusal("invalid", f"{argument} must be a date such as 2026-03-04, or a time")
+    return at + DAY - 1 if end_of_day and len(written) <= 10 else at
+
+
+def zone_named(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ValueError, KeyError, OSError):
+        raise refusal("invalid", f"{name!r} is not a time zone") from None
+
+
+def span_of(written: str | None, zone: ZoneInfo, *, week: bool) -> tuple[float, float]:
+    """The first and last moments of that day, or of its week from Monday."""
+    try:
+        first = date.fromisoformat(written or "")
+        first -= timedelta(first.weekday() if week else 0)
+        return _at(first, 0, zone), _at(first + timedelta(7 if week else 1), 0, zone) - 1
+    except (OverflowError, ValueError):
+        raise refusal("invalid", "date must be a date such as 2026-03-04") from None
+
+
+def moment_in(written: str | None, zone: ZoneInfo | None) -> float | None:
+    """A bare date is never shifted: it is that day in whichever zone is asked for."""
+    at = moment(written or "")
+    if at is None or zone is None or not written or len(written) > 10:
+        return at
+    return _at(date.fromisoformat(written), 12, zone)
+
+
+def _at(day: date, hour: int, zone: ZoneInfo) -> float:
+    return datetime.combine(day, time(hour), zone).timestamp() * SECOND

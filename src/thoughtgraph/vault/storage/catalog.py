@@ -1,0 +1,309 @@
+"""A partition's records in memory, and which of them are current.
+
+A change costs time for the records that it touches, and not for the whole partition.
+"""
+
+import posixpath
+from bisect import insort
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from thoughtgraph.vault.format.evidence import Originals, files_of
+from thoughtgraph.vault.format.links import Link
+from thoughtgraph.vault.format.records import Finding, Record, bare_path, instant, normal
+from thoughtgraph.vault.format.validity import WARNINGS, Fault, faults_of, survivor
+from thoughtgraph.vault.format.vocabulary import Vocabulary
+
+T = TypeVar("T")
+# What is at a path: a record, the reason why it is none, or nothing.
+Content = Record | Finding | None
+_Index = dict[str, list[Record]]
+# With more changes than this at once, sorting again is quicker than keeping the order.
+_MOST_INSERTED = 100
+
+
+class Catalog:
+    def __init__(self, vocabulary: Vocabulary, originals: Originals) -> None:
+        self.vocabulary, self.originals = vocabulary, originals
+        self.files: dict[str, Record] = {}
+        self.unreadable: dict[str, Finding] = {}
+        self.faults: dict[str, list[Fault]] = {}
+        self.by_row: dict[int, Record] = {}
+        # Ids that a publication in conflict holds back.
+        self.blocked: set[str] = set()
+        self._indexes: dict[str, _Index] = {}
+        # The few that may not be current. No other has to be looked at to find the hidden ones.
+        self._unusual: set[Record] = set()
+        self._order: list[Record] | None = None
+        self._memo: dict[object, Any] = {}
+        self._now, self._steady_until = 0, float("inf")
+
+    def having(self, kind: str, key: str) -> list[Record]:
+        """The records that have this key. `_KEYS` lists the kinds of key."""
+        return self.keys(kind).get(key, [])
+
+    def keys(self, kind: str) -> Mapping[str, list[Record]]:
+        """Each index is built when it is first needed, so a search pays for none of links."""
+        index = self._indexes.get(kind)
+        if index is None:
+            index = self._indexes[kind] = {}
+            for record in self.files.values():
+                _enter(index, kind, record)
+        return index
+
+    def find(self, name: str) -> Record | None:
+        """None also for an id that several files have."""
+        found = self.having("id", name)
+        return found[0] if len(found) == 1 else None
+
+    def survivor(self, name: str) -> Record | None:
+        return survivor(name, self.find)
+
+    def content_at(self, path: str) -> Content:
+        return self.files.get(path) or self.unreadable.get(path)
+
+    def apply(self, changes: Mapping[str, Content]) -> set[str]:
+        """Returns the ids that were or are now at these paths."""
+        names: set[str] = set()
+        if len(changes) >= _MOST_INSERTED:
+            self._order = None
+        for path, content in changes.items():
+            self.unreadable.pop(path, None)
+            self.faults.pop(path, None)
+            if old := self.files.get(path):
+                names.add(old.id)
+                self._remove(old)
+            if isinstance(content, Finding):
+                self.unreadable[path] = content
+            elif content is not None:
+                names.add(content.id)
+                self._add(content)
+        self.check(self._affected_by(names))
+        return names
+
+    def check(self, records: Iterable[Record]) -> None:
+        records = list(records)
+        for record in records:
+            if record.front.kind == "page":
+                record.type = record.front.type or self.vocabulary.type_at(record.path)
+        for record in records:
+            faults = list(faults_of(record, self.find, self.vocabulary, self.originals))
+            if self.find(record.id) is None:
+                faults.append(("duplicate-id", "id", f"another file also has the id {record.id}"))
+            if faults:
+                self.faults[record.path] = faults
+            else:
+                self.faults.pop(record.path, None)
+            self.classify(record)
+        self.forget()
+
+    def classify(self, record: Record) -> None:
+        plain = record.lifecycle == "active" and record.window == (None, None)
+        if plain and not self._unusable(record):
+            self._unusual.discard(record)
+        else:
+            self._unusual.add(record)
+
+    def is_valid(self, record: Record) -> bool:
+        faults = self.faults.get(record.path)
+        return not faults or all(code in WARNINGS for code, _, _ in faults)
+
+    def set_time(self, now: int) -> None:
+        if not self._now <= now < self._steady_until:
+            self.forget()
+        self._now = now
+
+    def forget(self) -> None:
+        self._memo.clear()
+
+    def memo(self, key: object, work: Callable[[], T]) -> T:
+        """Kept until anything changes."""
+        if key not in self._memo:
+            if len(self._memo) > 200:
+                self._memo.clear()
+            self._memo[key] = work()
+        result: T = self._memo[key]
+        return result
+
+    def newest_first(self) -> list[Record]:
+        if self._order is None:
+            self._order = sorted(self.files.values(), key=_age)
+        return self._order
+
+    def hidden(self, *, historical: bool = False) -> dict[str, str]:
+        """Each id that is not current, and why. The historical set admits what is only past."""
+        return self.memo(("hidden", historical), lambda: self._hidden(historical))
+
+    def is_current(self, record: Record) -> bool:
+        return record.id not in self.hidden()
+
+    def current(self, name: str) -> Record | None:
+        return None if name in self.hidden() else self.find(name)
+
+    def dependents(self, name: str) -> dict[Record, bool]:
+        """The current records that would be hidden with it, and whether each names it itself."""
+        direct = set(self.having("refers", name))
+        current = filter(self.is_current, self.resting_on(name))
+        return {record: record in direct for record in current}
+
+    def resting_on(self, name: str) -> list[Record]:
+        """Whether or not they are current."""
+        return [
+            record for other in sorted(self._reach([name])) for record in self.having("id", other)
+        ]
+
+    def resolve(self, link: Link, origin: str) -> list[Record]:
+        """The current records that a link from that path could mean. One is an answer."""
+        for candidates in self._readings_of(link, origin):
+            kept = {self.survivor(record.id) for record in candidates}
+            if found := [record for record in kept if record and self.is_current(record)]:
+                return found
+        return []
+
+    def linked(self, record: Record) -> list[Record]:
+        found = (self.resolve(link, record.path) for link in record.links)
+        targets = dict.fromkeys(each[0] for each in found if len(each) == 1)
+        return [target for target in targets if target is not record]
+
+    def backlinks(self, record: Record) -> list[Record]:
+        absorbed = [r for r in self.having("refers", record.id) if r.front.merged_into == record.id]
+        names = {
+            name.rpartition("/")[2]
+            for each in (record, *absorbed)
+            for name in (each.id.lower(), bare_path(each.path), *_names(each))
+        }
+        near = {other for name in names for other in self.having("links", name)}
+        found = [other for other in near if self.is_current(other) and record in self.linked(other)]
+        return sorted(found, key=lambda other: other.path)
+
+    def _add(self, record: Record) -> None:
+        self.files[record.path] = record
+        if self._order is not None:
+            insort(self._order, record, key=_age)
+        if record.row:
+            self.by_row[record.row] = record
+        for kind, index in self._indexes.items():
+            _enter(index, kind, record)
+
+    def _remove(self, record: Record) -> None:
+        del self.files[record.path]
+        self._unusual.discard(record)
+        if self._order is not None:
+            self._order.remove(record)
+        if self.by_row.get(record.row) is record:
+            del self.by_row[record.row]
+        for kind, index in self._indexes.items():
+            for key in set(_KEYS[kind](record)):
+                index[key].remove(record)
+                if not index[key]:
+                    del index[key]
+
+    def _affected_by(self, names: set[str]) -> set[Record]:
+        """The records whose validity may depend on those with these ids."""
+        near: set[Record] = set()
+        for index in map(self.keys, ("id", "refers", "mentions")):
+            near.update(*(index[name] for name in names & index.keys()))
+        merged = [record for record in near if record.front.merged_into]
+        return near.union(*(self.having("refers", record.id) for record in merged))
+
+    def _readings_of(self, link: Link, origin: str) -> Iterator[list[Record]]:
+        """As a path, then as an id, then as a name. The first that fits decides."""
+        target, bare = link.target, bare_path(link.target)
+        if "\\" in target or target.startswith("/") or "://" in target:
+            return
+        places = [posixpath.join(normal(posixpath.dirname(origin)), bare)]
+        if link.wiki and not target.startswith("."):
+            places.append(bare)
+        yield [r for place in places for r in self.having("path", posixpath.normpath(place))]
+        yield self.having("id", target.rpartition("/")[2].removesuffix(".md"))
+        if link.wiki and "/" not in target:
+            yield self.having("name", bare) + self.having("stem", bare)
+
+    def _hidden(self, historical: bool) -> dict[str, str]:
+        edges = (edge for record in self._unusual for edge in record.window if edge is not None)
+        self._steady_until = min((edge for edge in edges if edge > self._now), default=float("inf"))
+        why = dict.fromkeys(self.blocked, "conflict")
+        for record in self._unusual:
+            if reason := self._unusable(record) or (None if historical else self._past(record)):
+                why[record.id] = reason
+        # What refers to a merged page now refers to its survivor.
+        causes = [name for name, reason in why.items() if reason != "merged"]
+        return dict.fromkeys(self._reach(causes), "dependency-hidden") | why
+
+    def _unusable(self, record: Record) -> str | None:
+        if record.lifecycle == "withdrawn":
+            return "withdrawn"
+        if not self.is_valid(record):
+            return "invalid"
+        return "fixture" if record.annotations.get("record_class") == "fixture" else None
+
+    def _past(self, record: Record) -> str | None:
+        start, end = record.window
+        if record.lifecycle != "active":
+            return record.lifecycle
+        if end is not None and self._now >= end:
+            return "expired"
+        return "not yet valid" if start is not None and self._now < start else None
+
+    def _reach(self, names: list[str]) -> set[str]:
+        reached, waiting = set(names), list(names)
+        while waiting:
+            for record in self.having("refers", waiting.pop()):
+                if record.id not in reached:
+                    reached.add(record.id)
+                    waiting.append(record.id)
+        return reached - set(names)
+
+
+def _age(record: Record) -> tuple[int, str]:
+    return -(instant(record.front.updated_at) or 0), record.id
+
+
+def _enter(index: _Index, kind: str, record: Record) -> None:
+    for key in set(_KEYS[kind](record)):
+        index.setdefault(key, []).append(record)
+
+
+def _names(record: Record) -> Iterator[str]:
+    return map(normal, (record.front.title, *record.front.aliases))
+
+
+def _link_ends(record: Record) -> Iterator[str]:
+    """The last part of each target, and "/" for a link that is more than a name."""
+    for link in record.links:
+        yield bare_path(link.target).rpartition("/")[2]
+        if "/" in link.target or not link.wiki:
+            yield "/"
+
+
+def _cited_folders(record: Record) -> Iterator[str]:
+    for path in files_of(record.citations):
+        parts = path.split("/")
+        yield from ("/".join(parts[:end]) for end in range(2, len(parts)))
+
+
+def _mentioned(value: object) -> Iterator[str]:
+    """The ids in a record's annotations."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _mentioned(item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key in ("id", "source_page") and isinstance(item, str):
+                yield item
+            else:
+                yield from _mentioned(item)
+
+
+_KEYS: dict[str, Callable[[Record], Iterable[str]]] = {
+    "id": lambda record: [record.front.id],
+    "path": lambda record: [bare_path(record.path)],
+    "stem": lambda record: [bare_path(record.path).rpartition("/")[2]],
+    "name": _names,
+    "refers": lambda record: filter(None, [*record.references, record.front.merged_into]),
+    "mentions": lambda record: _mentioned(record.annotations),
+    "links": _link_ends,
+    "cites": lambda record: files_of(record.citations) if record.citations else (),
+    "cites under": _cited_folders,
+    "says": lambda record: [normal(record.text)] if record.front.kind == "claim" else (),
+}

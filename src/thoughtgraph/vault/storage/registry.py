@@ -1,0 +1,129 @@
+"""Which stores there are, who uses each, and which conversations may reach a private partition."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+
+from thoughtgraph.core.settings import SharedStore
+from thoughtgraph.errors import InputError
+from thoughtgraph.ledger import Body, Database, Event, Projection
+
+Access = Literal["read", "read-write"]
+
+
+class RegistryChanged(Body, kw_only=True):
+    KIND = "vault_registry"
+    IDS = ("change", "store", "agent", "key", "conversation", "access", "request")
+
+    change: Literal["create", "move", "share_existing", "use_named", "use_own", "grant", "revoke"]
+    agent: str | None = None
+    store: str | None = None
+    # A shared store's name.
+    key: str | None = None
+    label: str | None = None
+    agents: list[str] = []
+    conversation: str | None = None
+    access: Access | None = None
+    request: str | None = None
+    # Where the store's files are, for the other servers of a team.
+    host: str | None = None
+
+
+class Maintained(Body, kw_only=True):
+    """A scheduled run has begun or, with each store's counts, has ended."""
+
+    KIND = "vault_maintained"
+
+    catch_up: bool = False
+    stores: dict[str, dict[str, int | str]] | None = None
+
+
+@dataclass
+class StoreEntry:
+    id: str
+    # The agent whose own it is, or else its name as a shared store.
+    owner: str | None
+    key: str | None
+    label: str | None
+    host: str | None
+
+
+@dataclass
+class Registry:
+    """Few and small, so it is folded from its events each time that they change."""
+
+    revision: int = 0
+    stores: dict[str, StoreEntry] = field(default_factory=dict)
+    members: dict[str, str] = field(default_factory=dict)
+    grants: dict[tuple[str, str], Access] = field(default_factory=dict)
+    requests: set[str] = field(default_factory=set)
+
+    def key_of(self, agent: str, configured: Mapping[str, SharedStore]) -> str | None:
+        """The shared store that the agent uses. The settings come before the inspector."""
+        listed = [key for key, store in configured.items() if agent in store.agents]
+        if len(listed) > 1:
+            message = (
+                f"{agent} is listed in two stores, {listed[0]} and {listed[1]}, and so has none"
+            )
+            raise InputError("vault.two-stores", message, "Take it out of one in config.toml.")
+        return listed[0] if listed else self.members.get(agent)
+
+    def store_of(self, agent: str, configured: Mapping[str, SharedStore]) -> StoreEntry | None:
+        key = self.key_of(agent, configured)
+        wanted = (None, key) if key else (agent, None)
+        return next(
+            (each for each in self.stores.values() if (each.owner, each.key) == wanted), None
+        )
+
+    def grant_for(self, agent: str, conversation: str) -> Access | None:
+        """A grant covers the keys that extend its own with a colon, and the longest stands."""
+        parts = conversation.split(":")
+        keys = (":".join(parts[:end]) for end in range(len(parts), 0, -1))
+        return next((self.grants[agent, key] for key in keys if (agent, key) in self.grants), None)
+
+    def _take(self, change: RegistryChanged) -> None:
+        agent = change.agent or ""
+        self.requests.add(change.request or "")
+        if change.change == "create" and change.store:
+            owner = None if change.key else agent
+            self.stores[change.store] = StoreEntry(
+                change.store, owner, change.key, change.label, change.host
+            )
+        elif change.change == "move" and change.store:
+            self.stores[change.store].host = change.host
+        elif change.change == "share_existing" and change.store and change.key:
+            shared = self.stores[change.store]
+            shared.owner, shared.key, shared.label = None, change.key, change.label
+            self.members |= dict.fromkeys([agent, *change.agents], change.key)
+        elif change.change == "use_named" and change.key:
+            self.members[agent] = change.key
+        elif change.change == "use_own":
+            self.members.pop(agent, None)
+        elif change.change == "grant" and change.conversation and change.access:
+            self.grants[agent, change.conversation] = change.access
+        elif change.change == "revoke":
+            self.grants.pop((agent, change.conversation or ""), None)
+
+
+def read_registry(db: Database, known: Registry | None = None) -> Registry:
+    revision = db.value("SELECT max(seq) FROM vault_registry") or 0
+    if known is not None and known.revision == revision:
+        return known
+    registry = Registry(revision)
+    for (body,) in db.rows(
+        "SELECT body FROM events WHERE seq IN (SELECT seq FROM vault_registry) ORDER BY seq"
+    ):
+        registry._take(msgspec.json.decode(body, type=RegistryChanged))
+    return registry
+
+
+def _apply(db: Database, events: Sequence[Event]) -> None:
+    for table, kind in (("vault_registry", RegistryChanged), ("vault_runs", Maintained)):
+        db.insert(
+            table, ("seq",), [(event.seq,) for event in events if isinstance(event.body, kind)]
+        )
+
+
+PROJECTION = Projection((RegistryChanged, Maintained), ("vault_registry", "vault_runs"), _apply)

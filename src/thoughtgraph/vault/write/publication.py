@@ -1,0 +1,130 @@
+"""A publication: the records that one request changes, checked together and saved all or none."""
+
+import re
+import uuid
+from collections.abc import Callable
+from hashlib import sha256
+from typing import Literal
+
+import msgspec
+
+from thoughtgraph.core.times import format_time
+from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.arguments import Write
+from thoughtgraph.vault.format.evidence import canonical
+from thoughtgraph.vault.format.frontmatter import Json
+from thoughtgraph.vault.storage import history
+from thoughtgraph.vault.storage.history import Published
+from thoughtgraph.vault.storage.journal import Plan
+from thoughtgraph.vault.storage.store import refusal
+from thoughtgraph.vault.write.drafts import Draft, stands_for
+from thoughtgraph.vault.write.stage import Staged, stage
+
+Fences = tuple[Literal["vault", "vocabulary"], ...]
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+def publish(
+    visit: Visit,
+    operation: str,
+    given: Write,
+    build: Callable[[Draft], Json | None],
+    *,
+    needs: Fences = (),
+    dry_run: bool = False,
+) -> Json:
+    """Returns the receipt.
+
+    `build` fills the draft, or returns the answer itself. `needs` are the preconditions that an
+    agent must give.
+    """
+    visit.require_writable()
+    partition, clock = visit.partition, visit.partition.ledger.rules.clock
+    asked = canonical([operation, msgspec.to_builtins(given)])
+    intent = sha256(asked.encode(errors="replace")).hexdigest()
+    request = request_id_of(visit, given, intent)
+    if earlier := _earlier_receipt(visit, request, intent):
+        return earlier
+
+    check_fences(visit, given, () if dry_run else needs)
+    draft = Draft(visit, request, format_time(clock()))
+    if (answer := build(draft)) is not None:
+        return answer
+    staged = stage(draft)
+    about = {"requestId": request, "operation": operation}
+    if staged.rejection:
+        return {"state": "rejected", **about, "indexed": False, **staged.rejection}
+    if dry_run:
+        message = "Nothing was changed."
+        return {"state": "dry-run", "operation": operation, "message": message, **draft.extra}
+
+    receipt = {"state": "published", **about, **_saved(draft, staged), **draft.extra}
+    published = Published(
+        partition=partition.id, request=request, intent=intent, receipt=receipt, source=draft.source
+    )
+    plan = Plan(partition.root.name, operation, clock(), visit.caller, published, staged.files)
+    return carry_out(visit, plan)
+
+
+def carry_out(visit: Visit, plan: Plan) -> Json:
+    """From its first step on, a crash leaves the plan for the next process to finish."""
+    partition, store = visit.partition, visit.store
+    store.journal.accept(plan)
+    if not store.journal.finish(plan, partition):
+        return plan.receipt()
+    partition.look_again(plan.records)
+    partition.take_in(file.path for file in plan.files)
+    store.checkpoint(partition)
+    return plan.published.receipt | {"git": store.git.state()}
+
+
+def request_id_of(visit: Visit, given: Write, intent: str) -> str:
+    """Without a requestId, a host's retry of one call still gets the same id."""
+    if given.request_id is None:
+        caller = visit.caller
+        retry = f"{caller.agent} {caller.session} {caller.call_id} {intent}"
+        return str(uuid.uuid5(uuid.NAMESPACE_OID, retry) if caller.call_id else uuid.uuid4())
+    if not _UUID.fullmatch(given.request_id):
+        raise refusal("invalid", "requestId must be a UUID in lower case")
+    return given.request_id
+
+
+def check_fences(visit: Visit, given: Write, needs: Fences = ()) -> None:
+    fingerprint = visit.catalog.vocabulary.fingerprint
+    for fence, key, stated, actual in (
+        ("vault", "expectedVaultId", given.expected_vault_id, visit.store.id),
+        (
+            "vocabulary",
+            "expectedOntologyFingerprint",
+            given.expected_ontology_fingerprint,
+            fingerprint,
+        ),
+    ):
+        if stated is None and fence in needs and visit.provenance == "agent":
+            raise refusal("invalid", f"this write needs {key}", "vault_status gives it.")
+        if stated is not None and not stands_for(stated, actual):
+            raise refusal("stale", f"{key} does not match: the {fence} is now {actual}")
+
+
+def _earlier_receipt(visit: Visit, request: str, intent: str) -> Json | None:
+    partition = visit.partition
+    with partition.ledger.read() as db:
+        done = history.publication(db, partition.id, "request", request)
+    waiting = visit.store.journal.waiting(partition).get(request)
+    earlier = waiting.published if waiting else done
+    if earlier is None:
+        return None
+    if earlier.intent != intent:
+        message = f"the requestId {request} was used for another request"
+        raise refusal("request-reused", message, "Use a new one.")
+    return waiting.receipt() if waiting else earlier.receipt | {"git": visit.store.git.state()}
+
+
+def _saved(draft: Draft, staged: Staged) -> Json:
+    items = []
+    for record, change in zip(staged.records.values(), draft.changes.values(), strict=True):
+        link = draft.visit.link(record.id, record.front.title)
+        items.append(record.citation() | {"link": link})
+        if change.key:
+            items[-1]["key"] = change.key
+    return {**items[0], "at": draft.now, "message": "Saved.", "indexed": True, "items": items}

@@ -1,0 +1,69 @@
+"""What a view is given: the request's parameters, and the operator who sent it."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from thoughtgraph.app.services import Services
+from thoughtgraph.errors import InputError
+from thoughtgraph.explain.operators import Operator
+from thoughtgraph.explain.query_context import Inquiry
+from thoughtgraph.explain.viewer import Viewer
+from thoughtgraph.text.redact import storable
+
+Json = dict[str, Any]
+_LONGEST = 4096
+
+
+@dataclass(frozen=True)
+class Call:
+    services: Services
+    operator: Operator
+    # From the query, a posted form and the path.
+    params: Mapping[str, str]
+    body: bytes = b""
+    for_page: bool = False
+
+    @property
+    def viewer(self) -> Viewer:
+        return self.operator.viewer
+
+    def text(self, name: str, most: int = _LONGEST) -> str:
+        """As it was typed, without the space around it."""
+        return self.exact(name)[:most].strip()
+
+    def exact(self, name: str) -> str:
+        """From a link of ours. A recorded id can begin or end with a space."""
+        return storable(self.params.get(name, "")[:_LONGEST])
+
+    def number(self, name: str, most: int = 2**53) -> int:
+        """0 if it is absent or illegal."""
+        written = self.params.get(name, "")
+        legal = written.isascii() and written.isdecimal() and len(written) < 18
+        return min(int(written), most) if legal else 0
+
+    def page(self) -> tuple[int, int]:
+        """The offset and the limit."""
+        return self.number("offset"), self.number("limit", most=500) or 50
+
+    @contextlib.contextmanager
+    def showing_problems(self, shown: Json) -> Iterator[None]:
+        """A page shows a mistake beside its form. The API answers it with an error."""
+        try:
+            yield
+        except InputError as error:
+            if not self.for_page:
+                raise
+            shown["problem"] = error
+
+    @contextlib.contextmanager
+    def inquiry(self) -> Iterator[Inquiry]:
+        """Of the ledger alone, so that it waits for no vault."""
+        with self.services.ledger.read() as db:
+            yield Inquiry(db, self.viewer, self.services.traces, lambda name: [])
+
+
+def paging(offset: int, limit: int, total: int) -> Json:
+    following = offset + limit if offset + limit < total else None
+    return {"offset": offset, "limit": limit, "total": total, "nextOffset": following}
