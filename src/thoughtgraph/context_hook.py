@@ -45,7 +45,7 @@ def _brief(payload: dict[str, Any]) -> None:
     from thoughtgraph.core.settings import Limits, load_settings
     from thoughtgraph.core.times import now
     from thoughtgraph.hosts import agent_of
-    from thoughtgraph.ledger.drain import spooled
+    from thoughtgraph.ledger.drain import try_spool
     from thoughtgraph.manifest import ManifestFiles
     from thoughtgraph.text.redact import Redactor
 
@@ -63,7 +63,7 @@ def _brief(payload: dict[str, Any]) -> None:
         ManifestFiles(settings.home / "cache/manifests"),
         redactor,
         now,
-        lambda trace: spooled(settings.home, trace, redactor),
+        lambda trace: try_spool(settings.home, trace, redactor),
         once=True,
     )
     limit, encoding, width = _LIMITS.get(agent, _USUAL_LIMIT)

@@ -8,7 +8,7 @@ import pytest
 from tests.support.load import AT
 from thoughtgraph.app.services import projections
 from thoughtgraph.app.session_ownership import claim
-from thoughtgraph.capture.events import Compaction, Prompt, SessionNote, Step
+from thoughtgraph.capture.events import Compaction, Prompt, SessionInfo, Step
 from thoughtgraph.capture.kcp.harness import ReceivedTrace
 from thoughtgraph.capture.otlp.spans import Retrieval, Span
 from thoughtgraph.core.times import DAY, SECOND
@@ -41,7 +41,7 @@ def some_event(pick, world, number):
         (span, "otlp", None, call),
         (span, "otlp", pick([None, session]), call),
         (Prompt(title=text, ref=name("p1", "p2")), "transcript", session, None),
-        (pick([Prompt(title=text), Compaction(), SessionNote()]), "hook", session, None),
+        (pick([Prompt(title=text), Compaction(), SessionInfo()]), "hook", session, None),
         (Input(ref=name(f"i{number}"), type="query", method="m", text=text), "mcp", session, call),
         (trace, "harness", name("h"), None),
     ])  # fmt: skip

@@ -24,7 +24,7 @@ class Caller:
     # Set for an agent in a group conversation, which has a vault partition of its own.
     conversation: str | None = None
 
-    def marks(self) -> dict[str, Any]:
+    def event_fields(self) -> dict[str, Any]:
         """The fields that a request's body takes from its caller."""
         owner = self.agent if self.has_token else None
         return {"cwd": self.cwd, "joined_by": self.joined_by, "owner": owner}

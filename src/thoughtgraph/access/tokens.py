@@ -152,7 +152,7 @@ class Tokens:
         return holder if holder and holder.use == use and self._is_live(holder) else None
 
     def _is_live(self, holder: Holder) -> bool:
-        if holder.expires is not None and holder.expires <= self._ledger.rules.clock():
+        if holder.expires is not None and holder.expires <= self._ledger.config.clock():
             return False
         return holder.parent is None or self._stored("id", holder.parent) is not None
 
@@ -164,7 +164,7 @@ class Tokens:
         return _holder(found) if found else None
 
     def _append(self, body: Body, key: str) -> bool:
-        return bool(self._ledger.append([Event(body, self._ledger.rules.clock(), "cli", key)]))
+        return bool(self._ledger.append([Event(body, self._ledger.config.clock(), "cli", key)]))
 
 
 def _digest(token: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import msgspec
 
 from thoughtgraph.app.services import Services
-from thoughtgraph.capture.events import AGENT_MOMENTS
+from thoughtgraph.capture.events import AGENT_EVENTS
 from thoughtgraph.capture.kcp.harness import ProhibitedAttempt, ReceivedTrace
 from thoughtgraph.capture.kcp.usage import Usage
 from thoughtgraph.capture.otlp.spans import Span
@@ -16,12 +16,12 @@ from thoughtgraph.core.times import LATEST
 from thoughtgraph.decisions.records import Amended, Decided, Input, Linked
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.ledger import Database, Transaction
-from thoughtgraph.ledger.erasure import Barred, Erased, runs_of
+from thoughtgraph.ledger.erasure import Erased, ErasedSession, runs_of
 from thoughtgraph.text.redact import identifier
 
 # What a file or an exporter can bring again. An agent's new request is answered, so it is stored.
 _REPORTS = tuple(
-    body.KIND for body in (*AGENT_MOMENTS, Span, ReceivedTrace, ProhibitedAttempt, Usage)
+    body.KIND for body in (*AGENT_EVENTS, Span, ReceivedTrace, ProhibitedAttempt, Usage)
 )
 _PRUNED = (*_REPORTS, PlannedTrace.KIND)
 _FORGOTTEN = (*_PRUNED, Input.KIND, Decided.KIND, Amended.KIND, Linked.KIND)
@@ -134,7 +134,7 @@ def _of_kinds(db: Database, numbers: set[int], kinds: tuple[str, ...]) -> dict[i
 
 
 def _record(found: dict[int, str], sessions: set[str], before: int) -> Erased:
-    barred = [Barred(name) for name in sorted(sessions)]
+    barred = [ErasedSession(name) for name in sorted(sessions)]
     return Erased(runs=runs_of(found), sessions=barred, kinds=",".join(_REPORTS), before=before)
 
 

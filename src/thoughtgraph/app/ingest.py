@@ -8,16 +8,16 @@ import msgspec
 from thoughtgraph import hosts
 from thoughtgraph.app.services import Services
 from thoughtgraph.app.session_ownership import claim, require_own_sessions
-from thoughtgraph.capture.events import AGENT_MOMENTS, SessionNote
+from thoughtgraph.capture.events import AGENT_EVENTS, SessionInfo
 from thoughtgraph.context.command_guides import Json, filter_event, guidance
 from thoughtgraph.core.times import LATEST
 from thoughtgraph.errors import InputError, StorageError
 from thoughtgraph.ledger import Event
-from thoughtgraph.ledger.drain import Parcel
+from thoughtgraph.ledger.drain import SerializedEvent
 from thoughtgraph.text import json_input
-from thoughtgraph.timeline.projection import Moment
+from thoughtgraph.timeline.projection import TimelineEvent
 
-_CLIENT_KINDS = {body.KIND: body for body in AGENT_MOMENTS}
+_CLIENT_KINDS = {body.KIND: body for body in AGENT_EVENTS}
 _HOST_SOURCES = ("hook", "transcript")
 
 
@@ -54,13 +54,13 @@ def filter_output(services: Services, key: str, output: bytes) -> bytes:
 
 def client_events(raw: bytes) -> list[Event]:
     events = []
-    for number, parcel in enumerate(json_input.decode(raw, list[Parcel], "events")):
+    for number, serialized in enumerate(json_input.decode(raw, list[SerializedEvent], "events")):
         try:
-            event = parcel.open(_CLIENT_KINDS)
+            event = serialized.to_event(_CLIENT_KINDS)
         except ValueError as error:
             raise InputError("events.bad-field", f"event {number}: {error}") from None
         event.source = event.source if event.source in _HOST_SOURCES else "client"
-        if isinstance(body := event.body, Moment):
+        if isinstance(body := event.body, TimelineEvent):
             placed = event.source == "transcript" and 0 <= (body.rank or 0) < LATEST * 1000
             body.rank, body.owner = body.rank if placed else None, None
             if not _fits(body):
@@ -69,15 +69,15 @@ def client_events(raw: bytes) -> list[Event]:
     return events
 
 
-def _fits(body: Moment) -> bool:
+def _fits(body: TimelineEvent) -> bool:
     """Whether its numbers fit their columns."""
-    counts = (body.turns, body.calls) if isinstance(body, SessionNote) else ()
+    counts = (body.turns, body.calls) if isinstance(body, SessionInfo) else ()
     return all(0 <= (count or 0) < 2**53 for count in counts)
 
 
 def _record(services: Services, line: Json, sender: str | None = None) -> bool:
-    parcel = msgspec.json.decode(msgspec.json.encode(line), type=Parcel)
-    event = parcel.open(services.ledger.rules.bodies)
+    serialized = msgspec.json.decode(msgspec.json.encode(line), type=SerializedEvent)
+    event = serialized.to_event(services.ledger.config.bodies)
     if sender:
         claim([event], sender)
         with services.ledger.read() as db:

@@ -61,4 +61,6 @@ def _running(services: Services) -> str | None:
         connection.close()
     except (OSError, ValueError, http.client.HTTPException):
         return None
-    return address if isinstance(about, dict) and about.get("folder") == services.mark else None
+    return (
+        address if isinstance(about, dict) and about.get("folder") == services.folder_id else None
+    )

@@ -4,7 +4,7 @@ from thoughtgraph.app.services import Services
 from thoughtgraph.context.policy import Policy
 from thoughtgraph.core.times import to_datetime
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.explain.query_context import Inquiry
+from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.timeline import is_of_a_vault
 from thoughtgraph.gates import Ask, Manifest
 from thoughtgraph.manifest import ManifestFile
@@ -12,13 +12,15 @@ from thoughtgraph.manifest import ManifestFile
 _RECENT_TRACES = 300
 
 
-def known_manifests(services: Services, inquiry: Inquiry) -> list[str]:
-    return list(_asks(services, inquiry))
+def known_manifests(services: Services, context: QueryContext) -> list[str]:
+    return list(_asks(services, context))
 
 
-def manifest_named(services: Services, inquiry: Inquiry, path: str) -> tuple[ManifestFile, Ask]:
+def manifest_named(
+    services: Services, context: QueryContext, path: str
+) -> tuple[ManifestFile, Ask]:
     """As its file now is, with the latest request for it. With no path, the first."""
-    asks = _asks(services, inquiry)
+    asks = _asks(services, context)
     path = path or next(iter(asks), "")
     if path not in asks:
         message = "that is not a manifest which is configured, or which a recent trace used"
@@ -26,26 +28,26 @@ def manifest_named(services: Services, inquiry: Inquiry, path: str) -> tuple[Man
     return services.manifests.load(path), asks[path]
 
 
-def manifest_of_trace(inquiry: Inquiry, number: int) -> tuple[Manifest, Ask]:
+def manifest_of_trace(context: QueryContext, number: int) -> tuple[Manifest, Ask]:
     """As it was then."""
-    entry = inquiry.entry(number)
+    entry = context.entry(number)
     is_trace = entry is not None and entry.kind == "trace"
-    stored = inquiry.traces.replayable(inquiry.db, number) if is_trace else None
+    stored = context.traces.replayable(context.db, number) if is_trace else None
     if stored is None:
         raise NotFoundError("explain.not-found", "no trace with a stored manifest has that number")
-    return inquiry.traces.manifest(inquiry.db, stored), stored.ask
+    return context.traces.manifest(context.db, stored), stored.ask
 
 
-def _asks(services: Services, inquiry: Inquiry) -> dict[str, Ask]:
+def _asks(services: Services, context: QueryContext) -> dict[str, Ask]:
     """Those of recent traces, and then the configured ones."""
     latest: dict[str | None, int] = {}
-    for trace in inquiry.newest_traces(_RECENT_TRACES):
+    for trace in context.newest_traces(_RECENT_TRACES):
         if not is_of_a_vault(trace):
             latest.setdefault(trace.facts.get("manifest"), trace.id)
-    stored = (inquiry.traces.replayable(inquiry.db, number) for number in latest.values())
+    stored = (context.traces.replayable(context.db, number) for number in latest.values())
     asks = {each.manifest: each.ask for each in stored if each}
     today = to_datetime(services.clock()).date()
-    agents = inquiry.viewer.agents
+    agents = context.viewer.agents
     if agents is None:
         agents = ("", *services.settings.config.context.agents)
     for agent in agents:

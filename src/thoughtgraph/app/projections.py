@@ -1,7 +1,7 @@
 """Every kind of event, and what keeps the tables that follow from it."""
 
 from thoughtgraph.access import tokens
-from thoughtgraph.capture.events import AGENT_MOMENTS, Probe
+from thoughtgraph.capture.events import AGENT_EVENTS, Probe
 from thoughtgraph.capture.kcp import usage
 from thoughtgraph.capture.kcp.harness import ProhibitedAttempt, ReceivedTrace
 from thoughtgraph.capture.otlp.spans import Span
@@ -14,7 +14,7 @@ from thoughtgraph.vault.storage import history, registry
 
 PROJECTIONS = (
     projection.projection(
-        *AGENT_MOMENTS,
+        *AGENT_EVENTS,
         Probe,
         Span,
         PlannedTrace,

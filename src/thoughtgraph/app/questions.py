@@ -10,7 +10,7 @@ from thoughtgraph.errors import ForbiddenError, NotFoundError, ThoughtgraphError
 from thoughtgraph.explain.answers import Answer
 from thoughtgraph.explain.impact import impact
 from thoughtgraph.explain.knowledge.stores import look, store_of
-from thoughtgraph.explain.query_context import Inquiry, RecordNow
+from thoughtgraph.explain.query_context import QueryContext, RecordNow
 from thoughtgraph.explain.sessions import find_session
 from thoughtgraph.explain.timeline import is_of_a_vault
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
@@ -18,58 +18,60 @@ from thoughtgraph.explain.why import why_entry
 from thoughtgraph.explain.why_not import unit_named, why_not_for, why_not_in
 from thoughtgraph.gates import Ask
 from thoughtgraph.manifest import ManifestFile
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.records import Record, bare_path, normal
 from thoughtgraph.vault.storage import history
 
-Question = Callable[[Inquiry], Answer]
+Question = Callable[[QueryContext], Answer]
 
 
 @contextlib.contextmanager
-def inquire(
+def query_context(
     services: Services, viewer: Viewer = EVERYONE, cwd: str | None = None
-) -> Iterator[Inquiry]:
+) -> Iterator[QueryContext]:
     with contextlib.suppress(ThoughtgraphError):
-        services.drain(patience=0.5)
+        services.drain(timeout=0.5)
     # Before the snapshot, so that a record withdrawn in an editor counts as withdrawn.
     records = partial(_records, services, viewer)
     records("")
     with services.ledger.read() as db:
-        yield Inquiry(db, viewer, services.traces, records, cwd)
+        yield QueryContext(db, viewer, services.traces, records, cwd)
 
 
-def as_agent(services: Services, caller: Caller) -> contextlib.AbstractContextManager[Inquiry]:
+def as_agent(services: Services, caller: Caller) -> contextlib.AbstractContextManager[QueryContext]:
     if caller.conversation is not None:
         message = "an agent in a group conversation cannot look into other sessions"
         raise ForbiddenError("access.conversation", message)
-    return inquire(services, Viewer((caller.agent,), is_agent=True), caller.cwd)
+    return query_context(services, Viewer((caller.agent,), is_agent=True), caller.cwd)
 
 
-def session_number(inquiry: Inquiry, name: str | None) -> int | None:
-    return None if name is None else find_session(inquiry.db, name, inquiry.viewer).id
+def session_number(context: QueryContext, name: str | None) -> int | None:
+    return None if name is None else find_session(context.db, name, context.viewer).id
 
 
-def about_entry(number: int, unit: str | None, inquiry: Inquiry) -> Answer:
+def about_entry(number: int, unit: str | None, context: QueryContext) -> Answer:
     """The question that suits an entry, or a unit of a trace."""
-    entry = inquiry.entry(number)
+    entry = context.entry(number)
     if entry is None:
         raise NotFoundError("explain.not-found", "that is not in this session")
     if entry.kind == "trace" and unit is not None:
         if unit not in entry.facts["units"]:
-            return why_not_in(inquiry, entry, unit)
+            return why_not_in(context, entry, unit)
         manifest = None if is_of_a_vault(entry) else entry.facts.get("manifest")
-        return impact(inquiry, unit, manifest=manifest)
+        return impact(context, unit, manifest=manifest)
     if entry.kind == "given":
-        return impact(inquiry, entry.text)
+        return impact(context, entry.text)
     if entry.kind == "read" and len(entry.facts["records"]) == 1:
-        return impact(inquiry, entry.facts["records"][0]["id"])
-    return why_entry(inquiry, entry)
+        return impact(context, entry.facts["records"][0]["id"])
+    return why_entry(context, entry)
 
 
-def why_not_planned(inquiry: Inquiry, files: list[ManifestFile], ask: Ask, name: str) -> Answer:
+def why_not_planned(
+    context: QueryContext, files: list[ManifestFile], ask: Ask, name: str
+) -> Answer:
     """For a task that need never have been asked."""
     manifests = {unit: file.manifest for file in reversed(files) for unit in file.manifest.by_id}
-    unit = unit_named(inquiry, name, manifests, "unit")
+    unit = unit_named(context, name, manifests, "unit")
     return why_not_for(manifests[unit], ask, unit)
 
 
@@ -89,7 +91,7 @@ def _records(services: Services, viewer: Viewer, name: str) -> list[RecordNow]:
     return found
 
 
-def _named(name: str, visit: Visit) -> list[RecordNow]:
+def _named(name: str, visit: VaultContext) -> list[RecordNow]:
     if not name:
         return []
     root = visit.partition.root
@@ -106,7 +108,7 @@ def _named(name: str, visit: Visit) -> list[RecordNow]:
     return [RecordNow(name, visit.store.id, name, f"{root}/{gone.path}", [])] if gone else []
 
 
-def _matching(name: str, visit: Visit) -> Sequence[Record]:
+def _matching(name: str, visit: VaultContext) -> Sequence[Record]:
     """By id, title or alias, path, or else the start of an id."""
     catalog = visit.catalog
     path = bare_path(name.removeprefix(f"{visit.partition.root}/"))

@@ -17,7 +17,7 @@ from thoughtgraph.core.settings import Config, Limits, Settings, load_settings
 from thoughtgraph.core.times import Clock, now
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger import Event, Ledger, Projection
-from thoughtgraph.ledger.drain import drain, spooled, waiting
+from thoughtgraph.ledger.drain import drain, try_spool, waiting
 from thoughtgraph.text.redact import Redactor
 
 if TYPE_CHECKING:
@@ -33,10 +33,10 @@ if TYPE_CHECKING:
 ADDRESS_FILE = "server-address.txt"
 LEDGER_FILE = "ledger.db"
 # Seconds that an agent is kept waiting before its event is spooled instead.
-_AGENT_PATIENCE = 0.1
+_AGENT_TIMEOUT = 0.1
 
 # Seconds. A command that only reads should not hang behind another program's write.
-_DRAIN_PATIENCE = 3.0
+_DRAIN_TIMEOUT = 3.0
 
 
 def projections() -> tuple[Projection, ...]:
@@ -69,7 +69,7 @@ class Services:
                     make_private_folder(self.settings.home)
                 # What cannot be stored now stays in the spool.
                 with contextlib.suppress(StorageError):
-                    drain(self._ledger, self.settings.home, _DRAIN_PATIENCE)
+                    drain(self._ledger, self.settings.home, _DRAIN_TIMEOUT)
             return self._ledger
 
     @cached_property
@@ -132,7 +132,7 @@ class Services:
         return StoredTraces()
 
     @property
-    def mark(self) -> str:
+    def folder_id(self) -> str:
         """Tells this data folder from another, without saying where it is."""
         return sha256(os.fsencode(self.settings.home.resolve())).hexdigest()[:16]
 
@@ -192,14 +192,14 @@ class Services:
         """For an agent that is waiting: stores the event if that is quick, and else spools it."""
         if self._ledger is not None:
             with contextlib.suppress(StorageError, TimeoutError):
-                stored = self._ledger.submit(lambda tx: tx.append([event]), _AGENT_PATIENCE)
-                stored.result(2 * _AGENT_PATIENCE)
+                stored = self._ledger.submit(lambda tx: tx.append([event]), _AGENT_TIMEOUT)
+                stored.result(2 * _AGENT_TIMEOUT)
                 return True
-        return spooled(self.settings.home, event, self.redactor)
+        return try_spool(self.settings.home, event, self.redactor)
 
-    def drain(self, patience: float = _DRAIN_PATIENCE) -> int:
+    def drain(self, timeout: float = _DRAIN_TIMEOUT) -> int:
         home = self.settings.home
-        return drain(self.ledger, home, patience) if waiting(home) else 0
+        return drain(self.ledger, home, timeout) if waiting(home) else 0
 
     def close(self) -> None:
         if "vaults" in self.__dict__:

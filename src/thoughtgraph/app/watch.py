@@ -61,7 +61,7 @@ def _repeat(job: Callable[[], float], stop: threading.Event, report: Callable[[s
 
 def _drain(services: Services) -> float:
     services.ledger.length()  # Opens it, and shows whether it can be read.
-    services.drain(patience=1.0)
+    services.drain(timeout=1.0)
     return _SPOOL_PAUSE
 
 
@@ -75,7 +75,7 @@ class _Maintainer:
 
             vaults = self._services.vaults
             if not self._opened:
-                vaults.announce()
+                vaults.note_start()
                 self._opened = True
                 # Finishes any publication that a crash cut off, and warms the catalogs.
                 for entry in filter(vaults.is_here, vaults.registry().stores.values()):

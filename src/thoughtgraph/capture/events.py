@@ -6,17 +6,17 @@ from typing import Literal
 from thoughtgraph.capture.kcp import link_traces
 from thoughtgraph.capture.shell import files_of
 from thoughtgraph.ledger import Event
-from thoughtgraph.timeline.projection import UNATTRIBUTED, Moment, Timeline
+from thoughtgraph.timeline.projection import UNATTRIBUTED, Timeline, TimelineEvent
 from thoughtgraph.timeline.rows import Entry
 
 Status = Literal["ok", "failed", "unknown"]
 
 
-class Step(Moment, kw_only=True):
+class Step(TimelineEvent, kw_only=True):
     """A tool call, its result, or both. The event carries the call id."""
 
     KIND = "step"
-    IDS = (*Moment.IDS, "status", "spawned")
+    IDS = (*TimelineEvent.IDS, "status", "spawned")
 
     tool: str | None = None
     command: str = ""
@@ -59,24 +59,24 @@ class Step(Moment, kw_only=True):
         return entry
 
 
-class Prompt(Moment, kw_only=True):
+class Prompt(TimelineEvent, kw_only=True):
     KIND = "prompt"
 
     title: str
 
     def record(self, event: Event, timeline: Timeline) -> None:
         super().record(event, timeline)
-        self.session_in(timeline, event).entitle(self.title, rank=1)
+        self.session_in(timeline, event).set_title(self.title, rank=1)
 
     def entry(self, event: Event) -> Entry:
         return self.entry_for(event, "prompt", self.title)
 
 
-class Given(Moment, kw_only=True):
+class ContextFile(TimelineEvent, kw_only=True):
     """A file that the host put into the agent's context, through no gate."""
 
     KIND = "given"
-    IDS = (*Moment.IDS, "sha256")
+    IDS = (*TimelineEvent.IDS, "sha256")
 
     path: str
     reason: str | None = None
@@ -86,7 +86,7 @@ class Given(Moment, kw_only=True):
         return self.entry_for(event, "given", self.path, reason=self.reason, sha256=self.sha256)
 
 
-class Compaction(Moment, kw_only=True):
+class Compaction(TimelineEvent, kw_only=True):
     """What came before may be gone from the agent's context."""
 
     KIND = "compaction"
@@ -103,7 +103,7 @@ class Compaction(Moment, kw_only=True):
         return entry
 
 
-class Subagent(Moment, kw_only=True):
+class Subagent(TimelineEvent, kw_only=True):
     KIND = "subagent"
 
     type: str = ""
@@ -116,7 +116,7 @@ class Subagent(Moment, kw_only=True):
         return entry
 
 
-class SessionNote(Moment, kw_only=True):
+class SessionInfo(TimelineEvent, kw_only=True):
     """Something about the session itself."""
 
     KIND = "session"
@@ -133,13 +133,13 @@ class SessionNote(Moment, kw_only=True):
         session.stated_turns = self.turns or session.stated_turns
         session.stated_calls = self.calls or session.stated_calls
         if self.title and event.source == "kcp":
-            session.entitle(self.title, rank=1)
+            session.set_title(self.title, rank=1)
         elif self.title:
-            session.entitle(self.title, rank=3 if self.titled_by_user else 2)
-        session.announce(event.at)
+            session.set_title(self.title, rank=3 if self.titled_by_user else 2)
+        session.note_start(event.at)
 
 
-class Probe(Moment, kw_only=True):
+class Probe(TimelineEvent, kw_only=True):
     """A test of the way from the hook to the ledger. It shows in no session."""
 
     KIND = "probe"
@@ -148,4 +148,4 @@ class Probe(Moment, kw_only=True):
         pass
 
 
-AGENT_MOMENTS = (Step, Prompt, Given, Compaction, Subagent, SessionNote)
+AGENT_EVENTS = (Step, Prompt, ContextFile, Compaction, Subagent, SessionInfo)

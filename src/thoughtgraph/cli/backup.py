@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, say
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 
 @click.command()
@@ -22,7 +22,7 @@ def backup(folder: Path, as_json: bool) -> None:
     if as_json:
         print_json(copy)
     else:
-        say(f"Backed up {counted(copy.events, 'event')} to {copy.place}", f"head {copy.head}")
+        say(f"Backed up {pluralize(copy.events, 'event')} to {copy.place}", f"head {copy.head}")
     for host in copy.vaults_elsewhere:
         note(f"warning: a vault's files are not in this data folder. Back up on {host} too.")
 
@@ -40,7 +40,7 @@ def restore(folder: Path, replace: bool, as_json: bool) -> None:
     if as_json:
         print_json(copy)
         return
-    say(f"Restored {counted(copy.events, 'event')} to {copy.place}", f"head {copy.head}")
+    say(f"Restored {pluralize(copy.events, 'event')} to {copy.place}", f"head {copy.head}")
     if copy.replaced:
         say(f"What was there before is in {copy.replaced}")
 
@@ -57,7 +57,7 @@ def migrate(url: str, as_json: bool) -> None:
         print_json(copy)
     else:
         say(
-            f"Copied {counted(copy.events, 'event')} to {copy.place}",
+            f"Copied {pluralize(copy.events, 'event')} to {copy.place}",
             f"head {copy.head}",
             "Now set THOUGHTGRAPH_DATABASE_URL to that URL. The old ledger takes no more events.",
         )

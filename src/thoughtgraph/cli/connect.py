@@ -10,7 +10,7 @@ import click
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines, say
 from thoughtgraph.hosts import AGENTS
 from thoughtgraph.terminal.text import Line, local, plain
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 if TYPE_CHECKING:
     from thoughtgraph.admin.connect.connection import Wiring
@@ -124,7 +124,7 @@ def doctor(as_json: bool) -> None:
     lines += [
         plain(
             f"  {local(view.last_event)}  {view.source:<11} {view.agent or '-'}"
-            f" ({counted(view.events, 'event')})"
+            f" ({pluralize(view.events, 'event')})"
         )
         for view in checkup.sources
     ] or [plain("  none yet")]

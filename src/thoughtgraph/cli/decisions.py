@@ -10,7 +10,7 @@ import click
 
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines, say
 from thoughtgraph.terminal.text import fields, plain
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 _stakes_option = click.option(
     "--stakes",
@@ -215,10 +215,10 @@ def record(
     if as_json:
         print_json(result)
         return
-    inputs = counted(result.get("deliberation_inputs_count", 0), "input")
+    inputs = pluralize(result.get("deliberation_inputs_count", 0), "input")
     say(f"Recorded {result['id']}, with {inputs}.")
     if expired := result.get("expired_inputs"):
-        note(f"{counted(expired, 'input')} had expired")
+        note(f"{pluralize(expired, 'input')} had expired")
     for rule in result.get("guardrail_warnings", ()):
         note(f"{rule.get('severity', 'warn')} {rule['guardrail_id']}: {rule['message']}")
 
@@ -297,8 +297,8 @@ def check_rules(paths: tuple[Path, ...], as_json: bool) -> None:
     else:
         say(*(f"error: {each}" for each in errors), *(f"warning: {each}" for each in warnings))
         say(
-            f"{counted(len(book.rules), 'rule')}, {counted(len(book.breakers), 'breaker')},"
-            f" {counted(len(errors), 'error')}"
+            f"{pluralize(len(book.rules), 'rule')}, {pluralize(len(book.breakers), 'breaker')},"
+            f" {pluralize(len(errors), 'error')}"
         )
     sys.exit(1 if errors else 0)
 

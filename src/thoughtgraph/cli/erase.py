@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, say
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 if TYPE_CHECKING:
     from thoughtgraph.admin.erase import Erasure
@@ -48,7 +48,9 @@ def _report(erasure: "Erasure", as_json: bool) -> None:
     else:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in erasure.kinds.items())
         verb = "Erased" if erasure.applied else "Would erase"
-        say(f"{verb} {counted(erasure.events, 'event')}{kinds and ': '}{kinds}.", "What survives:")
+        say(
+            f"{verb} {pluralize(erasure.events, 'event')}{kinds and ': '}{kinds}.", "What survives:"
+        )
         say(*(f"  {each}" for each in erasure.survives))
     if erasure.applied and not erasure.compacted:
         note(

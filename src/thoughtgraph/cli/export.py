@@ -11,7 +11,7 @@ import click
 
 from thoughtgraph.cli.output import json_option, open_services, print_json, say
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 _NOUNS = {"jsonl": "event", "csv": "row", "otlp": "span"}
 
@@ -62,11 +62,11 @@ def export(
                 if form == "csv":
                     count = write_table(db, session, file.write)
                 else:
-                    count = write_lines(db, ledger.rules, session, file.write)
+                    count = write_lines(db, ledger.config, session, file.write)
     if as_json and (url or output):
         print_json({"format": form, "exported": count})
     elif url or output:
-        say(f"Exported {counted(count, _NOUNS[form])}.")
+        say(f"Exported {pluralize(count, _NOUNS[form])}.")
 
 
 @contextmanager

@@ -11,7 +11,7 @@ import click
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, say
 from thoughtgraph.cli.send import configured_outbox, finish_delivery
 from thoughtgraph.errors import InputError
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 if TYPE_CHECKING:
     from thoughtgraph.app.services import Services
@@ -82,14 +82,18 @@ def import_with_progress(
 def describe_import(report: "ImportReport", *, counts: bool = True) -> list[str]:
     """Of what is sent to a server, only the server knows how much is new."""
     unchanged = f" ({report.unchanged_files:,} more unchanged)" if report.unchanged_files else ""
-    new = f"{counted(report.sessions, 'new session')}, {counted(report.steps, 'new step')}"
+    new = f"{pluralize(report.sessions, 'new session')}, {pluralize(report.steps, 'new step')}"
     for count, noun in ((report.traces, "new trace"), (report.decisions, "new decision")):
-        new += f", {counted(count, noun)}" if count else ""
-    lines = [f"Read {counted(report.files, 'file')}{unchanged}" + (f": {new}." if counts else ".")]
+        new += f", {pluralize(count, noun)}" if count else ""
+    lines = [
+        f"Read {pluralize(report.files, 'file')}{unchanged}" + (f": {new}." if counts else ".")
+    ]
     if report.unfinished_lines:
-        lines.append(f"Left {counted(report.unfinished_lines, 'unfinished last line')} for later.")
+        lines.append(
+            f"Left {pluralize(report.unfinished_lines, 'unfinished last line')} for later."
+        )
     if report.unreadable_lines:
-        lines.append(f"Skipped {counted(report.unreadable_lines, 'unreadable line')}.")
+        lines.append(f"Skipped {pluralize(report.unreadable_lines, 'unreadable line')}.")
     for skipped in report.skipped[:_MOST_LISTED]:
         where = f"{skipped.path}:{skipped.line}" if skipped.line else skipped.path
         lines.append(f"  skipped {where}: {skipped.reason}")

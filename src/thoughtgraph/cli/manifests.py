@@ -7,7 +7,7 @@ import click
 
 from thoughtgraph.cli.output import json_option, note, print_json, print_lines, say
 from thoughtgraph.errors import InputError
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 
 @click.command()
@@ -51,7 +51,7 @@ def init(source: Path, llms: Path | None, dry_run: bool, force: bool, as_json: b
         say(*draft.as_yaml().splitlines())
     else:
         say(
-            f"Wrote {path} with {counted(len(draft.units), 'unit')}. Read it over, then try:"
+            f"Wrote {path} with {pluralize(len(draft.units), 'unit')}. Read it over, then try:"
             " thoughtgraph plan TASK"
         )
 
@@ -78,7 +78,7 @@ def validate(location: str, manifest: str | None, as_json: bool) -> None:
             for found in report.findings
         )
         errors = sum(found.level == "error" for found in report.findings)
-        say(f"{counted(errors, 'error')}, {counted(len(report.findings) - errors, 'warning')}")
+        say(f"{pluralize(errors, 'error')}, {pluralize(len(report.findings) - errors, 'warning')}")
     sys.exit(0 if report.ok else 1)
 
 

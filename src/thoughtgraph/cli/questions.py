@@ -14,7 +14,7 @@ from thoughtgraph.cli.output import json_option, note, open_services, print_json
 
 if TYPE_CHECKING:
     from thoughtgraph.explain.answers import Answer
-    from thoughtgraph.explain.query_context import Inquiry
+    from thoughtgraph.explain.query_context import QueryContext
 
 # So few traces are replayed with no sign of progress.
 _QUICK = 500
@@ -27,12 +27,12 @@ def _formats(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextlib.contextmanager
-def _inquiry(session: str | None = None) -> Iterator[tuple["Inquiry", int | None]]:
+def _inquiry(session: str | None = None) -> Iterator[tuple["QueryContext", int | None]]:
     """With that session's number. Write nothing within: a failure would seem the ledger's."""
-    from thoughtgraph.app.questions import inquire, session_number
+    from thoughtgraph.app.questions import query_context, session_number
 
-    with inquire(open_services(), cwd=os.getcwd()) as inquiry:
-        yield inquiry, session_number(inquiry, session)
+    with query_context(open_services(), cwd=os.getcwd()) as context:
+        yield context, session_number(context, session)
 
 
 def _print(answer: "Answer", as_json: bool, markdown: bool) -> None:
@@ -69,8 +69,8 @@ def why(thing: str, everything: bool, **how: bool) -> None:
     """
     from thoughtgraph.explain.why import why
 
-    with _inquiry() as (inquiry, _):
-        answer = why(inquiry, thing, everything=everything)
+    with _inquiry() as (context, _):
+        answer = why(context, thing, everything=everything)
     _print(answer, **how)
 
 
@@ -106,18 +106,18 @@ def why_not(
         raise click.UsageError("Give only one of --session, --trace and --task.")
     if task is None and (given or agent or manifest != "."):
         raise click.UsageError("Those options describe a new request, and so need --task.")
-    with _inquiry(session) as (inquiry, number):
+    with _inquiry(session) as (context, number):
         if task is not None:
-            answer = _why_not_for_task(inquiry, unit, task, manifest, agent, given)
+            answer = _why_not_for_task(context, unit, task, manifest, agent, given)
         elif trace is not None:
-            answer = questions.why_not_in(inquiry, inquiry.trace_named(trace), unit)
+            answer = questions.why_not_in(context, context.trace_named(trace), unit)
         else:
-            answer = questions.why_not(inquiry, unit, number)
+            answer = questions.why_not(context, unit, number)
     _print(answer, as_json, markdown)
 
 
 def _why_not_for_task(
-    inquiry: "Inquiry",
+    context: "QueryContext",
     unit: str,
     task: str,
     manifest: str,
@@ -132,7 +132,7 @@ def _why_not_for_task(
     services = open_services()
     given.setdefault("as_of", to_datetime(now()).date())
     ask = Ask(services.redactor.text(task), **given)
-    return why_not_planned(inquiry, [source_of(services, manifest, agent, ask.as_of)], ask, unit)
+    return why_not_planned(context, [source_of(services, manifest, agent, ask.as_of)], ask, unit)
 
 
 @click.command()
@@ -146,8 +146,8 @@ def impact(thing: str, everything: bool, **how: bool) -> None:
     """
     from thoughtgraph.explain.impact import impact
 
-    with _inquiry() as (inquiry, _):
-        answer = impact(inquiry, thing, everything=everything)
+    with _inquiry() as (context, _):
+        answer = impact(context, thing, everything=everything)
     _print(answer, **how)
 
 
@@ -158,8 +158,8 @@ def replay(session: str | None, **how: bool) -> None:
     """Run the recorded traces again. Exits 1 if any differs."""
     from thoughtgraph.explain.replay import replay
 
-    with _inquiry(session) as (inquiry, number):
-        answer = replay(inquiry, number, _progress)
+    with _inquiry(session) as (context, number):
+        answer = replay(context, number, _progress)
     _print(answer, **how)
 
 
@@ -172,8 +172,8 @@ def whatif(manifest: str, session: str | None, **how: bool) -> None:
     from thoughtgraph.explain.whatif import whatif
 
     file = open_services().manifests.load(manifest)
-    with _inquiry(session) as (inquiry, number):
-        answer = whatif(inquiry, file, number, _progress)
+    with _inquiry(session) as (context, number):
+        answer = whatif(context, file, number, _progress)
     _print(answer, **how)
 
 
@@ -185,8 +185,8 @@ def diff(first: str, second: str, **how: bool) -> None:
     """Compare two traces. Exits 1 if a unit fared differently."""
     from thoughtgraph.explain.diff import diff
 
-    with _inquiry() as (inquiry, _):
-        answer = diff(inquiry, first, second)
+    with _inquiry() as (context, _):
+        answer = diff(context, first, second)
     _print(answer, **how)
 
 
@@ -200,8 +200,8 @@ def audit(session: str | None, everything: bool, **how: bool) -> None:
 
     workflow = open_services().settings.config.decisions.workflow
     most = None if everything or how["as_json"] else 50
-    with _inquiry(session) as (inquiry, number):
-        answer = audit(inquiry, workflow, number, most)
+    with _inquiry(session) as (context, number):
+        answer = audit(context, workflow, number, most)
     _print(answer, **how)
 
 
@@ -211,8 +211,8 @@ def insights(**how: bool) -> None:
     """How outcomes differ when a query, a check or context was skipped."""
     from thoughtgraph.explain.insights import insights
 
-    with _inquiry() as (inquiry, _):
-        answer = insights(inquiry)
+    with _inquiry() as (context, _):
+        answer = insights(context)
     _print(answer, **how)
 
 
@@ -232,8 +232,8 @@ def report(session: str, output: Path | None, as_json: bool, markdown: bool) -> 
     from thoughtgraph.explain.sessions import find_session
 
     workflow = open_services().settings.config.decisions.workflow
-    with _inquiry() as (inquiry, _):
-        answer = session_report(inquiry, find_session(inquiry.db, session), workflow)
+    with _inquiry() as (context, _):
+        answer = session_report(context, find_session(context.db, session), workflow)
     if markdown or (output and output.suffix.lower() in (".md", ".markdown")):
         text = as_markdown(answer)
     else:

@@ -7,7 +7,7 @@ import click
 
 from thoughtgraph.cli.output import json_option, note, print_json, say
 from thoughtgraph.errors import InputError
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 if TYPE_CHECKING:
     from thoughtgraph.admin.remote import Delivery
@@ -41,10 +41,10 @@ def configured_outbox() -> "Outbox | None":
 
 def finish_delivery(delivery: "Delivery", *, quiet: bool) -> None:
     if not quiet:
-        say(f"Sent {counted(delivery.sent, 'event')} to {delivery.server}.")
+        say(f"Sent {pluralize(delivery.sent, 'event')} to {delivery.server}.")
     if delivery.refused:
         note(
-            f"Refused: {counted(delivery.refused, 'event')}, now in {delivery.set_aside}",
+            f"Refused: {pluralize(delivery.refused, 'event')}, now in {delivery.set_aside}",
             f"  {delivery.last_refusal}",
         )
         sys.exit(1)

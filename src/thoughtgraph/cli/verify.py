@@ -5,7 +5,7 @@ import sys
 import click
 
 from thoughtgraph.cli.output import json_option, open_services, print_json, say
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 
 @click.command()
@@ -22,7 +22,7 @@ def verify(head: str | None, as_json: bool) -> None:
         print_json(result)
     elif result.ok:
         erased = f", {result.erased:,} of them erased" if result.erased else ""
-        say(f"ok: {counted(result.events, 'event')}{erased}", f"head {result.head}")
+        say(f"ok: {pluralize(result.events, 'event')}{erased}", f"head {result.head}")
     else:
         say("The ledger does not verify:", *(f"  {problem}" for problem in result.problems))
     sys.exit(0 if result.ok else 1)
@@ -36,7 +36,7 @@ def rebuild(as_json: bool) -> None:
     if as_json:
         print_json({"events": events})
     else:
-        say(f"Rebuilt from {counted(events, 'event')}.")
+        say(f"Rebuilt from {pluralize(events, 'event')}.")
 
 
 COMMANDS = (verify, rebuild)

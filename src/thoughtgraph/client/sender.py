@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 from thoughtgraph.recorder.outbox import Outbox
 
-Parcel = dict[str, object]
-Deliver = Callable[[list[Parcel]], None]
+SerializedEvent = dict[str, object]
+Deliver = Callable[[list[SerializedEvent]], None]
 
 MOST_WAITING = 20_000
 _BATCH = 500
@@ -27,17 +27,17 @@ class Sender:
         self._target = target
         # Whether events of ours are in the outbox.
         self._backlog = False
-        self._waiting: deque[Parcel] = deque()
+        self._waiting: deque[SerializedEvent] = deque()
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
         self._failures = 0
 
-    def put(self, parcel: Parcel) -> None:
+    def put(self, serialized: SerializedEvent) -> None:
         with self._changed:
             if len(self._waiting) >= MOST_WAITING:
                 self.drop(1, f"more than {MOST_WAITING:,} events were waiting")
                 return
-            self._waiting.append(parcel)
+            self._waiting.append(serialized)
             if self._thread is None or not self._thread.is_alive():
                 self._thread = threading.Thread(target=self._run, name="thoughtgraph", daemon=True)
                 self._thread.start()
@@ -76,14 +76,14 @@ class Sender:
                 self._waiting.clear()
                 self._backlog = True
 
-    def _deliver(self, batch: list[Parcel]) -> None:
+    def _deliver(self, batch: list[SerializedEvent]) -> None:
         if not isinstance(outbox := self._target, Outbox):
             return outbox(batch)
         before = outbox.refused
         try:
             outbox.deliver()
             self._backlog = False
-            outbox.send([json.dumps(parcel, default=str).encode() for parcel in batch])
+            outbox.send([json.dumps(serialized, default=str).encode() for serialized in batch])
         finally:
             if outbox.refused > before:
                 self.drop(outbox.refused - before, outbox.last_refusal or "refused")
@@ -103,13 +103,13 @@ class Sender:
                 continue
             attempts = 0
             with self._changed:
-                for parcel in batch:
-                    if self._waiting and self._waiting[0] is parcel:
+                for serialized in batch:
+                    if self._waiting and self._waiting[0] is serialized:
                         self._waiting.popleft()
                 self._changed.notify_all()
             time.sleep(0.005)  # Lets the next few events gather.
 
-    def _next_batch(self) -> list[Parcel] | None:
+    def _next_batch(self) -> list[SerializedEvent] | None:
         with self._changed:
             if self._is_idle():
                 self._thread = None

@@ -22,9 +22,9 @@ from thoughtgraph.ledger import Event
 from thoughtgraph.manifest import ManifestFile
 from thoughtgraph.manifest.documents import Document
 from thoughtgraph.manifest.signatures import Signature
-from thoughtgraph.recorder.tool_calls import beside
+from thoughtgraph.recorder.tool_calls import resolve_document_path
 from thoughtgraph.text.redact import Redactor
-from thoughtgraph.timeline.projection import Request
+from thoughtgraph.timeline.projection import AgentRequest
 from thoughtgraph.timeline.rows import ANYONE, Entry
 
 PROFILES = {ENFORCE.name: ENFORCE, KCP.name: KCP}
@@ -67,9 +67,9 @@ class Choice(msgspec.Struct, omit_defaults=True):
     reason: str | None = None
 
 
-class PlannedTrace(Request, kw_only=True):
+class PlannedTrace(AgentRequest, kw_only=True):
     KIND = "trace"
-    IDS = (*Request.IDS, "profile", "gates")
+    IDS = (*AgentRequest.IDS, "profile", "gates")
     BLOBS = ("source", "rules")
 
     manifest: str
@@ -106,7 +106,7 @@ class PlannedTrace(Request, kw_only=True):
             skipped=len(outcomes) - len(kept),
             manifest=self.manifest,
             units=[choice.id for choice in kept],
-            paths=[beside(self.manifest, choice.path) for choice in kept],
+            paths=[resolve_document_path(self.manifest, choice.path) for choice in kept],
             versions=[choice.revision or choice.sha256 for choice in kept],
             stopped=+stopped,
             loaded=self.loaded,
@@ -177,7 +177,7 @@ class Planned:
             selected=self.choices(),
             loaded=self.loaded,
             tokens_withheld=min(round(run.manifest.tokens - kept), 2**53),
-            **caller.marks(),
+            **caller.event_fields(),
         )
         event = caller.event(body, at, self.id)
         if file.position is None:

@@ -33,7 +33,7 @@ def public_key(written: bytes) -> Ed25519PublicKey | None:
     return None
 
 
-def signs(key: Ed25519PublicKey, signature: bytes, content: bytes) -> bool:
+def verify_signature(key: Ed25519PublicKey, signature: bytes, content: bytes) -> bool:
     try:
         key.verify(signature, content)
     except InvalidSignature:

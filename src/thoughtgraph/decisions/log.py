@@ -43,7 +43,7 @@ class DecisionLog:
     drain: Callable[[], object]
 
     def now(self) -> int:
-        return self.ledger.rules.clock()
+        return self.ledger.config.clock()
 
     def search(self, query: params.Query) -> tuple[str, list[Hit]]:
         wanted = query.query.strip() and query.retrieval_mode != "keyword"
@@ -106,7 +106,7 @@ class DecisionLog:
             result=result,
             agent_label=labels.agent,
             decision_label=labels.decision,
-            **self.caller.marks(),
+            **self.caller.event_fields(),
         )
         basis: Basis = "reported" if kind == "reasoning" else "observed"
         return self.caller.event(body, self.now(), self._key(kind, text) or "", basis)
@@ -122,7 +122,7 @@ class DecisionLog:
         request = self._key("decision", made.decision, draft.request_id)
         # The inputs' labels were redacted when they were stored.
         labels = Labels(
-            *(label and self.ledger.rules.redactor.text(label) for label in draft.labels)
+            *(label and self.ledger.config.redactor.text(label) for label in draft.labels)
         )
         self.drain()
 
@@ -144,7 +144,7 @@ class DecisionLog:
                 decision=made,
                 taken=found.refs,
                 request=request,
-                **self.caller.marks(),
+                **self.caller.event_fields(),
             )
             tx.append([self.caller.event(body, made.created, made.id, "reported")])
             return made
@@ -225,7 +225,7 @@ class DecisionLog:
         return kept
 
     def _cut(self, text: str, limit: int) -> str:
-        return self.ledger.rules.redactor.preview(text, limit)
+        return self.ledger.config.redactor.preview(text, limit)
 
 
 def _new_id(db: Database) -> str:

@@ -6,7 +6,7 @@ import msgspec
 
 from thoughtgraph.core.times import to_datetime
 from thoughtgraph.ledger import Body, Event
-from thoughtgraph.timeline.projection import Request, Timeline
+from thoughtgraph.timeline.projection import AgentRequest, Timeline
 from thoughtgraph.timeline.rows import Entry
 
 Json = dict[str, Any]
@@ -154,11 +154,11 @@ class Decision(msgspec.Struct, omit_defaults=True, kw_only=True):
         }
 
 
-class Input(Request, kw_only=True):
+class Input(AgentRequest, kw_only=True):
     """A query, check, lookup or thought, which waits for its caller's next decision."""
 
     KIND = "input"
-    IDS = (*Request.IDS, "type", "method")
+    IDS = (*AgentRequest.IDS, "type", "method")
 
     type: Literal["query", "guardrail", "lookup", "stats", "reasoning"]
     method: str
@@ -176,9 +176,9 @@ class Input(Request, kw_only=True):
         return entry
 
 
-class Decided(Request, kw_only=True):
+class Decided(AgentRequest, kw_only=True):
     KIND = "decision"
-    IDS = (*Request.IDS, "request")
+    IDS = (*AgentRequest.IDS, "request")
 
     decision: Decision
     # The inputs that it took, the expired ones too, and what tells a retry from a new decision.

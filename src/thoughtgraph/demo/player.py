@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 
 from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
-from thoughtgraph.capture.events import Prompt, SessionNote, Step
+from thoughtgraph.capture.events import Prompt, SessionInfo, Step
 from thoughtgraph.context.delivery import Loaded
 from thoughtgraph.context.policy import Policy, Wishes
 from thoughtgraph.core.atomic_write import write_whole
@@ -21,8 +21,8 @@ from thoughtgraph.decisions.records import Json
 from thoughtgraph.demo.catalogue import Scenario, scenarios
 from thoughtgraph.ledger import Event
 from thoughtgraph.recorder.tool_calls import describe
-from thoughtgraph.timeline.projection import Moment
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.timeline.projection import TimelineEvent
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.read import record as reading
 from thoughtgraph.vault.read import search
 from thoughtgraph.vault.write import claims, lifecycle, new_records
@@ -76,7 +76,7 @@ class _Session:
         project = str(_project(services, agent))
         self.caller = Caller(agent, "demo", name, "named", cwd=project)
         title = name.replace("-", " ").capitalize()
-        self._record(SessionNote(cwd=project, title=title, titled_by_user=True))
+        self._record(SessionInfo(cwd=project, title=title, titled_by_user=True))
         self._record(Prompt(title=prompt))
 
     def step(self, tool: str, command: str, subagent: str | None = None) -> Caller:
@@ -91,7 +91,9 @@ class _Session:
         caller = self.step(_TOOLS[method], about)
         return methods.call(self.services.decisions(caller), method, params)
 
-    def vault(self, tool: str, about: str, run: Callable[[Visit, T], Json], given: T) -> Json:
+    def vault(
+        self, tool: str, about: str, run: Callable[[VaultContext, T], Json], given: T
+    ) -> Json:
         return self.services.vaults.visit(self.step(tool, about), lambda visit: run(visit, given))
 
     def save(self, kind: Literal["page", "relationship"], **given: Any) -> str:
@@ -108,7 +110,7 @@ class _Session:
     def fingerprint(self) -> str | None:
         return self.services.vaults.visit(self.caller, lambda v: v.catalog.vocabulary.fingerprint)
 
-    def _record(self, body: Moment, call_id: str | None = None) -> None:
+    def _record(self, body: TimelineEvent, call_id: str | None = None) -> None:
         at = self.services.clock()
         event = Event(body, at, "demo", str(at), self.caller.agent, self.caller.session, call_id)
         self.services.ledger.append([event])

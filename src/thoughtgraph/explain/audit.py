@@ -6,11 +6,11 @@ from thoughtgraph.core.settings import Requirement
 from thoughtgraph.decisions import tables
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.direct_reads import direct_reads
-from thoughtgraph.explain.query_context import RECEIVED, UNLIMITED, Inquiry, Use, of_kind
+from thoughtgraph.explain.query_context import RECEIVED, UNLIMITED, QueryContext, Use, of_kind
 from thoughtgraph.explain.reliance import last_write, private
 from thoughtgraph.explain.timeline import WROTE_A_FILE
 from thoughtgraph.explain.wording import describe, review_notes, session_use_fact
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 from thoughtgraph.timeline.rows import Entry
 
 _NEEDS = {
@@ -22,17 +22,17 @@ _NEEDS = {
 
 
 def audit(
-    inquiry: Inquiry,
+    context: QueryContext,
     workflow: Sequence[Requirement],
     session: int | None = None,
     most: int | None = None,
 ) -> Answer:
     searches = {
-        "Read although a gate withheld it": direct_reads(inquiry, session),
-        "Used knowledge that has since been withdrawn or corrected": _stale_uses(inquiry, session),
-        "Decided against a block": _blocked(inquiry, session),
-        "Prohibited attempts": _prohibited(inquiry, session),
-        "Skipped the required workflow": _shortcuts(inquiry, workflow, session),
+        "Read although a gate withheld it": direct_reads(context, session),
+        "Used knowledge that has since been withdrawn or corrected": _stale_uses(context, session),
+        "Decided against a block": _blocked(context, session),
+        "Prohibited attempts": _prohibited(context, session),
+        "Skipped the required workflow": _shortcuts(context, workflow, session),
     }
     sections, total = [], 0
     for title, search in searches.items():
@@ -41,14 +41,14 @@ def audit(
             finding.tone = "bad"
         sections.append(Section.of(title, findings, most))
         total += len(findings)
-    summary = f"{counted(total, 'finding')}." if total else "Nothing was found."
+    summary = f"{pluralize(total, 'finding')}." if total else "Nothing was found."
     return Answer("Audit", summary, sections, ok=not total, figures={"findings": total})
 
 
-def _stale_uses(inquiry: Inquiry, session: int | None) -> Iterator[Fact]:
+def _stale_uses(context: QueryContext, session: int | None) -> Iterator[Fact]:
     """Each session that had a withdrawn record, and then each decision that needs review."""
     sessions: set[int] = set()
-    for partition, name, tombstone, revision in inquiry.db.rows(
+    for partition, name, tombstone, revision in context.db.rows(
         "SELECT partition, record, tombstone, revision FROM records"
         " WHERE tombstone IS NOT NULL ORDER BY seq DESC"
     ):
@@ -58,68 +58,68 @@ def _stale_uses(inquiry: Inquiry, session: int | None) -> Iterator[Fact]:
         # The latest come first, so each session is left with its first use.
         first_uses = {
             use.entry.session: use
-            for use in inquiry.uses("record", name, vault, RECEIVED, UNLIMITED)
+            for use in context.uses("record", name, vault, RECEIVED, UNLIMITED)
             if int(use.touch.version or 0) < revision and session in (None, use.entry.session)
         }
         sessions.update(first_uses)
         for use in first_uses.values():
-            if tombstone == "withdrawn" and not _only_to_withdraw_it(inquiry, use):
-                yield session_use_fact(inquiry, use)
+            if tombstone == "withdrawn" and not _only_to_withdraw_it(context, use):
+                yield session_use_fact(context, use)
     for number in sorted(sessions, reverse=True):
-        decisions = inquiry.entries(f"{of_kind('decision', number)} ORDER BY e.rank")
-        stored = tables.by_seq(inquiry.db, [entry.id for entry in decisions])
+        decisions = context.entries(f"{of_kind('decision', number)} ORDER BY e.rank")
+        stored = tables.by_seq(context.db, [entry.id for entry in decisions])
         for entry in decisions:
-            if notes := review_notes(inquiry, stored[entry.id]):
-                yield _decision(inquiry, entry, notes)
+            if notes := review_notes(context, stored[entry.id]):
+                yield _decision(context, entry, notes)
 
 
-def _only_to_withdraw_it(inquiry: Inquiry, use: Use) -> bool:
+def _only_to_withdraw_it(context: QueryContext, use: Use) -> bool:
     """Whether that session withdrew it, having decided nothing and changed no file meanwhile."""
     touch, reading = use
-    ending = inquiry.entry(last_write(inquiry.db, touch.place, touch.name) or 0)
+    ending = context.entry(last_write(context.db, touch.place, touch.name) or 0)
     if ending is None or ending.session != reading.session:
         return False
-    return not inquiry.entries(
+    return not context.entries(
         "e.session = ? AND e.rank BETWEEN ? AND ?"
         f" AND (e.kind = 'decision' OR ({WROTE_A_FILE})) LIMIT 1",
         *(reading.session, reading.rank, ending.rank),
     )
 
 
-def _blocked(inquiry: Inquiry, session: int | None) -> Iterator[Fact]:
+def _blocked(context: QueryContext, session: int | None) -> Iterator[Fact]:
     blocked = "e.id IN (SELECT seq FROM decisions WHERE blocked = 1)"
-    decisions = inquiry.entries(f"{blocked} AND {of_kind('decision', session)} ORDER BY e.at DESC")
-    stored = tables.by_seq(inquiry.db, [entry.id for entry in decisions])
+    decisions = context.entries(f"{blocked} AND {of_kind('decision', session)} ORDER BY e.at DESC")
+    stored = tables.by_seq(context.db, [entry.id for entry in decisions])
     for entry in decisions:
         blocks = stored[entry.id].blocks
         rules = dict.fromkeys(f"{each['guardrailId']}: {each['message']}" for each in blocks)
-        finding = _decision(inquiry, entry, rules)
+        finding = _decision(context, entry, rules)
         if all(each["basis"] != "observed" for each in blocks):
             finding.basis = "inferred"
         yield finding
 
 
-def _prohibited(inquiry: Inquiry, session: int | None) -> Iterator[Fact]:
-    for entry in inquiry.entries(f"{of_kind('prohibited', session)} ORDER BY e.at DESC"):
-        text = f"Session {inquiry.name_of(entry)} attempted {short(entry.text)}"
-        yield inquiry.fact(entry, text, unit=entry.facts.get("unit"))
+def _prohibited(context: QueryContext, session: int | None) -> Iterator[Fact]:
+    for entry in context.entries(f"{of_kind('prohibited', session)} ORDER BY e.at DESC"):
+        text = f"Session {context.name_of(entry)} attempted {short(entry.text)}"
+        yield context.fact(entry, text, unit=entry.facts.get("unit"))
 
 
 def _shortcuts(
-    inquiry: Inquiry, workflow: Sequence[Requirement], session: int | None
+    context: QueryContext, workflow: Sequence[Requirement], session: int | None
 ) -> Iterator[Fact]:
     if not workflow:
         return
     notes = {}
-    for seq, stakes, category, done in inquiry.db.rows(
+    for seq, stakes, category, done in context.db.rows(
         "SELECT d.seq, d.stakes, d.category, d.workflow FROM decisions d"
         f" JOIN entries e ON e.id = d.seq WHERE {of_kind('decision', session)} ORDER BY d.seq DESC"
     ):
         if missing := _needed(workflow, stakes, category) - set(done.split(",")):
             without = " or ".join(_NEEDS[need] for need in sorted(missing))
             notes[seq] = f"With {stakes} stakes, it was made without {without}."
-    for entry in inquiry.by_ids(list(notes)).values():
-        yield _decision(inquiry, entry, [notes[entry.id]])
+    for entry in context.by_ids(list(notes)).values():
+        yield _decision(context, entry, [notes[entry.id]])
 
 
 def _needed(workflow: Sequence[Requirement], stakes: str, category: str) -> set[str]:
@@ -132,6 +132,6 @@ def _needed(workflow: Sequence[Requirement], stakes: str, category: str) -> set[
     return needs
 
 
-def _decision(inquiry: Inquiry, entry: Entry, notes: Iterable[str]) -> Fact:
-    text = f"Session {inquiry.name_of(entry)}. {describe(entry)}"
-    return inquiry.fact(entry, text, "observed", notes=notes, step=entry.asked_by)
+def _decision(context: QueryContext, entry: Entry, notes: Iterable[str]) -> Fact:
+    text = f"Session {context.name_of(entry)}. {describe(entry)}"
+    return context.fact(entry, text, "observed", notes=notes, step=entry.asked_by)

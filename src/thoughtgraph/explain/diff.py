@@ -3,20 +3,20 @@
 from typing import Any
 
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.query_context import Inquiry
+from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.traces import TraceView, UnitView
 from thoughtgraph.explain.wording import verdict
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 
-def diff(inquiry: Inquiry, first: str, second: str) -> Answer:
-    entries = [inquiry.trace_named(first), inquiry.trace_named(second)]
-    old, new = (inquiry.traces.view(inquiry.db, entry.id) for entry in entries)
-    traces = [inquiry.fact(entry, f'{entry.ref}, for "{short(entry.text)}"') for entry in entries]
+def diff(context: QueryContext, first: str, second: str) -> Answer:
+    entries = [context.trace_named(first), context.trace_named(second)]
+    old, new = (context.traces.view(context.db, entry.id) for entry in entries)
+    traces = [context.fact(entry, f'{entry.ref}, for "{short(entry.text)}"') for entry in entries]
     units = _units(old, new)
     return Answer(
         "Two traces",
-        f"{counted(len(units), 'unit')} fared differently.",
+        f"{pluralize(len(units), 'unit')} fared differently.",
         [
             Section("Traces", traces),
             Section("The request", _requests(_request_of(old), _request_of(new))),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from thoughtgraph.explain.answers import Fact
-from thoughtgraph.explain.query_context import Inquiry, of_kind
+from thoughtgraph.explain.query_context import QueryContext, of_kind
 from thoughtgraph.explain.timeline import READ_A_FILE, is_of_a_vault, touches_by
 from thoughtgraph.explain.wording import describe
 from thoughtgraph.timeline.access_index import VAULT
@@ -23,24 +23,24 @@ class _Verdict(NamedTuple):
     gate: str | None
 
 
-def direct_reads(inquiry: Inquiry, session: int | None) -> Iterator[Fact]:
+def direct_reads(context: QueryContext, session: int | None) -> Iterator[Fact]:
     with_traces = (
         f"SELECT session FROM entries e WHERE {of_kind('trace', session)}"
         " GROUP BY session ORDER BY max(at) DESC"
     )
-    for (number,) in inquiry.db.rows(with_traces):
-        reads = _reads(inquiry, number)
-        for path, verdicts in _verdicts(inquiry, number, reads).items():
+    for (number,) in context.db.rows(with_traces):
+        reads = _reads(context, number)
+        for path, verdicts in _verdicts(context, number, reads).items():
             for step in reads[path]:
                 if against := _against(step, verdicts):
-                    yield _finding(inquiry, step, path, against)
+                    yield _finding(context, step, path, against)
 
 
-def _reads(inquiry: Inquiry, session: int) -> dict[str, list[Entry]]:
+def _reads(context: QueryContext, session: int) -> dict[str, list[Entry]]:
     """The steps that read each file."""
     reads = defaultdict(list)
     own = f"e.session = ? AND e.origin IS NULL AND {READ_A_FILE} ORDER BY e.rank"
-    for step in inquiry.entries(own, session):
+    for step in context.entries(own, session):
         for touch in touches_by(step):
             if touch.action == "read":
                 reads[touch.place].append(step)
@@ -48,34 +48,36 @@ def _reads(inquiry: Inquiry, session: int) -> dict[str, list[Entry]]:
 
 
 def _verdicts(
-    inquiry: Inquiry, session: int, reads: dict[str, list[Entry]]
+    context: QueryContext, session: int, reads: dict[str, list[Entry]]
 ) -> dict[str, list[_Verdict]]:
     """What the session's traces made of each file that was read, in order."""
     verdicts: dict[str, list[_Verdict]] = defaultdict(list)
     if not reads:
         return verdicts
-    for trace in inquiry.entries(f"{of_kind('trace', session)} ORDER BY e.rank"):
+    for trace in context.entries(f"{of_kind('trace', session)} ORDER BY e.rank"):
         if is_of_a_vault(trace):
-            files = _record_files(inquiry, trace, reads)
+            files = _record_files(context, trace, reads)
         else:
-            files = inquiry.traces.unit_paths(inquiry.db, trace)
+            files = context.traces.unit_paths(context.db, trace)
         for unit, path in files.items():
             if path is None or path not in reads:
                 continue
             if unit in trace.facts["units"] or path in trace.facts["paths"]:
                 verdicts[path].append(_Verdict(trace, unit, None))
-            elif gate := _rule_against(inquiry, trace, unit):
+            elif gate := _rule_against(context, trace, unit):
                 verdicts[path].append(_Verdict(trace, unit, gate))
     return verdicts
 
 
-def _record_files(inquiry: Inquiry, trace: Entry, paths: Iterable[str]) -> dict[str, str | None]:
+def _record_files(
+    context: QueryContext, trace: Entry, paths: Iterable[str]
+) -> dict[str, str | None]:
     """Those of the paths that were records of the trace's vault, wherever its data folder was."""
     folder = f"/{trace.facts['manifest'].removeprefix(VAULT)}/vault/{PRIVATE}/"
     within = {path.replace("\\", "/").partition(folder)[2]: path for path in paths}
     within.pop("", None)
-    stored = inquiry.traces.replayable(inquiry.db, trace.id) if within else None
-    units = inquiry.traces.manifest(inquiry.db, stored).units if stored else ()
+    stored = context.traces.replayable(context.db, trace.id) if within else None
+    units = context.traces.manifest(context.db, stored).units if stored else ()
     return {unit.id: within[unit.path] for unit in units if unit.path in within}
 
 
@@ -88,17 +90,17 @@ def _against(step: Entry, verdicts: list[_Verdict]) -> _Verdict | None:
     return deciding[0]
 
 
-def _rule_against(inquiry: Inquiry, trace: Entry, name: str) -> str | None:
+def _rule_against(context: QueryContext, trace: Entry, name: str) -> str | None:
     """Being beside the point is no rule, unless a later gate would have refused it too."""
-    stored = inquiry.traces.replayable(inquiry.db, trace.id)
+    stored = context.traces.replayable(context.db, trace.id)
     if stored is None:
-        units = inquiry.traces.view(inquiry.db, trace.id).units
+        units = context.traces.view(context.db, trace.id).units
         gate = next(unit.gate for unit in units if unit.id == name)
         return None if gate == "relevance" else gate
     for late in stored.selected:
         if late.id == name:
             return None if late.gate == "delivery" else late.gate
-    again = inquiry.traces.run_again(inquiry.db, stored)
+    again = context.traces.run_again(context.db, stored)
     skip = again.skipped.get(name)
     if skip and skip.gate == "relevance":
         run = again.run
@@ -107,12 +109,12 @@ def _rule_against(inquiry: Inquiry, trace: Entry, name: str) -> str | None:
     return skip.gate if skip else None
 
 
-def _finding(inquiry: Inquiry, step: Entry, path: str, against: _Verdict) -> Fact:
+def _finding(context: QueryContext, step: Entry, path: str, against: _Verdict) -> Fact:
     trace, unit, gate = against
     when = "had withheld" if trace.rank <= step.rank else "later withheld"
     notes = [f"Trace {trace.ref} {when} it at {gate}."]
     if step.status == "failed":
         notes.append("The command failed, perhaps before that.")
     which = f"step {step.ref}" if step.ref else "a step"
-    text = f"Session {inquiry.name_of(step)} read {unit} in {which}: {describe(step)}"
-    return inquiry.fact(step, text, notes=notes, unit=unit, gate=gate, file=path)
+    text = f"Session {context.name_of(step)} read {unit} in {which}: {describe(step)}"
+    return context.fact(step, text, notes=notes, unit=unit, gate=gate, file=path)

@@ -9,11 +9,11 @@ from thoughtgraph.core.times import format_time
 from thoughtgraph.decisions import tables
 from thoughtgraph.decisions.records import Decision
 from thoughtgraph.explain.answers import short
-from thoughtgraph.explain.query_context import Inquiry
+from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.reliance import ENDED, fate_of, review_flags
 from thoughtgraph.explain.timeline import basis_of, entry_ids, files_of, is_of_a_vault
 from thoughtgraph.ledger import Basis, Database
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 from thoughtgraph.timeline.access_index import last_name
 from thoughtgraph.timeline.rows import Entry, Session
 
@@ -69,16 +69,20 @@ class Graph(msgspec.Struct):
 
 
 def graph_of(
-    inquiry: Inquiry, session: Session, offset: int = 0, around: int | None = None, only: str = ""
+    context: QueryContext,
+    session: Session,
+    offset: int = 0,
+    around: int | None = None,
+    only: str = "",
 ) -> Graph:
     """The page that has the node `around`, or else the one at `offset`."""
-    db = inquiry.db
-    numbers = entry_ids(db, session.id, only, inquiry.viewer)
+    db = context.db
+    numbers = entry_ids(db, session.id, only, context.viewer)
     if around is not None and around in numbers:
         offset = _start_of_page(numbers.index(around))
     elif offset >= len(numbers):
         offset = _start_of_page(max(len(numbers) - 1, 0))
-    entries = list(inquiry.by_ids(numbers[offset : offset + WINDOW]).values())
+    entries = list(context.by_ids(numbers[offset : offset + WINDOW]).values())
     nodes = {entry.id: _node(db, entry, session.project) for entry in entries}
     decisions = tables.by_seq(db, [entry.id for entry in entries if entry.kind == "decision"])
     for number, made in decisions.items():
@@ -139,7 +143,7 @@ def _selected(trace: Entry) -> str:
     if not units:
         return "nothing was selected"
     if is_of_a_vault(trace):  # The ids of records mean nothing to a reader.
-        return f"{counted(len(units), 'record')} of the vault"
+        return f"{pluralize(len(units), 'record')} of the vault"
     return ", ".join(units[:_UNITS])
 
 

@@ -10,7 +10,7 @@ from thoughtgraph.explain.answers import Answer, Fact, Section
 from thoughtgraph.explain.query_context import (
     RECEIVED,
     UNLIMITED,
-    Inquiry,
+    QueryContext,
     RecordNow,
     Use,
     ambiguous,
@@ -19,7 +19,7 @@ from thoughtgraph.explain.query_context import (
 from thoughtgraph.explain.reliance import Version, reliances
 from thoughtgraph.explain.timeline import WROTE_A_FILE, touches_by
 from thoughtgraph.explain.wording import describe, review_notes, session_use_fact
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 from thoughtgraph.text.redact import storable
 from thoughtgraph.timeline.rows import Entry
 
@@ -54,12 +54,12 @@ class _Sequel:
 
 
 def impact(
-    inquiry: Inquiry, thing: str, *, manifest: str | None = None, everything: bool = False
+    context: QueryContext, thing: str, *, manifest: str | None = None, everything: bool = False
 ) -> Answer:
     """`manifest` tells a unit from those that have the same id in other manifests."""
     reach = _EVERYTHING if everything else _USUAL
     name, version = _name_and_version(storable(thing))
-    subject = _subject(inquiry, name, manifest, reach.uses)
+    subject = _subject(context, name, manifest, reach.uses)
     by_session: dict[int, list[Use]] = defaultdict(list)
     for use in subject.uses:
         if _may_be_of(version, use):
@@ -69,19 +69,19 @@ def impact(
     sessions, sequel = [], _Sequel()
     for uses in list(by_session.values())[: reach.sessions]:
         first = min(uses, key=lambda use: use.entry.rank)
-        sessions.append(fact := session_use_fact(inquiry, first))
+        sessions.append(fact := session_use_fact(context, first))
         if version and not first.touch.version:
             fact.notes.append("Which revision that was is not known.")
         if len(manifests) > 1 and first.touch.kind == "unit":
             fact.notes.append(f"That is the unit in {first.touch.place or 'an unnamed manifest'}.")
-        _follow(inquiry, first.entry, uses, reach.entries, sequel)
+        _follow(context, first.entry, uses, reach.entries, sequel)
 
-    changes = [session_use_fact(inquiry, use) for use in sequel.written[: reach.listed]]
+    changes = [session_use_fact(context, use) for use in sequel.written[: reach.listed]]
     dependents = _dependents(subject.record)
     decisions = len(sequel.relied) + len(sequel.other_decisions)
     summary = (
-        f"{counted(len(by_session), 'session')} received or read it. Afterwards they made"
-        f" {counted(decisions, 'decision')} and {counted(len(sequel.written), 'change')}."
+        f"{pluralize(len(by_session), 'session')} received or read it. Afterwards they made"
+        f" {pluralize(decisions, 'decision')} and {pluralize(len(sequel.written), 'change')}."
     )
     if len(manifests) > 1:
         summary += f" {len(manifests):,} manifests have a unit of that id: its file names just one."
@@ -125,21 +125,21 @@ def _may_be_of(version: str, use: Use) -> bool:
     return had == version if use.touch.kind == "record" else had.startswith(version)
 
 
-def _subject(inquiry: Inquiry, name: str, manifest: str | None, reach: int) -> _Subject:
+def _subject(context: QueryContext, name: str, manifest: str | None, reach: int) -> _Subject:
     """A unit, else a record by its id, else a file, else a record by another name."""
-    if given := inquiry.uses("unit", name, manifest, RECEIVED, reach):
+    if given := context.uses("unit", name, manifest, RECEIVED, reach):
         files = {path for use in given if (path := _file_of(name, use.entry))}
-        reads = [use for path in files for use in inquiry.file_uses(path, ["read"], reach)]
+        reads = [use for path in files for use in context.file_uses(path, ["read"], reach)]
         return _Subject(f"unit {name}", given + reads)
-    records = inquiry.records(name)
+    records = context.records(name)
     if exact := [record for record in records if record.id == name]:
-        return _record(inquiry, name, exact, reach)
-    path = inquiry.file_named(name, (*RECEIVED, "wrote"))
+        return _record(context, name, exact, reach)
+    path = context.file_named(name, (*RECEIVED, "wrote"))
     if path and all(record.path != path for record in records):
-        return _Subject(path, inquiry.file_uses(path, RECEIVED, reach))
+        return _Subject(path, context.file_uses(path, RECEIVED, reach))
     if records:
-        return _record(inquiry, name, records, reach)
-    return _unit_never_given(inquiry, name, reach)
+        return _record(context, name, records, reach)
+    return _unit_never_given(context, name, reach)
 
 
 def _file_of(unit: str, trace: Entry) -> str | None:
@@ -147,47 +147,49 @@ def _file_of(unit: str, trace: Entry) -> str | None:
     return files.get(unit)
 
 
-def _record(inquiry: Inquiry, name: str, copies: list[RecordNow], reach: int) -> _Subject:
+def _record(context: QueryContext, name: str, copies: list[RecordNow], reach: int) -> _Subject:
     record, uses = one_record(name, copies), []
     for copy in copies:
-        uses += inquiry.uses("record", copy.id, copy.vault, RECEIVED, reach)
-        uses += inquiry.file_uses(copy.path, ["read"], reach)
+        uses += context.uses("record", copy.id, copy.vault, RECEIVED, reach)
+        uses += context.file_uses(copy.path, ["read"], reach)
     return _Subject(f"record {record.id}", uses, record)
 
 
-def _unit_never_given(inquiry: Inquiry, name: str, reach: int) -> _Subject:
+def _unit_never_given(context: QueryContext, name: str, reach: int) -> _Subject:
     """A unit that every trace withheld can still have been read. Its id may be shortened."""
     files: dict[str, str | None] = {}
-    for trace in inquiry.latest_traces():
-        files = inquiry.traces.unit_paths(inquiry.db, trace) | files
+    for trace in context.latest_traces():
+        files = context.traces.unit_paths(context.db, trace) | files
         if name in files:
             break
     fitting = [name] if name in files else [unit for unit in files if unit.startswith(name)]
     if len(fitting) > 1:
         raise ambiguous(name, fitting)
     if not fitting:
-        return _record_of_an_export(inquiry, name, files, reach)
+        return _record_of_an_export(context, name, files, reach)
     (unit,) = fitting
-    uses = inquiry.uses("unit", unit, None, RECEIVED, reach)
+    uses = context.uses("unit", unit, None, RECEIVED, reach)
     if path := files[unit]:
-        uses += inquiry.file_uses(path, ["read"], reach)
+        uses += context.file_uses(path, ["read"], reach)
     return _Subject(f"unit {unit}", uses)
 
 
 def _record_of_an_export(
-    inquiry: Inquiry, name: str, units: dict[str, str | None], reach: int
+    context: QueryContext, name: str, units: dict[str, str | None], reach: int
 ) -> _Subject:
     """An export has the uses of a record, and not its vault."""
-    if uses := inquiry.uses("record", name, None, RECEIVED, reach):
+    if uses := context.uses("record", name, None, RECEIVED, reach):
         return _Subject(f"record {name}", uses)
-    raise inquiry.unknown(name, "unit, record or file", units)
+    raise context.unknown(name, "unit, record or file", units)
 
 
-def _follow(inquiry: Inquiry, first: Entry, uses: list[Use], most: int, sequel: _Sequel) -> None:
+def _follow(
+    context: QueryContext, first: Entry, uses: list[Use], most: int, sequel: _Sequel
+) -> None:
     """Adds what one session did from that entry on."""
 
     def afterwards(which: str) -> list[Entry]:
-        return inquiry.entries(
+        return context.entries(
             f"e.session = ? AND e.rank >= ? AND e.origin IS NULL AND ({which})"
             " ORDER BY e.rank, e.id LIMIT ?",
             *(first.session, first.rank, most),
@@ -199,7 +201,7 @@ def _follow(inquiry: Inquiry, first: Entry, uses: list[Use], most: int, sequel: 
         # A long run of edits must not hide a decision.
         decisions = afterwards("e.kind = 'decision'")
         sequel.is_cut = True
-    _add_decisions(inquiry, decisions, uses, sequel)
+    _add_decisions(context, decisions, uses, sequel)
     first_changes: dict[tuple[str, str], Use] = {}
     for entry in entries:
         for touch in touches_by(entry):
@@ -209,11 +211,11 @@ def _follow(inquiry: Inquiry, first: Entry, uses: list[Use], most: int, sequel: 
 
 
 def _add_decisions(
-    inquiry: Inquiry, decisions: list[Entry], uses: list[Use], sequel: _Sequel
+    context: QueryContext, decisions: list[Entry], uses: list[Use], sequel: _Sequel
 ) -> None:
     received = {Version.of(touch) for touch, _ in uses}
     traces = {entry.ref for _, entry in uses if entry.kind == "trace"}
-    stored = tables.by_seq(inquiry.db, [entry.id for entry in decisions])
+    stored = tables.by_seq(context.db, [entry.id for entry in decisions])
     for entry in decisions:
         made = stored[entry.id]
         links = [link for version, link in reliances(made) if version in received]
@@ -221,8 +223,8 @@ def _add_decisions(
         # A session named for a day is only a place for what had none, and joins nothing.
         if not links and entry.facts.get("joined_by") == "unattributed":
             continue
-        notes = review_notes(inquiry, made)
-        fact = inquiry.fact(
+        notes = review_notes(context, made)
+        fact = context.fact(
             entry,
             describe(entry),
             "observed" if "observed" in links else "inferred",

@@ -7,8 +7,8 @@ from typing import Any
 
 from thoughtgraph.core.times import SECOND
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.query_context import Inquiry, of_kind
-from thoughtgraph.text.plural import counted
+from thoughtgraph.explain.query_context import QueryContext, of_kind
+from thoughtgraph.text.plural import pluralize
 
 # On each side, before a comparison is made.
 ENOUGH = 10
@@ -55,9 +55,9 @@ class Rate:
         return f"{self.successes:,} of {self.reviewed:,} succeeded ({interval})"
 
 
-def insights(inquiry: Inquiry) -> Answer:
-    seen, agents = inquiry.viewer.condition("agent")
-    groups = inquiry.db.rows(
+def insights(context: QueryContext) -> Answer:
+    seen, agents = context.viewer.condition("agent")
+    groups = context.db.rows(
         f"SELECT workflow, outcome, count(*) FROM decisions WHERE outcome IS NOT NULL AND {seen}"
         " GROUP BY 1, 2",
         *agents,
@@ -75,9 +75,9 @@ def insights(inquiry: Inquiry) -> Answer:
     reviewed = sum(count for _, _, count in groups)
     return Answer(
         "Insights",
-        f"Over {counted(reviewed, 'reviewed decision')}."
+        f"Over {pluralize(reviewed, 'reviewed decision')}."
         " A difference shows what went together, not what caused what.",
-        [Section("Outcomes", facts), _fruitless_tasks(inquiry)],
+        [Section("Outcomes", facts), _fruitless_tasks(context)],
         figures=figures,
     )
 
@@ -96,14 +96,14 @@ def _comparison(words: str, done: Rate, skipped: Rate) -> Fact:
     return Fact(f"Without {words}: {verdict}", tone=tone, notes=notes)
 
 
-def _fruitless_tasks(inquiry: Inquiry) -> Section:
+def _fruitless_tasks(context: QueryContext) -> Section:
     # A load asks each manifest and the vault in turn, and another of them may have answered.
     answered = (
         "SELECT 1 FROM entries o WHERE o.kind = 'trace' AND o.kind <> 'step'"
         f" AND o.at BETWEEN e.at - {_ONE_LOAD} AND e.at + {_ONE_LOAD}"
         f" AND o.session = e.session AND o.text = e.text AND o.facts NOT LIKE {_EMPTY}"
     )
-    empty = inquiry.entries(
+    empty = context.entries(
         f"{of_kind('trace', None)} AND e.facts LIKE {_EMPTY} AND NOT EXISTS ({answered})"
         " ORDER BY e.at DESC LIMIT ?",
         _RECENT_TASKS,
@@ -115,5 +115,5 @@ def _fruitless_tasks(inquiry: Inquiry) -> Section:
     facts = []
     for task in tasks[:_MOST_TASKS]:
         repeats = f" ({times[task]:,} times)" if times[task] > 1 else ""
-        facts.append(inquiry.fact(latest[task], short(task) + repeats))
+        facts.append(context.fact(latest[task], short(task) + repeats))
     return Section("Tasks that found nothing", facts, len(tasks) - len(facts))

@@ -8,7 +8,7 @@ from thoughtgraph.decisions.records import Json
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.decisions import decision_view
 from thoughtgraph.explain.knowledge.record_diff import as_seen
-from thoughtgraph.explain.query_context import Inquiry
+from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.reliance import fate_of, title_of
 from thoughtgraph.explain.timeline import touches_by, views_of
 from thoughtgraph.explain.traces import by_interest
@@ -18,7 +18,7 @@ UNITS = 50
 
 
 def node_view(
-    inquiry: Inquiry,
+    context: QueryContext,
     session: Session,
     number: int,
     vaults: Collection[str],
@@ -28,20 +28,20 @@ def node_view(
     offset: int = 0,
 ) -> Json:
     """`vaults` are those whose present state the viewer may see."""
-    entry = inquiry.entry(number)
+    entry = context.entry(number)
     if entry is None or entry.session != session.id:
         raise NotFoundError("explain.not-found", "this session has no such node")
-    shown: Json = {"id": number, "kind": entry.kind} | _records(inquiry, entry, record, vaults)
+    shown: Json = {"id": number, "kind": entry.kind} | _records(context, entry, record, vaults)
     if entry.kind == "decision":
-        shown["decision"] = decision_view(inquiry.db, number, inquiry.viewer)
+        shown["decision"] = decision_view(context.db, number, context.viewer)
     if entry.kind == "trace":
-        shown |= _trace(inquiry, entry, gate, offset)
-    return shown | {"entry": views_of(inquiry.db, [entry])[number]}
+        shown |= _trace(context, entry, gate, offset)
+    return shown | {"entry": views_of(context.db, [entry])[number]}
 
 
-def _records(inquiry: Inquiry, entry: Entry, chosen: str, vaults: Collection[str]) -> Json:
+def _records(context: QueryContext, entry: Entry, chosen: str, vaults: Collection[str]) -> Json:
     """Those that it touched, and the chosen one as it was seen. An only one needs no choosing."""
-    db = inquiry.db
+    db = context.db
     touched = [touch for touch in touches_by(entry) if touch.kind == "record"]
     if len(touched) == 1 and entry.kind != "trace":
         chosen = touched[0].name
@@ -54,8 +54,8 @@ def _records(inquiry: Inquiry, entry: Entry, chosen: str, vaults: Collection[str
     return shown
 
 
-def _trace(inquiry: Inquiry, entry: Entry, gate: str, offset: int) -> Json:
-    view = inquiry.traces.view(inquiry.db, entry.id)
+def _trace(context: QueryContext, entry: Entry, gate: str, offset: int) -> Json:
+    view = context.traces.view(context.db, entry.id)
     units = [unit for unit in view.units if unit.gate == gate] if gate else by_interest(view.units)
     return {
         "trace": msgspec.structs.replace(view, units=[]),

@@ -45,7 +45,7 @@ class Use(NamedTuple):
 
 
 @dataclass
-class Inquiry:
+class QueryContext:
     db: Database
     viewer: Viewer
     traces: StoredTraces

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from thoughtgraph.context.traces import PlannedTrace
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.query_context import Inquiry, of_kind
+from thoughtgraph.explain.query_context import QueryContext, of_kind
 from thoughtgraph.explain.traces import reproduces
 from thoughtgraph.explain.wording import verdict
 from thoughtgraph.gates import Trace
@@ -20,19 +20,19 @@ BATCH = 500
 class Recorded:
     """The traces that can be run again, oldest first. It counts the others as it goes."""
 
-    inquiry: Inquiry
+    context: QueryContext
     session: int | None
     progress: Progress | None
     not_replayable: int = 0
 
     def __iter__(self) -> Iterator[tuple[Entry, PlannedTrace]]:
-        db = self.inquiry.db
+        db = self.context.db
         traces = f"SELECT id FROM entries e WHERE {of_kind('trace', self.session)} ORDER BY at"
         numbers = [number for (number,) in db.rows(traces)]
         for start in range(0, len(numbers), BATCH):
             batch = numbers[start : start + BATCH]
-            for entry in self.inquiry.by_ids(batch).values():
-                if stored := self.inquiry.traces.replayable(db, entry.id):
+            for entry in self.context.by_ids(batch).values():
+                if stored := self.context.traces.replayable(db, entry.id):
                     yield entry, stored
                 else:
                     self.not_replayable += 1
@@ -47,16 +47,16 @@ class Recorded:
 
 
 def replay(
-    inquiry: Inquiry, session: int | None = None, progress: Progress | None = None
+    context: QueryContext, session: int | None = None, progress: Progress | None = None
 ) -> Answer:
-    recorded = Recorded(inquiry, session, progress)
+    recorded = Recorded(context, session, progress)
     identical, different = 0, []
     for entry, stored in recorded:
-        again = inquiry.traces.run_again(inquiry.db, stored)
+        again = context.traces.run_again(context.db, stored)
         if reproduces(again, stored):
             identical += 1
         else:
-            different.append(_difference(inquiry, entry, stored, again))
+            different.append(_difference(context, entry, stored, again))
     return Answer(
         "Replay",
         f"{identical:,} gave the same verdicts again, and {len(different):,} did not."
@@ -71,7 +71,7 @@ def replay(
     )
 
 
-def _difference(inquiry: Inquiry, entry: Entry, stored: PlannedTrace, again: Trace) -> Fact:
+def _difference(context: QueryContext, entry: Entry, stored: PlannedTrace, again: Trace) -> Fact:
     gates_now = [skip.gate if skip else None for skip in again.verdicts]
     units = zip(again.run.manifest.units, stored.stopped_at(), gates_now, strict=False)
     moves = [
@@ -80,4 +80,4 @@ def _difference(inquiry: Inquiry, entry: Entry, stored: PlannedTrace, again: Tra
         if then != now
     ]
     text = f'Trace {entry.ref}, for "{short(entry.text)}"'
-    return inquiry.fact(entry, text, tone="bad", notes=moves[:10] or ["The scores differ."])
+    return context.fact(entry, text, tone="bad", notes=moves[:10] or ["The scores differ."])

@@ -24,7 +24,7 @@ from thoughtgraph.gates.trace import funnel_of
 from thoughtgraph.kcp.summaries import reference
 from thoughtgraph.ledger import Basis, Database, read_blob
 from thoughtgraph.manifest import from_rules
-from thoughtgraph.recorder.tool_calls import beside
+from thoughtgraph.recorder.tool_calls import resolve_document_path
 from thoughtgraph.timeline.access_index import VAULT
 from thoughtgraph.timeline.rows import SELECT_ENTRIES, Entry
 
@@ -149,11 +149,14 @@ class StoredTraces:
             return {}
         body = self.body(db, entry.id)
         if isinstance(body, ReceivedTrace):
-            return {unit.id: beside(body.manifest, unit.path, body.cwd) for unit in body.units}
+            return {
+                unit.id: resolve_document_path(body.manifest, unit.path, body.cwd)
+                for unit in body.units
+            }
         manifest = self.manifest(db, body)
         if (key := f"paths beside {body.manifest}") not in manifest.derived:
             manifest.derived[key] = {
-                unit.id: beside(body.manifest, unit.path) for unit in manifest.units
+                unit.id: resolve_document_path(body.manifest, unit.path) for unit in manifest.units
             }
         paths: dict[str, str | None] = manifest.derived[key]
         return paths

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 from thoughtgraph.context.traces import PROFILES, PlannedTrace
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.query_context import Inquiry
+from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.replay import Progress, Recorded
 from thoughtgraph.gates import Manifest, plan
 from thoughtgraph.manifest import ManifestFile
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 
 class _Move(NamedTuple):
@@ -21,13 +21,13 @@ class _Move(NamedTuple):
 
 
 def whatif(
-    inquiry: Inquiry,
+    context: QueryContext,
     file: ManifestFile,
     session: int | None = None,
     progress: Progress | None = None,
 ) -> Answer:
     """Only the traces of earlier versions of that manifest are run."""
-    recorded = Recorded(inquiry, session, progress)
+    recorded = Recorded(context, session, progress)
     replayed = changed = left_out = 0
     by_task: dict[str, Counter[_Move]] = defaultdict(Counter)
     # Traces repeat their manifests and their requests, so each is worked out once.
@@ -36,18 +36,18 @@ def whatif(
     for _, stored in recorded:
         version = stored.manifest, stored.rules
         if version not in is_related:
-            is_related[version] = _is_of(file, inquiry, stored)
+            is_related[version] = _is_of(file, context, stored)
         if not is_related[version]:
             left_out += 1
             continue
         request = stored.rules, stored.profile, stored.ask
         if request not in moves:
-            moves[request] = _moves(inquiry, stored, file.manifest)
+            moves[request] = _moves(context, stored, file.manifest)
         replayed += 1
         if moves[request]:
             changed += 1
             by_task[stored.ask.task].update(moves[request])
-    summary = f"{changed:,} of {counted(replayed, 'trace')} would change."
+    summary = f"{changed:,} of {pluralize(replayed, 'trace')} would change."
     if left_out:
         summary += f" Left out: {left_out:,} of other manifests."
     return Answer(
@@ -64,20 +64,20 @@ def whatif(
     )
 
 
-def _is_of(file: ManifestFile, inquiry: Inquiry, stored: PlannedTrace) -> bool:
+def _is_of(file: ManifestFile, context: QueryContext, stored: PlannedTrace) -> bool:
     """By its path, else by its project's name, else by having most of the same units."""
     if stored.rules is None:  # A vault's.
         return False
     if os.path.realpath(stored.manifest) == os.path.realpath(file.path):
         return True
-    old, new = inquiry.traces.manifest(inquiry.db, stored), file.manifest
+    old, new = context.traces.manifest(context.db, stored), file.manifest
     if old.project and new.project:
         return old.project == new.project
     shared = len(old.by_id.keys() & new.by_id.keys())
     return shared > 0 and 2 * shared >= min(len(old.units), len(new.units))
 
 
-def _moves(inquiry: Inquiry, stored: PlannedTrace, manifest: Manifest) -> list[_Move]:
+def _moves(context: QueryContext, stored: PlannedTrace, manifest: Manifest) -> list[_Move]:
     trace = plan(manifest, stored.ask, PROFILES[stored.profile])
     before, after = {each.id for each in stored.selected}, set(trace.selected)
     moves = []
@@ -85,7 +85,7 @@ def _moves(inquiry: Inquiry, stored: PlannedTrace, manifest: Manifest) -> list[_
         skip = trace.skipped.get(name)
         moves.append(_Move("lost", name, skip.gate if skip else None))
     if after - before:
-        old = inquiry.traces.manifest(inquiry.db, stored)
+        old = context.traces.manifest(context.db, stored)
         stopped = {unit.id: gate for unit, gate in zip(old.units, stored.stopped_at(), strict=True)}
         moves += [_Move("gained", name, stopped.get(name)) for name in after - before]
     return moves

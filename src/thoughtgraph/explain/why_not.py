@@ -5,30 +5,30 @@ from collections.abc import Iterable
 from thoughtgraph.context.traces import PROFILES, detail
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.query_context import Inquiry, ambiguous
+from thoughtgraph.explain.query_context import QueryContext, ambiguous
 from thoughtgraph.gates import ENFORCE, Ask, Manifest, Profile
 from thoughtgraph.gates.remedy import Obstacle, Remedy, remedy
 from thoughtgraph.text.redact import storable
 from thoughtgraph.timeline.rows import Entry
 
 
-def why_not(inquiry: Inquiry, name: str, session: int | None = None) -> Answer:
+def why_not(context: QueryContext, name: str, session: int | None = None) -> Answer:
     """In the latest trace that has the unit."""
     latest: dict[str, Entry] = {}
-    for trace in inquiry.latest_traces(session):
-        latest = dict.fromkeys(inquiry.traces.unit_ids(inquiry.db, trace.id), trace) | latest
+    for trace in context.latest_traces(session):
+        latest = dict.fromkeys(context.traces.unit_ids(context.db, trace.id), trace) | latest
         if name in latest:
             break
     if not latest:
         advice = "Ask about a task instead: thoughtgraph why-not UNIT --task TASK"
         raise NotFoundError("explain.not-found", "no trace is recorded to look in", advice)
-    unit = unit_named(inquiry, name, latest, "unit in a recent trace")
-    return _in_trace(inquiry, latest[unit], unit)
+    unit = unit_named(context, name, latest, "unit in a recent trace")
+    return _in_trace(context, latest[unit], unit)
 
 
-def why_not_in(inquiry: Inquiry, trace: Entry, name: str) -> Answer:
-    units = inquiry.traces.unit_ids(inquiry.db, trace.id)
-    return _in_trace(inquiry, trace, unit_named(inquiry, name, units, "unit in that trace"))
+def why_not_in(context: QueryContext, trace: Entry, name: str) -> Answer:
+    units = context.traces.unit_ids(context.db, trace.id)
+    return _in_trace(context, trace, unit_named(context, name, units, "unit in that trace"))
 
 
 def why_not_for(manifest: Manifest, ask: Ask, name: str, profile: Profile = ENFORCE) -> Answer:
@@ -57,37 +57,37 @@ def why_not_for(manifest: Manifest, ask: Ask, name: str, profile: Profile = ENFO
     )
 
 
-def unit_named(inquiry: Inquiry, name: str, known: Iterable[str], what: str) -> str:
+def unit_named(context: QueryContext, name: str, known: Iterable[str], what: str) -> str:
     """By its id or the start of it, or a record's title."""
     name, names = storable(name), set(known)
     if name in names:
         return name
     found = {each for each in names if each.casefold().startswith(name.casefold())}
-    found = found or {record.id for record in inquiry.records(name)} & names
+    found = found or {record.id for record in context.records(name)} & names
     if len(found) > 1:
         raise ambiguous(name, found)
     if not found:
-        raise inquiry.unknown(name, what, names)
+        raise context.unknown(name, what, names)
     return found.pop()
 
 
-def _in_trace(inquiry: Inquiry, trace: Entry, name: str) -> Answer:
-    stored = inquiry.traces.replayable(inquiry.db, trace.id)
+def _in_trace(context: QueryContext, trace: Entry, name: str) -> Answer:
+    stored = context.traces.replayable(context.db, trace.id)
     if stored is None:
-        answer = Answer(f"Why not {name}", _as_recorded(inquiry, trace, name))
+        answer = Answer(f"Why not {name}", _as_recorded(context, trace, name))
     elif late := next((each for each in stored.selected if each.id == name and each.gate), None):
         summary = f"The gates selected it, and it was then withheld at {late.gate}: {late.reason}."
         answer = Answer(f"Why not {name}", summary)
     else:
-        manifest = inquiry.traces.manifest(inquiry.db, stored)
+        manifest = context.traces.manifest(context.db, stored)
         answer = why_not_for(manifest, stored.ask, name, PROFILES[stored.profile])
-    where = f'Trace {trace.ref} of session {inquiry.name_of(trace)}, for "{short(trace.text)}"'
-    answer.sections.append(Section("Where", [inquiry.fact(trace, where)]))
+    where = f'Trace {trace.ref} of session {context.name_of(trace)}, for "{short(trace.text)}"'
+    answer.sections.append(Section("Where", [context.fact(trace, where)]))
     return answer
 
 
-def _as_recorded(inquiry: Inquiry, trace: Entry, name: str) -> str:
-    unit = next(each for each in inquiry.traces.view(inquiry.db, trace.id).units if each.id == name)
+def _as_recorded(context: QueryContext, trace: Entry, name: str) -> str:
+    unit = next(each for each in context.traces.view(context.db, trace.id).units if each.id == name)
     if unit.gate is None:
         return "It was selected."
     return (

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from thoughtgraph.context.traces import detail
 from thoughtgraph.explain.answers import Section
-from thoughtgraph.explain.query_context import Inquiry
+from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.timeline.rows import Entry
 
 
@@ -18,20 +18,20 @@ class _Stop(NamedTuple):
     reason: Callable[[], str]
 
 
-def withheld_in(inquiry: Inquiry, traces: list[Entry], most: int | None) -> Section:
+def withheld_in(context: QueryContext, traces: list[Entry], most: int | None) -> Section:
     """`traces` are newest first. What a later one handed over after all is left out."""
     stops = []
     settled: set[tuple[str | None, str]] = set()
     for trace in traces:
         manifest = trace.facts.get("manifest")
         settled.update((manifest, unit) for unit in trace.facts["units"])
-        for stop in _stops(inquiry, trace):
+        for stop in _stops(context, trace):
             if (manifest, stop.unit) not in settled:
                 settled.add((manifest, stop.unit))
                 stops.append(stop)
     stops.sort(key=lambda stop: stop.gate == "max_units")
     facts = [
-        inquiry.fact(
+        context.fact(
             trace, f"{unit} was skipped at {gate}: {reason()}", tone="bad", unit=unit, gate=gate
         )
         for trace, unit, gate, reason in stops[:most]
@@ -39,18 +39,18 @@ def withheld_in(inquiry: Inquiry, traces: list[Entry], most: int | None) -> Sect
     return Section("Withheld", facts, len(stops) - len(facts))
 
 
-def _stops(inquiry: Inquiry, trace: Entry) -> Iterator[_Stop]:
+def _stops(context: QueryContext, trace: Entry) -> Iterator[_Stop]:
     """The best match first."""
-    stored = inquiry.traces.replayable(inquiry.db, trace.id)
+    stored = context.traces.replayable(context.db, trace.id)
     if stored is None:
-        for view in inquiry.traces.view(inquiry.db, trace.id).units:
+        for view in context.traces.view(context.db, trace.id).units:
             if view.gate and view.gate != "relevance":
                 yield _Stop(trace, view.id, view.gate, partial(str, view.detail))
         return
     for late in stored.selected:
         if late.gate:
             yield _Stop(trace, late.id, late.gate, partial(str, late.reason or ""))
-    again = inquiry.traces.run_again(inquiry.db, stored)
+    again = context.traces.run_again(context.db, stored)
     points_of = again.run.points_of
     matching = [
         (unit, skip.gate)

@@ -4,7 +4,7 @@ from typing import Any
 
 from thoughtgraph.decisions.records import Decision
 from thoughtgraph.explain.answers import Fact, short
-from thoughtgraph.explain.query_context import Inquiry, Use
+from thoughtgraph.explain.query_context import QueryContext, Use
 from thoughtgraph.explain.reliance import fate_of, review_flags, title_of
 from thoughtgraph.explain.timeline import basis_of
 from thoughtgraph.timeline.rows import Entry
@@ -29,39 +29,39 @@ def describe(entry: Entry) -> str:
     return text or entry.kind.capitalize()
 
 
-def entry_fact(inquiry: Inquiry, entry: Entry, lead: str = "") -> Fact:
+def entry_fact(context: QueryContext, entry: Entry, lead: str = "") -> Fact:
     # Which files a step touched may be a guess, but the step itself was seen.
     basis = "observed" if entry.kind == "step" else basis_of(entry)
-    return inquiry.fact(entry, lead + describe(entry), basis)
+    return context.fact(entry, lead + describe(entry), basis)
 
 
 def verdict(gate: str | None) -> str:
     return f"skipped at {gate}" if gate else "selected"
 
 
-def review_notes(inquiry: Inquiry, made: Decision) -> list[str]:
-    return [f"Needs review: {flag}." for flag in review_flags(inquiry.db, made)]
+def review_notes(context: QueryContext, made: Decision) -> list[str]:
+    return [f"Needs review: {flag}." for flag in review_flags(context.db, made)]
 
 
-def session_use_fact(inquiry: Inquiry, use: Use) -> Fact:
-    return use_fact(inquiry, use, f"Session {inquiry.name_of(use.entry)}")
+def session_use_fact(context: QueryContext, use: Use) -> Fact:
+    return use_fact(context, use, f"Session {context.name_of(use.entry)}")
 
 
-def use_fact(inquiry: Inquiry, use: Use, who: str = "It") -> Fact:
+def use_fact(context: QueryContext, use: Use, who: str = "It") -> Fact:
     touch, entry = use
     about: dict[str, Any] = {touch.kind: touch.place if touch.kind == "file" else touch.name}
     fate = None
     if touch.kind == "record":
         thing = f"record {touch.name}" + _at(touch.version)
-        if title := title_of(inquiry.db, touch.place, touch.name, touch.version):
+        if title := title_of(context.db, touch.place, touch.name, touch.version):
             thing += f' "{short(title, 60)}"'
         about |= {"revision": int(touch.version or 0), "vault": touch.place}
-        fate = fate_of(inquiry.db, touch.place, touch.name, touch.version)
+        fate = fate_of(context.db, touch.place, touch.name, touch.version)
     else:
         thing = f"unit {touch.name}" if touch.kind == "unit" else touch.place
         thing += _at(touch.version[:12])
         about["sha256"] = touch.version
-    fact = inquiry.fact(entry, f"{who} {_VERBS[touch.action]} {thing}{_how(entry)}", **about)
+    fact = context.fact(entry, f"{who} {_VERBS[touch.action]} {thing}{_how(entry)}", **about)
     if fate:
         fact.notes.append(f"It has since been {fate}.")
         fact.tone = None if fate == "edited" else "warn"

@@ -25,7 +25,7 @@ async def store(
     request: Request,
     events: Sequence[Event],
     sender: str | None,
-    patience: float = _RETRIED_PATIENCE,
+    timeout: float = _RETRIED_PATIENCE,
 ) -> None:
     def append(transaction: Transaction) -> None:
         if sender:
@@ -34,7 +34,7 @@ async def store(
         transaction.append(events)
 
     if events:
-        await asyncio.wrap_future(services_of(request).ledger.submit(append, patience))
+        await asyncio.wrap_future(services_of(request).ledger.submit(append, timeout))
 
 
 async def post_trace(request: Request) -> Response:

@@ -13,7 +13,7 @@ from thoughtgraph.http.callers import sender_of, services_of
 
 
 async def get_version(request: Request) -> Response:
-    version, folder = request.app.state.version, services_of(request).mark
+    version, folder = request.app.state.version, services_of(request).folder_id
     return JSONResponse({"version": version, "backend": "python", "folder": folder})
 
 

@@ -24,7 +24,7 @@ _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _log = logging.getLogger("thoughtgraph.requests")
 
 
-class Tally:
+class RequestMetrics:
     """Touched only on the event loop."""
 
     def __init__(self) -> None:
@@ -47,8 +47,8 @@ class Tally:
         yield f"{name}_count {sum(self._buckets)}"
 
 
-class Counting:
-    def __init__(self, app: ASGIApp, tally: Tally) -> None:
+class MetricsMiddleware:
+    def __init__(self, app: ASGIApp, tally: RequestMetrics) -> None:
         self._app, self._tally = app, tally
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

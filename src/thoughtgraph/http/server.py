@@ -28,7 +28,7 @@ def create_app(
     services: Services, host: str, groups: Sequence[str], pages: Sequence[Route]
 ) -> Starlette:
     mcp = McpRoute(services, groups)
-    settings, tally = services.settings.config.server, metrics.Tally()
+    settings, tally = services.settings.config.server, metrics.RequestMetrics()
     app = Starlette(
         routes=[
             Route("/health", cstp.get_health),
@@ -50,7 +50,7 @@ def create_app(
         ],
         middleware=[
             Middleware(BasePath, urlsplit(settings.public_url or "").path.rstrip("/")),
-            Middleware(metrics.Counting, tally),
+            Middleware(metrics.MetricsMiddleware, tally),
             Middleware(Guard, host, settings.allowed_hosts, settings.public_url),
             Middleware(Limits),
         ],

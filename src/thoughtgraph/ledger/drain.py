@@ -13,7 +13,7 @@ import msgspec
 from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.core.data_folder import make_private_folder
 from thoughtgraph.core.times import LATEST
-from thoughtgraph.ledger.events import Basis, Body, Event, redacted
+from thoughtgraph.ledger.events import Basis, Body, Event, encode_redacted
 from thoughtgraph.ledger.ledger import Ledger
 from thoughtgraph.recorder import spool
 from thoughtgraph.text.redact import Redactor, identifier
@@ -23,7 +23,7 @@ SET_ASIDE = "unreadable.txt"
 _BATCH = 2000
 
 
-class Parcel(msgspec.Struct, omit_defaults=True):
+class SerializedEvent(msgspec.Struct, omit_defaults=True):
     """An event on its way to the ledger: a line of the spool, or an item sent by the client."""
 
     kind: str
@@ -36,7 +36,7 @@ class Parcel(msgspec.Struct, omit_defaults=True):
     call_id: str | None = None
     basis: Basis = "observed"
 
-    def open(self, bodies: Mapping[str, type[Body]]) -> Event:
+    def to_event(self, bodies: Mapping[str, type[Body]]) -> Event:
         """Raises ValueError, naming the field."""
         if self.kind not in bodies:
             raise ValueError(f"`kind` is not one of {', '.join(bodies)}")
@@ -47,7 +47,7 @@ class Parcel(msgspec.Struct, omit_defaults=True):
         )  # fmt: skip
 
 
-def spooled(home: Path, event: Event, redactor: Redactor) -> bool:
+def try_spool(home: Path, event: Event, redactor: Redactor) -> bool:
     """Says whether the event is now safe on disk."""
     try:
         _spool(home, event, redactor)
@@ -71,8 +71,8 @@ def line_of(event: Event, redactor: Redactor) -> dict[str, object]:
     agent, session, call_id = (
         n and identifier(n) for n in (event.agent, event.session, event.call_id)
     )
-    body = msgspec.Raw(redacted(event.body, redactor))
-    parcel = Parcel(
+    body = msgspec.Raw(encode_redacted(event.body, redactor))
+    serialized = SerializedEvent(
         event.body.KIND,
         event.at,
         event.source,
@@ -83,7 +83,7 @@ def line_of(event: Event, redactor: Redactor) -> dict[str, object]:
         call_id,
         event.basis,
     )
-    return msgspec.json.decode(msgspec.json.encode(parcel), type=dict[str, object])
+    return msgspec.json.decode(msgspec.json.encode(serialized), type=dict[str, object])
 
 
 def waiting(home: Path) -> list[Path]:
@@ -93,7 +93,7 @@ def waiting(home: Path) -> list[Path]:
         return []
 
 
-def drain(ledger: Ledger, home: Path, patience: float) -> int:
+def drain(ledger: Ledger, home: Path, timeout: float) -> int:
     """Returns the number of new events. A file is removed only after its events are committed."""
     current = home / spool.FOLDER / spool.CURRENT
     stored = 0
@@ -107,10 +107,10 @@ def drain(ledger: Ledger, home: Path, patience: float) -> int:
                 continue
             # Another process may have finished with it, or the folder may be read-only.
             with contextlib.suppress(OSError):
-                events = _events_in(path, ledger.rules.bodies)
+                events = _events_in(path, ledger.config.bodies)
                 while batch := list(islice(events, _BATCH)):
                     blobs = _attach_blobs(batch, path.with_name(spool.BLOBS))
-                    stored += len(ledger.append(batch, patience))
+                    stored += len(ledger.append(batch, timeout))
                     for blob in blobs:
                         blob.unlink(missing_ok=True)
                 path.unlink()
@@ -133,7 +133,7 @@ def _events_in(path: Path, bodies: Mapping[str, type[Body]]) -> Iterator[Event]:
     with path.open("rb") as lines:
         for line in filter(bytes.strip, lines):
             try:
-                yield msgspec.json.decode(line, type=Parcel).open(bodies)
+                yield msgspec.json.decode(line, type=SerializedEvent).to_event(bodies)
             except ValueError:
                 # One without its end is being written now, and its writer will send it again.
                 if line.endswith(b"\n"):

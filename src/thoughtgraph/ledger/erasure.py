@@ -13,7 +13,7 @@ from thoughtgraph.text.redact import identifier
 Run = tuple[int, int]
 
 
-class Barred(msgspec.Struct):
+class ErasedSession(msgspec.Struct):
     IDS = ("session",)
 
     session: str
@@ -25,7 +25,7 @@ class Erased(Body, kw_only=True):
 
     runs: list[Run]
     # In these sessions, events of these kinds that are dated before `before` are not stored again.
-    sessions: list[Barred]
+    sessions: list[ErasedSession]
     # With commas between them.
     kinds: str
     before: int
@@ -41,7 +41,7 @@ def runs_of(numbers: Iterable[int]) -> list[Run]:
     return runs
 
 
-def note_barred(db: Database, events: Sequence[Event]) -> None:
+def record_erasures(db: Database, events: Sequence[Event]) -> None:
     rows = [
         (each.session, event.seq, body.kinds, body.before)
         for event in events
@@ -51,7 +51,7 @@ def note_barred(db: Database, events: Sequence[Event]) -> None:
     db.insert("forgotten", ("session", "seq", "kinds", "until"), rows)
 
 
-def without_barred(db: Database, events: Sequence[Event]) -> Sequence[Event]:
+def drop_erased(db: Database, events: Sequence[Event]) -> Sequence[Event]:
     """Keys alone would let a transcript back in once it has grown, or is read in other pieces."""
     names = {identifier(name): name for name in {event.session for event in events} if name}
     sql = "SELECT session, kinds, until FROM forgotten WHERE session IN (...)"

@@ -39,7 +39,7 @@ class Event(msgspec.Struct, gc=False):
     hashed_key: bytes | None = None
 
 
-def redacted(body: Body, redactor: Redactor) -> str:
+def encode_redacted(body: Body, redactor: Redactor) -> str:
     """The body as JSON, without secrets."""
     try:
         encoded = msgspec.json.encode(body).decode()

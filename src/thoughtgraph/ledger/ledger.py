@@ -12,7 +12,7 @@ from thoughtgraph.ledger.database import Database
 from thoughtgraph.ledger.engine import Engine
 from thoughtgraph.ledger.events import Event
 from thoughtgraph.ledger.sqlite import SqliteFile
-from thoughtgraph.ledger.transaction import Projection, Rules, Transaction, head_of
+from thoughtgraph.ledger.transaction import LedgerConfig, Projection, Transaction, head_of
 from thoughtgraph.text.redact import Redactor
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 # Seconds that a write waits for other processes. Long enough for a rebuild of a large ledger.
-PATIENCE = 120.0
+TIMEOUT = 120.0
 # Each is a process of PostgreSQL's, which allows a hundred by default.
 _MOST_IDLE_READERS = 8
 
@@ -39,7 +39,7 @@ class Ledger:
         clock: Clock = now,
     ) -> None:
         """`place` is a SQLite file, or the URL of a PostgreSQL database."""
-        self.rules = Rules(projections, redactor, clock)
+        self.config = LedgerConfig(projections, redactor, clock)
         self._engine = SqliteFile(place) if isinstance(place, Path) else _postgres(place)
         # For messages. It holds no password.
         self.place = self._engine.place
@@ -72,20 +72,20 @@ class Ledger:
         if readers_own:
             raise readers_own
 
-    def submit(self, work: Callable[[Transaction], T], patience: float = PATIENCE) -> "Future[T]":
+    def submit(self, work: Callable[[Transaction], T], timeout: float = TIMEOUT) -> "Future[T]":
         """All of the work is stored, or none. The future is settled after the commit."""
         from thoughtgraph.ledger.writer import Writer
 
         with self._lock:
             self._writer = self._writer or Writer(self._engine)
-            return self._writer.submit(lambda db: work(Transaction(db, self.rules)), patience)
+            return self._writer.submit(lambda db: work(Transaction(db, self.config)), timeout)
 
-    def write(self, work: Callable[[Transaction], T], patience: float = PATIENCE) -> T:
-        return self.submit(work, patience).result()
+    def write(self, work: Callable[[Transaction], T], timeout: float = TIMEOUT) -> T:
+        return self.submit(work, timeout).result()
 
-    def append(self, events: Sequence[Event], patience: float = PATIENCE) -> list[Event]:
+    def append(self, events: Sequence[Event], timeout: float = TIMEOUT) -> list[Event]:
         """Returns the events that were new."""
-        return self.write(lambda transaction: transaction.append(events), patience)
+        return self.write(lambda transaction: transaction.append(events), timeout)
 
     def length(self) -> int:
         with self.read() as db:

@@ -22,7 +22,7 @@ _TYPES = {"id": "INTEGER", "bytes": "BLOB", "by_key": "WITHOUT ROWID"}
 # The words come cut and stemmed, so the tokenizer only splits at spaces.
 _TEXT_INDEX = """CREATE VIRTUAL TABLE {name}
     USING fts5(title, labels, body, tokenize = "ascii tokenchars '#+'")"""
-_OPENING_PATIENCE = 60.0
+_OPENING_TIMEOUT = 60.0
 
 # These change no value. Without an adapter, the driver looks for one at length for each parameter.
 sqlite3.register_adapter(bytes, bytes)
@@ -162,7 +162,7 @@ class SqliteFile:
         )
 
     def _migrate(self, db: Database) -> None:
-        deadline = time.monotonic() + _OPENING_PATIENCE
+        deadline = time.monotonic() + _OPENING_TIMEOUT
         for statement in ("PRAGMA journal_mode = WAL", "BEGIN IMMEDIATE"):
             while not self.try_lock(db, statement):
                 if time.monotonic() > deadline:

@@ -12,8 +12,8 @@ from thoughtgraph.core.times import Clock
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger import chain
 from thoughtgraph.ledger.database import Database, Row
-from thoughtgraph.ledger.erasure import Erased, note_barred, without_barred
-from thoughtgraph.ledger.events import Body, Event, redacted
+from thoughtgraph.ledger.erasure import Erased, drop_erased, record_erasures
+from thoughtgraph.ledger.events import Body, Event, encode_redacted
 from thoughtgraph.text.redact import Redactor, identifier
 
 _COLUMNS = (*chain.HEADER, "key", "salt", "hash", "body")
@@ -32,11 +32,11 @@ class Projection:
     apply: Callable[[Database, Sequence[Event]], None]
 
 
-ERASURES = Projection((Erased,), ("forgotten",), note_barred)
+ERASURES = Projection((Erased,), ("forgotten",), record_erasures)
 
 
 @dataclass(frozen=True)
-class Rules:
+class LedgerConfig:
     # Called when first needed. Importing them would be a third of a command that only reads.
     load_projections: Callable[[], Sequence[Projection]]
     redactor: Redactor
@@ -52,14 +52,14 @@ class Rules:
 
 
 class Transaction:
-    def __init__(self, db: Database, rules: Rules) -> None:
+    def __init__(self, db: Database, config: LedgerConfig) -> None:
         self.db = db
-        self._rules = rules
+        self._config = config
 
     def append(self, events: Sequence[Event]) -> list[Event]:
         """Returns the events that were new, as they were stored."""
         by_key: dict[bytes, Event] = {}
-        for event in without_barred(self.db, events):
+        for event in drop_erased(self.db, events):
             key = event.hashed_key or chain.key_of(
                 event.body.KIND, event.source, event.session, event.key
             )
@@ -69,7 +69,7 @@ class Transaction:
         if not by_key:
             return []
         seq, previous = head_of(self.db)
-        recorded = self._rules.clock()
+        recorded = self._config.clock()
         salts = os.urandom(chain.SALT_BYTES * len(by_key))
         stored: list[Event] = []
         rows: list[Row] = []
@@ -103,12 +103,12 @@ class Transaction:
                         "UPDATE events SET digest = ?, salt = NULL, body = NULL WHERE seq = ?",
                         *(chain.digest_of(salt, body), seq),
                     )
-        self.append([Event(record, self._rules.clock(), "cli", os.urandom(12).hex())])
+        self.append([Event(record, self._config.clock(), "cli", os.urandom(12).hex())])
         self.rebuild()
 
     def rebuild(self) -> int:
         """Derive every table again. Returns the number of events."""
-        for projection in self._rules.projections:
+        for projection in self._config.projections:
             for table in projection.tables:
                 self.db.execute(f"DELETE FROM {table}")
         last, _ = head_of(self.db)
@@ -122,9 +122,9 @@ class Transaction:
         return last
 
     def _storable(self, event: Event, seq: int) -> tuple[Event, str]:
-        if event.body.KIND not in self._rules.bodies:
+        if event.body.KIND not in self._config.bodies:
             raise TypeError(f"no projection is registered for {event.body.KIND} events")
-        encoded = redacted(event.body, self._rules.redactor)
+        encoded = encode_redacted(event.body, self._config.redactor)
         # Read back, so that the tables get what a rebuild would: 5.0, say, where we were given 5.
         body = msgspec.json.decode(encoded, type=type(event.body))
         agent = _recurring_identifier(event.agent) if event.agent else None
@@ -141,14 +141,14 @@ class Transaction:
                 self.db.insert("blobs", ("hash", "content"), [(digest, zlib.compress(content))])
 
     def _project(self, events: list[Event]) -> None:
-        for projection in self._rules.projections:
+        for projection in self._config.projections:
             if own := [event for event in events if type(event.body) in projection.bodies]:
                 projection.apply(self.db, own)
 
     def _decode(self, row: Row) -> Event:
         seq, kind, encoded, at, source, agent, session, call_id, basis = row
         try:
-            body = msgspec.json.decode(encoded, type=self._rules.bodies[kind])
+            body = msgspec.json.decode(encoded, type=self._config.bodies[kind])
         except (KeyError, ValueError) as error:
             raise _damaged(f"event {seq} cannot be read ({error})") from None
         return Event(body, at, source, "", agent, session, call_id, basis, seq=seq)

@@ -44,7 +44,7 @@ def verify(ledger: Ledger, head: str | None = None) -> Verification:
                 if len(result.problems) < _MOST_PROBLEMS:
                     result.problems.append(problem)
             if not result.problems:
-                result.problems += disagreements(db, ledger.rules)
+                result.problems += disagreements(db, ledger.config)
     except StorageError as error:
         result.problems.append(error.message)
     result.ok = not result.problems
@@ -69,7 +69,7 @@ def _problems(db: Database, ledger: Ledger, head: str | None, seen: Verification
             yield f"the body of event {seq} is missing, and no erasure is recorded for it"
         elif body is None:
             seen.erased += 1
-        elif names := getattr(ledger.rules.bodies.get(kind), "BLOBS", ()):
+        elif names := getattr(ledger.config.bodies.get(kind), "BLOBS", ()):
             blobs.update(filter(None, map(msgspec.json.decode(body).get, names)))
         last, previous = seq, stored if isinstance(stored, bytes) else chain.GENESIS
         seen.events, seen.head = seen.events + 1, previous.hex()

@@ -9,17 +9,19 @@ from thoughtgraph.ledger.copy import copy_ledger
 from thoughtgraph.ledger.database import Database
 from thoughtgraph.ledger.ledger import Ledger
 from thoughtgraph.ledger.migrations import TEXT_INDEXES
-from thoughtgraph.ledger.transaction import Rules
+from thoughtgraph.ledger.transaction import LedgerConfig
 
 # Filled on demand, and not by events.
 _CACHES = ("embeddings",)
 
 
-def disagreements(db: Database, rules: Rules) -> list[str]:
-    tables = [name for each in rules.projections for name in each.tables if name not in _CACHES]
+def disagreements(db: Database, config: LedgerConfig) -> list[str]:
+    tables = [name for each in config.projections for name in each.tables if name not in _CACHES]
     with (
         tempfile.TemporaryDirectory(prefix="thoughtgraph-") as folder,
-        closing(Ledger(Path(folder, "again.db"), rules.load_projections, rules.redactor)) as again,
+        closing(
+            Ledger(Path(folder, "again.db"), config.load_projections, config.redactor)
+        ) as again,
     ):
         copy_ledger(db, again)
         with again.read() as due:

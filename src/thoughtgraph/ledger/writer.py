@@ -35,12 +35,12 @@ class Writer:
         self._thread = threading.Thread(target=self._run, name="ledger-writer", daemon=True)
         self._thread.start()
 
-    def submit(self, work: Callable[[Database], T], patience: float) -> "Future[T]":
-        """The future is settled after the commit. `patience` is for the lock, in seconds."""
+    def submit(self, work: Callable[[Database], T], timeout: float) -> "Future[T]":
+        """The future is settled after the commit. `timeout` is for the lock, in seconds."""
         if self.queued() >= MOST_QUEUED:
             message = f"{MOST_QUEUED:,} writes are already waiting for {self._engine.place}"
             raise StorageError("ledger.overloaded", message, "Try again in a moment.")
-        job = _Job(work, time.monotonic() + patience, Future())
+        job = _Job(work, time.monotonic() + timeout, Future())
         # What was handed over is stored, even if its sender stops waiting.
         job.future.set_running_or_notify_cancel()
         self._queue.put(job)

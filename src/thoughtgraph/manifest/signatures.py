@@ -65,7 +65,7 @@ def _check(file: ManifestFile, signing: Signing, trust_key: str | None) -> Signa
     key_id = signing.key_id or (str(envelope["key_id"]) if "key_id" in envelope else None)
     # Editors add and remove a last newline.
     for content in (file.source, file.source.rstrip(b"\n") + b"\n"):
-        if ed25519.signs(key, signature, content):
+        if ed25519.verify_signature(key, signature, content):
             return Signature("verified", f"ed25519 signature verified ({origin} key)", key_id)
     return Signature("invalid", f"it does not match the manifest's bytes ({origin} key)", key_id)
 

@@ -28,19 +28,19 @@ class _Unit(msgspec.Struct):
 
 
 def _why(services: Services, caller: Caller, given: _Thing) -> Answer:
-    with questions.as_agent(services, caller) as inquiry:
-        return why(inquiry, given.thing)
+    with questions.as_agent(services, caller) as context:
+        return why(context, given.thing)
 
 
 def _impact(services: Services, caller: Caller, given: _Thing) -> Answer:
-    with questions.as_agent(services, caller) as inquiry:
-        return impact(inquiry, given.thing)
+    with questions.as_agent(services, caller) as context:
+        return impact(context, given.thing)
 
 
 def _why_not(services: Services, caller: Caller, given: _Unit) -> Answer:
-    with questions.as_agent(services, caller) as inquiry:
+    with questions.as_agent(services, caller) as context:
         if not given.task:
-            return why_not(inquiry, given.unit)
+            return why_not(context, given.unit)
         loader = services.loader(caller)
         ask = loader.policy.ask(given.task, loader.today)
         files = [
@@ -48,7 +48,7 @@ def _why_not(services: Services, caller: Caller, given: _Unit) -> Answer:
             *filter(None, [loader.vault(ask.as_of)]),
         ]
         return questions.why_not_planned(
-            inquiry, files, replace(ask, task=services.redactor.text(ask.task)), given.unit
+            context, files, replace(ask, task=services.redactor.text(ask.task)), given.unit
         )
 
 

@@ -9,7 +9,7 @@ from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import InputError
 from thoughtgraph.mcp.tools import Tool
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.admin import maintenance
 from thoughtgraph.vault.read import record, search, status
 from thoughtgraph.vault.write import attachments, claims, edits, lifecycle, new_records
@@ -34,7 +34,7 @@ def _camel(name: str) -> str:
 def _tool(
     name: str,
     arguments: type[msgspec.Struct],
-    run: Callable[[Visit, Any], object],
+    run: Callable[[VaultContext, Any], object],
     description: str,
     *,
     writes: bool = False,

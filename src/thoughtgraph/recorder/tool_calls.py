@@ -119,7 +119,9 @@ def absolute(path: str, cwd: str | None) -> str:
     return os.path.normpath(f"{cwd.rstrip('/')}/{path}").replace(os.sep, "/")
 
 
-def beside(manifest: str | None, path: str | None, cwd: str | None = None) -> str | None:
+def resolve_document_path(
+    manifest: str | None, path: str | None, cwd: str | None = None
+) -> str | None:
     """The whole path of a document that a manifest names."""
     if not path or not manifest or manifest.startswith("vault:") or "://" in manifest:
         return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from thoughtgraph.core.times import parse_time
 from thoughtgraph.decisions.records import Json
 from thoughtgraph.terminal.text import Line, fields, local, plain
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 _OUTCOMES = {"success": "green", "partial": "yellow", "failure": "red", "abandoned": "red"}
 _MOST_FOUND = 5
@@ -44,11 +44,11 @@ def decision_lines(made: Json) -> Iterator[Line]:
         yield plain("  nothing was consulted before it", "dim")
     if found.get("expired_inputs"):
         yield plain(
-            f"  ! {counted(found['expired_inputs'], 'earlier input')} too old to attach", "yellow"
+            f"  ! {pluralize(found['expired_inputs'], 'earlier input')} too old to attach", "yellow"
         )
     for each in found.get("convergence", {}).get("on", ()):
         yield plain(
-            f"  converged on {each['id']} ({counted(len(each['inputs']), 'input')})", "cyan"
+            f"  converged on {each['id']} ({pluralize(len(each['inputs']), 'input')})", "cyan"
         )
     for reason in made["reasons"]:
         yield [(f"  reason, {reason['type']} (reported): ", "dim"), (reason["text"], "")]

@@ -7,7 +7,7 @@ from thoughtgraph.explain.overview import TURN_BANDS, Overview
 from thoughtgraph.explain.usage import LARGE_CONTEXT, GuidanceEffects, Search, UsageFigures
 from thoughtgraph.terminal.sessions import session_table
 from thoughtgraph.terminal.text import Line, bar, cut, local, padded, plain
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 _ALERT = 0.2
 
@@ -46,7 +46,7 @@ def panels(view: Overview, width: int, guides: int = 0, *, by_guide: bool = Fals
         Panel(
             "Session Profile",
             [
-                plain(f"{counted(profile.sessions, 'session')}, {means}"),
+                plain(f"{pluralize(profile.sessions, 'session')}, {means}"),
                 *_bars(
                     list(
                         zip(
@@ -73,20 +73,20 @@ def short(count: float) -> str:
 
 def _summary(view: Overview, guides: int) -> Iterator[Line]:
     yield plain(
-        f"{counted(view.sessions, 'session')} in {counted(view.projects, 'project')} · "
-        f"{counted(view.steps, 'step')}, {view.failed:,} failed · {counted(view.traces, 'trace')}"
-        f" · {counted(view.decisions, 'decision')}"
+        f"{pluralize(view.sessions, 'session')} in {pluralize(view.projects, 'project')} · "
+        f"{pluralize(view.steps, 'step')}, {view.failed:,} failed · {pluralize(view.traces, 'trace')}"
+        f" · {pluralize(view.decisions, 'decision')}"
     )
     usage, parts = view.usage, []
     if usage and (usage.guided or usage.filtered):
         yield plain(
             f"{short(usage.guided)} commands guided · {short(usage.filtered)} outputs filtered · "
-            f"{counted(usage.tools, 'unique tool')} · {short(usage.tokens)} tokens delivered"
+            f"{pluralize(usage.tools, 'unique tool')} · {short(usage.tokens)} tokens delivered"
         )
     if view.guidance:
         parts.append(f"{100 * view.guidance.guided // view.guidance.steps}% coverage")
     elif guides:
-        parts.append(f"{counted(guides, 'guide')} available")
+        parts.append(f"{pluralize(guides, 'guide')} available")
     if usage and usage.searches:
         parts.append(f"{100 * usage.searches_answered // usage.searches}% search recall")
     if view.gates.traces:
@@ -107,7 +107,7 @@ def _effects(effects: GuidanceEffects) -> Iterator[Line]:
     for key, calls, score in effects.alerts:
         line = (
             f"{'!' if score > _ALERT else ' '} {padded(key, 20)} {score:.2f} "
-            f" {counted(calls, 'call')}"
+            f" {pluralize(calls, 'call')}"
         )
         yield plain(line, "yellow" if score > _ALERT else "")
 
@@ -115,7 +115,7 @@ def _effects(effects: GuidanceEffects) -> Iterator[Line]:
 def _health(usage: UsageFigures, by_guide: bool) -> Iterator[Line]:
     sizes = [tokens for _, tokens, _ in usage.contexts]
     yield plain(
-        f"{counted(len(sizes), 'session')} · mean {short(sum(sizes) / len(sizes))} tokens · most "
+        f"{pluralize(len(sizes), 'session')} · mean {short(sum(sizes) / len(sizes))} tokens · most "
         f"{short(max(sizes))} · {sum(size > LARGE_CONTEXT for size in sizes)} over"
         f" {LARGE_CONTEXT:,}"
     )
@@ -124,7 +124,7 @@ def _health(usage: UsageFigures, by_guide: bool) -> Iterator[Line]:
         return
     for session, tokens, injects in usage.contexts[:5]:
         name = padded((session or "(none)")[:8], 10)
-        yield plain(f"{name}{short(tokens):>6} tokens  {counted(injects, 'inject')}")
+        yield plain(f"{name}{short(tokens):>6} tokens  {pluralize(injects, 'inject')}")
 
 
 def _bars(rows: Sequence[tuple[str, int]]) -> list[Line]:
@@ -137,7 +137,7 @@ def _searches(searches: Sequence[Search], noun: str) -> list[Line]:
         [
             (local(at, "%b %d %H:%M  "), "dim"),
             (padded(query, 44), ""),
-            (f"  {counted(found, noun)}", "dim"),
+            (f"  {pluralize(found, noun)}", "dim"),
         ]
         for at, query, found in searches
     ]

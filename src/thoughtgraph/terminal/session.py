@@ -13,7 +13,7 @@ from thoughtgraph.terminal.text import (
 )
 from thoughtgraph.terminal.timeline import attempt_line, entry_line, grouped_attempts
 from thoughtgraph.terminal.traces import trace_lines
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 NO_TRACES = "No traces in this session. To record which documents the gates give for a task:"
 
@@ -30,7 +30,7 @@ def session_lines(view: SessionView, *, everything: bool = False) -> Iterator[Li
     yield plain(" · ".join(filter(None, about)), "dim")
     yield []
     failed = f", {session.failed:,} failed" if session.failed else ""
-    yield [("Steps", "bold"), (f"  {counted(session.steps, 'step')}{failed}", "dim")]
+    yield [("Steps", "bold"), (f"  {pluralize(session.steps, 'step')}{failed}", "dim")]
     day = local(session.started, "%Y-%m-%d")
     for entry in view.entries:
         if (today := local(entry.at, "%Y-%m-%d")) != day:
@@ -38,7 +38,7 @@ def session_lines(view: SessionView, *, everything: bool = False) -> Iterator[Li
         line = entry_line(entry, session.project)
         yield [("  ", ""), *(line if everything else [(cut(t, 160), s) for t, s in line])]
     yield []
-    amounts = f"  {counted(session.traces, 'trace')}, {counted(session.decisions, 'decision')}"
+    amounts = f"  {pluralize(session.traces, 'trace')}, {pluralize(session.decisions, 'decision')}"
     yield [("Decisions", "bold"), (amounts, "dim")]
     for each in view.outcomes:
         yield []

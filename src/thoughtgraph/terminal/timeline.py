@@ -2,7 +2,7 @@
 
 from thoughtgraph.explain.timeline import ActivityView, EntryView, StepView
 from thoughtgraph.terminal.text import Line, fields, local, plain
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 _MARKS = {"ok": ("✓", "green"), "failed": ("✗", "red"), "unknown": ("?", "yellow")}
 _STATUS_WORDS = {"unknown": "unknown: no result was seen"}
@@ -44,9 +44,9 @@ def _activity_line(entry: ActivityView, project: str | None) -> Line:
             outcome = f"{facts['selected']} selected / {facts['skipped']} skipped "
             return [("◆ trace ", "magenta"), (outcome, ""), (entry.text, "dim")]
         case "retrieval":
-            returned = f"◇ {counted(len(facts['documents']), 'document')} returned "
+            returned = f"◇ {pluralize(len(facts['documents']), 'document')} returned "
             dropped = facts.get("dropped_attributes")
-            lost = f"({counted(dropped, 'attribute')} dropped) " if dropped else ""
+            lost = f"({pluralize(dropped, 'attribute')} dropped) " if dropped else ""
             return [(returned, "magenta"), (lost, "yellow"), (entry.text, "")]
         case "read" | "write":
             titles = ", ".join(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from thoughtgraph.explain.traces import GateView, TraceView, UnitView
 from thoughtgraph.gates import GATE_MEANINGS
 from thoughtgraph.terminal.text import Line, bar, fields, local, padded, plain
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 # Of the units that one gate skipped, this many are listed unless all are asked for.
 UNITS_PER_GATE = 20
@@ -21,7 +21,7 @@ def trace_lines(trace: TraceView, *, everything: bool = False) -> Iterator[Line]
             yield verdict(unit)
             yield from notes(unit)
         if len(listed) < len(group):
-            more = counted(len(group) - len(listed), "more unit")
+            more = pluralize(len(group) - len(listed), "more unit")
             yield plain(f"  … {more} skipped at {group[0].gate} (--all lists them)", "dim")
     for other in trace.references:
         yield plain(f"  → {other['id']} {other['url']} (not followed; {other['reason']})", "dim")

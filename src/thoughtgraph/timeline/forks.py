@@ -27,7 +27,7 @@ class _Copy(NamedTuple):
         return "hook" in self.sources
 
 
-def settle(db: Database, new_refs: set[str], changed_sessions: set[int]) -> None:
+def assign_origins(db: Database, new_refs: set[str], changed_sessions: set[int]) -> None:
     """Mark each shared entry with the session it came from, and count those sessions again."""
     repeated = "SELECT ref FROM entries WHERE ref IN (...) GROUP BY ref HAVING count(*) > 1"
     refs = {ref for (ref,) in db.rows_in(repeated, among=new_refs)}

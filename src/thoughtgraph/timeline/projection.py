@@ -27,7 +27,7 @@ UNATTRIBUTED = "unattributed"
 _PAIRED_BY_TEXT = ("prompt", "compaction", "given")
 
 
-class Moment(Body, kw_only=True):
+class TimelineEvent(Body, kw_only=True):
     """The body of an event that belongs on a session's timeline."""
 
     IDS: ClassVar[tuple[str, ...]] = ("ref", "subagent", "owner", "joined_by")
@@ -62,7 +62,7 @@ class Moment(Body, kw_only=True):
         return entry
 
 
-class Request(Moment, kw_only=True):
+class AgentRequest(TimelineEvent, kw_only=True):
     """Something that an agent asked of us. It belongs under the step that asked, once known."""
 
     # How the event's session is known, failing that step.
@@ -79,14 +79,14 @@ class Request(Moment, kw_only=True):
             timeline.put(self.session_in(timeline, event), entry)
 
 
-def projection(*bodies: type[Moment]) -> Projection:
+def projection(*bodies: type[TimelineEvent]) -> Projection:
     return Projection(bodies, ("sessions", "entries", "spans", "touches"), _apply)
 
 
 def _apply(db: Database, events: Sequence[Event]) -> None:
     timeline = Timeline(db, events)
     for event in events:
-        cast(Moment, event.body).record(event, timeline)
+        cast(TimelineEvent, event.body).record(event, timeline)
     timeline.finish()
 
 
@@ -117,7 +117,7 @@ class Timeline:
 
     def session(self, name: str, event: Event) -> Session:
         """The routes refuse a name that is another agent's, but it can be taken after they look."""
-        sender = cast(Moment, event.body).owner
+        sender = cast(TimelineEvent, event.body).owner
         while (session := self.find_session(name)) and not session.admits(sender):
             name = f"{name}~{sender}"
         if session is None:
@@ -148,9 +148,9 @@ class Timeline:
             known, entry.session = entry, session.id
         else:
             session.count(known, -1)
-            known.absorb(entry)
+            known.merge(entry)
         session.count(known)
-        session.cover(entry.at)
+        session.extend_time_range(entry.at)
         self._entries[known.id] = self._unsaved[known.id] = known
         if entry.kind != "step" or "files" in entry.facts:
             self._touches += touches_of(entry, known.id)
@@ -255,7 +255,7 @@ class Timeline:
     def finish(self) -> None:
         self.save()
         sharing = {session.id for session in self._sessions.values() if session.shares}
-        forks.settle(self.db, self._host_refs, sharing | self._left)
+        forks.assign_origins(self.db, self._host_refs, sharing | self._left)
 
     def save(self) -> None:
         self._save_entries()
@@ -267,10 +267,10 @@ class Timeline:
     def _prefetch(self, events: Sequence[Event]) -> None:
         """A few large queries in place of one for each event."""
         for event in events:
-            body = cast(Moment, event.body)
+            body = cast(TimelineEvent, event.body)
             if ref := body.ref or event.call_id:
                 self._prefetched[event.session or ""].add(ref)
-                if not isinstance(body, Request):
+                if not isinstance(body, AgentRequest):
                     self._without_requests.add(ref)
                 if from_host(event.source):
                     self._without_strays.add(ref)

@@ -50,18 +50,18 @@ class Session(msgspec.Struct, gc=False):
             self.decisions += sign * (entry.kind == "decision")
             self.prompts += sign * (entry.kind == "prompt")
 
-    def announce(self, at: int) -> None:
+    def note_start(self, at: int) -> None:
         if self.announced is None or at < self.announced:
             self.announced = at
-        self.cover(at)
+        self.extend_time_range(at)
 
-    def cover(self, at: int) -> None:
+    def extend_time_range(self, at: int) -> None:
         if at < self.started:
             self.started = at
         if at > self.latest:
             self.latest = at
 
-    def entitle(self, title: str, rank: int) -> None:
+    def set_title(self, title: str, rank: int) -> None:
         """The first prompt (1) gives way to the host's title (2), and that to the user's (3)."""
         if rank > self.title_rank or rank == self.title_rank > 1:
             self.title, self.title_rank = title, rank
@@ -93,7 +93,7 @@ class Entry(msgspec.Struct, gc=False):
     # The session that it was inherited from.
     origin: int | None = None
 
-    def absorb(self, other: "Entry") -> None:
+    def merge(self, other: "Entry") -> None:
         """Take in another report of the same thing. The host's transcript has the last word."""
         first, second = (other, self) if other.sources == "transcript" else (self, other)
         self.text = first.text or second.text

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 from textual.timer import Timer
 from textual.widgets import Input, Static
 
-from thoughtgraph.app.questions import Question, inquire
+from thoughtgraph.app.questions import Question, query_context
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import ThoughtgraphError
 from thoughtgraph.explain.audit import audit
@@ -16,7 +16,7 @@ from thoughtgraph.explain.insights import insights
 from thoughtgraph.explain.replay import replay
 from thoughtgraph.terminal.answers import answer_lines
 from thoughtgraph.terminal.text import Line
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 from thoughtgraph.tui.browser import Browser
 from thoughtgraph.tui.dashboard import Dashboard
 from thoughtgraph.tui.dialogs import HELP, Dialog
@@ -178,8 +178,8 @@ class ThoughtgraphApp(App[None]):
 
     def action_audit(self) -> None:
         self._answer(
-            lambda inquiry: audit(
-                inquiry, self._services.settings.config.decisions.workflow, most=50
+            lambda context: audit(
+                context, self._services.settings.config.decisions.workflow, most=50
             )
         )
 
@@ -192,8 +192,8 @@ class ThoughtgraphApp(App[None]):
     @work(thread=True, exclusive=True)
     def _answer(self, question: Question) -> None:
         try:
-            with inquire(self._services) as inquiry:
-                lines = list(answer_lines(question(inquiry)))
+            with query_context(self._services) as context:
+                lines = list(answer_lines(question(context)))
         except ThoughtgraphError as error:
             lines = [[(error.message, "red")]]
         self.call_from_thread(self.push_screen, Dialog("Answer", lines))
@@ -234,7 +234,7 @@ class ThoughtgraphApp(App[None]):
         header = [
             (" thoughtgraph ", "bold cyan"),
             (
-                "" if self._browser.display else f" last {counted(self._overview.days, 'day')} ",
+                "" if self._browser.display else f" last {pluralize(self._overview.days, 'day')} ",
                 "dim",
             ),
             (f" {self._overview.project} " if self._overview.project else "", "dim"),

@@ -13,7 +13,7 @@ from thoughtgraph.explain.sessions import SessionSummary, list_sessions
 from thoughtgraph.explain.timeline import matches, sessions_containing
 from thoughtgraph.terminal.sessions import NOTHING_YET
 from thoughtgraph.terminal.text import Line, folder_name, local, plain
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 from thoughtgraph.tui.panes import Decisions, Pane, Steps
 from thoughtgraph.tui.rows import Rows, rich_text
 
@@ -148,11 +148,11 @@ class Browser(Horizontal):
         session = self._sessions[number // 2]
         if number % 2 == 0:
             return plain(session.title or session.id)
-        amount = counted(session.steps, "step")
+        amount = pluralize(session.steps, "step")
         if session.traces and not session.steps:
-            amount = counted(session.traces, "trace")
+            amount = pluralize(session.traces, "trace")
         elif session.decisions and not session.steps:
-            amount = counted(session.decisions, "decision")
+            amount = pluralize(session.decisions, "decision")
         return plain(f" {session.id[:8]} {amount} {local(session.started, '%b %d %H:%M')}", "dim")
 
 

@@ -18,7 +18,7 @@ from thoughtgraph.terminal.decisions import decision_detail, decision_lines
 from thoughtgraph.terminal.session import NO_TRACES, plan_command
 from thoughtgraph.terminal.text import Line, local, plain
 from thoughtgraph.terminal.timeline import attempt_line, entry_detail, entry_line, grouped_attempts
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 _STEPS_PER_PAGE = 200
 _TRACES_PER_PAGE = 10
@@ -176,7 +176,7 @@ class Decisions(Pane):
         for line in traces.funnel_lines(stopping, bar_width=max(min(width - 32, 22), 6)):
             yield _Row(line, whole)
         if quiet := len(trace.funnel) - len(stopping):
-            yield _Row(plain(f"  {counted(quiet, 'gate')} stopped nothing", "dim"), whole)
+            yield _Row(plain(f"  {pluralize(quiet, 'gate')} stopped nothing", "dim"), whole)
         for group in groups:
             key = trace.id, group[0].gate
             listed = group if key in self._expanded else group[: traces.UNITS_PER_GATE]
@@ -187,7 +187,7 @@ class Decisions(Pane):
                     for line in [traces.verdict(unit), *traces.notes(unit)]
                 )
             if more := len(group) - len(listed):
-                line = plain(f"  … {counted(more, 'more unit')} (Enter lists them)", "dim")
+                line = plain(f"  … {pluralize(more, 'more unit')} (Enter lists them)", "dim")
                 yield _Row(line, partial(self._expanded.add, key))
 
     def _list_older(self) -> None:

@@ -30,7 +30,7 @@ _CONVERSATIONS = uuid.UUID("5d0c6f0e-6f55-4b0b-9c53-1b8f0f6a7c11")
 
 
 @dataclass
-class Visit:
+class VaultContext:
     """One caller's turn in one partition."""
 
     vaults: "Vaults"
@@ -103,7 +103,7 @@ class Visit:
             vault=self.store.id,
             records=seen,
             query=query,
-            **caller.marks(),
+            **caller.event_fields(),
         )
         self.vaults.record(caller.event(body, self.partition.checked, key))
 
@@ -141,7 +141,9 @@ class Vaults:
         """Looking never creates a store."""
         return self.registry().store_of(agent, self.config().vault.stores)
 
-    def visit(self, caller: Caller, work: Callable[[Visit], T], provenance: str = "agent") -> T:
+    def visit(
+        self, caller: Caller, work: Callable[[VaultContext], T], provenance: str = "agent"
+    ) -> T:
         """Creates the agent's store, if this is its first use."""
         entry = self.entry_of(caller.agent) or self._create(caller.agent)
         folder, writable = PRIVATE, self.config().vault.writes_enabled or provenance != "agent"
@@ -156,7 +158,7 @@ class Vaults:
         entry: StoreEntry,
         folder: str,
         caller: Caller,
-        work: Callable[[Visit], T],
+        work: Callable[[VaultContext], T],
         provenance: str,
         *,
         writable: bool = False,
@@ -166,7 +168,7 @@ class Vaults:
         def run(partition: Partition) -> T:
             if self.config().vault.writes_enabled:
                 store.checkpoint(partition)
-            return work(Visit(self, caller, store, partition, writable, provenance))
+            return work(VaultContext(self, caller, store, partition, writable, provenance))
 
         return store.use(folder, run, thorough=provenance == "maintenance")
 
@@ -185,9 +187,9 @@ class Vaults:
     def is_here(self, entry: StoreEntry) -> bool:
         return not self.ledger.is_shared or (self._folder / entry.id).exists()
 
-    def announce(self) -> None:
+    def note_start(self) -> None:
         """Tells the other servers where the files are now, as after a restore or a migration."""
-        host, now = self._host(), self.ledger.rules.clock()
+        host, now = self._host(), self.ledger.config.clock()
         moves = [
             Event(
                 RegistryChanged(change="move", store=each.id, host=host),
@@ -242,7 +244,7 @@ class Vaults:
             body = RegistryChanged(
                 change="create", agent=agent, store=name, key=key, label=label, host=host
             )
-            transaction.append([Event(body, self.ledger.rules.clock(), "vault", name, agent)])
+            transaction.append([Event(body, self.ledger.config.clock(), "vault", name, agent)])
             return StoreEntry(name, None if key else agent, key, label, host)
 
         return self.ledger.write(create)

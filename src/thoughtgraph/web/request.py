@@ -8,7 +8,7 @@ from typing import Any
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import InputError
 from thoughtgraph.explain.operators import Operator
-from thoughtgraph.explain.query_context import Inquiry
+from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.viewer import Viewer
 from thoughtgraph.text.redact import storable
 
@@ -58,10 +58,10 @@ class Call:
             shown["problem"] = error
 
     @contextlib.contextmanager
-    def inquiry(self) -> Iterator[Inquiry]:
+    def context(self) -> Iterator[QueryContext]:
         """Of the ledger alone, so that it waits for no vault."""
         with self.services.ledger.read() as db:
-            yield Inquiry(db, self.viewer, self.services.traces, lambda name: [])
+            yield QueryContext(db, self.viewer, self.services.traces, lambda name: [])
 
 
 def paging(offset: int, limit: int, total: int) -> Json:

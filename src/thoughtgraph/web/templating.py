@@ -19,7 +19,7 @@ from thoughtgraph.core.times import now, parse_time, to_datetime
 from thoughtgraph.explain.answers import short
 from thoughtgraph.explain.overview import TURN_BANDS, WINDOWS
 from thoughtgraph.gates import GATE_MEANINGS
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 from thoughtgraph.web import layout, markdown
 from thoughtgraph.web.query_params import Address
 from thoughtgraph.web.request import Call, Json
@@ -144,7 +144,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "by_day": _by_day,
-        "counted": counted,
+        "counted": pluralize,
         "markdown": markdown.as_html,
         "number": "{:,}".format,
         "percent": "{:.0%}".format,

@@ -15,8 +15,8 @@ from thoughtgraph.admin.erase import events_of
 from thoughtgraph.capture.transcripts.lines import MAX_LINE, READ_ERRORS, Lines
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger import Body, Database, Event, Ledger, Transaction, read_blob
-from thoughtgraph.ledger.drain import Parcel
-from thoughtgraph.ledger.transaction import ERASURES, Rules, head_of
+from thoughtgraph.ledger.drain import SerializedEvent
+from thoughtgraph.ledger.transaction import ERASURES, LedgerConfig, head_of
 from thoughtgraph.vault.storage import history, registry
 
 # Is told why a line, or without its number the file, cannot be used.
@@ -37,19 +37,19 @@ class _End(msgspec.Struct):
     exported: int
 
 
-class _Line(Parcel, omit_defaults=True):
+class _Line(SerializedEvent, omit_defaults=True):
     seq: int = 0
     # In base64, by hash. Each comes with the first event that names it.
     blobs: dict[Annotated[str, msgspec.Meta(max_length=64)], str] = {}
 
 
-def portable(rules: Rules) -> dict[str, type[Body]]:
+def portable(rules: LedgerConfig) -> dict[str, type[Body]]:
     local = {body for projection in _LOCAL for body in projection.bodies}
     return {kind: body for kind, body in rules.bodies.items() if body not in local}
 
 
 def write_lines(
-    db: Database, rules: Rules, session: str | None, write: Callable[[bytes], object]
+    db: Database, rules: LedgerConfig, session: str | None, write: Callable[[bytes], object]
 ) -> int:
     def put(line: object) -> None:
         write(msgspec.json.encode(line) + b"\n")
@@ -104,7 +104,7 @@ def import_lines(
             for number, event in batch.items():
                 attempt({number: event})
 
-    lines, count = _read_lines(path, portable(ledger.rules), skip), 0
+    lines, count = _read_lines(path, portable(ledger.config), skip), 0
     while batch := dict(islice(lines, _BATCH)):
         attempt(batch)
         count += len(batch)
@@ -144,7 +144,7 @@ def _read_lines(
 
 
 def _event(line: _Line, bodies: Mapping[str, type[Body]]) -> Event:
-    event = line.open(bodies)
+    event = line.to_event(bodies)
     event.hashed_key = bytes.fromhex(line.key)
     event.blobs = {name: base64.b64decode(content) for name, content in line.blobs.items()}
     if len(event.hashed_key) != 16:

@@ -9,7 +9,7 @@ from typing import Any
 
 import msgspec
 
-from thoughtgraph.capture.events import SessionNote, Step
+from thoughtgraph.capture.events import SessionInfo, Step
 from thoughtgraph.capture.kcp import harness
 from thoughtgraph.capture.kcp.usage import Usage
 from thoughtgraph.core.times import parse_time
@@ -61,7 +61,7 @@ class KcpReader:
             "turns": row.get("turn_count"),
             "calls": row.get("tool_call_count"),
         }
-        note = msgspec.convert(fields, SessionNote, strict=False)
+        note = msgspec.convert(fields, SessionInfo, strict=False)
         at = _time(row.get("started_at") or row["scanned_at"])
         return Event(note, at, "kcp", f"{note.turns} {note.calls}", _AGENT, str(row["session_id"]))
 

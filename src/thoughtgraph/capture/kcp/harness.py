@@ -11,9 +11,9 @@ from thoughtgraph.capture.kcp import link_traces
 from thoughtgraph.core.times import parse_time
 from thoughtgraph.errors import InputError
 from thoughtgraph.ledger import Event
-from thoughtgraph.recorder.tool_calls import beside
+from thoughtgraph.recorder.tool_calls import resolve_document_path
 from thoughtgraph.text import json_input
-from thoughtgraph.timeline.projection import Moment, Timeline
+from thoughtgraph.timeline.projection import Timeline, TimelineEvent
 from thoughtgraph.timeline.rows import ANYONE, Entry
 
 AGENT = "kcp-harness"
@@ -59,7 +59,7 @@ class ReceivedUnit(msgspec.Struct, array_like=True):
     deny: dict[str, list[str]] | None = None
 
 
-class ReceivedTrace(Moment, kw_only=True):
+class ReceivedTrace(TimelineEvent, kw_only=True):
     KIND = "received_trace"
 
     task: str
@@ -89,7 +89,7 @@ class ReceivedTrace(Moment, kw_only=True):
             skipped=len(gates) - len(chosen),
             manifest=self.manifest,
             units=[unit.id for unit in chosen],
-            paths=[beside(self.manifest, unit.path, self.cwd) for unit in chosen],
+            paths=[resolve_document_path(self.manifest, unit.path, self.cwd) for unit in chosen],
             versions=[None] * len(chosen),
             stopped=Counter(filter(None, gates)),
         )
@@ -102,7 +102,7 @@ class ReceivedTrace(Moment, kw_only=True):
         return next((check for check in checks if check.detail.endswith(_HELD)), None)
 
 
-class ProhibitedAttempt(Moment, kw_only=True):
+class ProhibitedAttempt(TimelineEvent, kw_only=True):
     """An action that a deny rule stopped."""
 
     KIND = "prohibited_attempt"
@@ -203,7 +203,7 @@ def _check_signature(signature: Signature, raw: bytes) -> str:
     except UnicodeEncodeError:
         return "unverifiable"
     value = ed25519.decoded(signature.value.encode()) or b""
-    return "verified" if ed25519.signs(key, value, signed) else "invalid"
+    return "verified" if ed25519.verify_signature(key, value, signed) else "invalid"
 
 
 def trace_event(wire: WireTrace) -> Event:

@@ -6,7 +6,7 @@ again whenever such a step arrives, so the order of arrival does not matter.
 
 from thoughtgraph.core.times import SECOND
 from thoughtgraph.ledger import Event
-from thoughtgraph.timeline.projection import Moment, Timeline
+from thoughtgraph.timeline.projection import Timeline, TimelineEvent
 from thoughtgraph.timeline.rows import Entry, from_host
 
 TOOL = "kcp_trace"
@@ -49,7 +49,7 @@ def _link(timeline: Timeline, trace: Entry, project: str, own_session: str) -> N
         trace.rank, trace.subagent = trace.at * 1000, None
         owner = trace.facts.get("owner")
         agent = owner or "kcp-harness"
-        origin = Event(Moment(owner=owner), trace.at, "harness", "", agent, seq=trace.id)
+        origin = Event(TimelineEvent(owner=owner), trace.at, "harness", "", agent, seq=trace.id)
         session = timeline.session(own_session, origin)
         session.project = session.project or project
         timeline.relocate(trace, session)

@@ -10,7 +10,7 @@ import msgspec
 
 from thoughtgraph.capture.events import Step
 from thoughtgraph.ledger import Event
-from thoughtgraph.timeline.projection import Moment, Timeline
+from thoughtgraph.timeline.projection import Timeline, TimelineEvent
 from thoughtgraph.timeline.rows import Entry, Session
 from thoughtgraph.timeline.span_sessions import span_key
 
@@ -28,9 +28,9 @@ class Retrieval(msgspec.Struct, omit_defaults=True):
     documents: list[Document] = []
 
 
-class Span(Moment, kw_only=True):
+class Span(TimelineEvent, kw_only=True):
     KIND = "span"
-    IDS = (*Moment.IDS, "id", "parent", "resource_session", "status")
+    IDS = (*TimelineEvent.IDS, "id", "parent", "resource_session", "status")
 
     # The trace's id and then its own.
     id: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{48}\Z")]
@@ -64,7 +64,7 @@ class Span(Moment, kw_only=True):
         session = None
         if name:
             session = timeline.session(name, event)
-            session.announce(event.at)
+            session.note_start(event.at)
             if timeline.ancestry.is_awaited(self.owner, self.id[:32]):
                 self._adopt_descendants(timeline, name, session)
         if shown:

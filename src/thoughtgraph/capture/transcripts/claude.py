@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from thoughtgraph.capture.events import Compaction, Given, Prompt, SessionNote
+from thoughtgraph.capture.events import Compaction, ContextFile, Prompt, SessionInfo
 from thoughtgraph.capture.transcripts.reader import Bookmark, Reader, text
 from thoughtgraph.recorder.tool_calls import PATH_LIMIT, TITLE_LIMIT, exit_code_of, title_of
 from thoughtgraph.text.redact import Redactor
@@ -101,7 +101,7 @@ class ClaudeReader(Reader):
         mark.cwd = text(record.cwd) or mark.cwd
         if session != mark.session:
             mark.session, mark.has_model = session, False
-            self.emit(session, SessionNote(cwd=mark.cwd), f"start\0{_subagent(record)}")
+            self.emit(session, SessionInfo(cwd=mark.cwd), f"start\0{_subagent(record)}")
             titles, self._early_titles = self._early_titles, []
             for title in titles:
                 self._read_title(title)
@@ -157,7 +157,7 @@ class ClaudeReader(Reader):
     def _read_model(self, message: _Message, session: str) -> None:
         if not self.bookmark.has_model and text(message.model) not in (None, "<synthetic>"):
             self.bookmark.has_model = True
-            note = SessionNote(model=message.model[:TITLE_LIMIT], cwd=self.bookmark.cwd)
+            note = SessionInfo(model=message.model[:TITLE_LIMIT], cwd=self.bookmark.cwd)
             self.emit(session, note, "model")
 
     def _read_progress(self, record: _Record) -> None:
@@ -174,7 +174,9 @@ class ClaudeReader(Reader):
         for number, (path, reason, content) in enumerate(_files_in(record.attachment)):
             if text(path):
                 ref = f"{self._ref(record)}#{number}"
-                given = Given(ref=ref, path=self.redactor.preview(path, PATH_LIMIT), reason=reason)
+                given = ContextFile(
+                    ref=ref, path=self.redactor.preview(path, PATH_LIMIT), reason=reason
+                )
                 given.subagent = _subagent(record)
                 given.sha256 = sha256(content.encode()).hexdigest() if text(content) else None
                 self.emit(self._enter(record), given, ref)
@@ -198,7 +200,7 @@ class ClaudeReader(Reader):
             name := text(record.custom_title or record.ai_title)
         ):
             title = self.redactor.preview(name, TITLE_LIMIT)
-            note = SessionNote(title=title, titled_by_user=record.type == "custom-title")
+            note = SessionInfo(title=title, titled_by_user=record.type == "custom-title")
             self.emit(session, note, f"{record.type}\0{title}")
 
     def _ref(self, record: _Record) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from thoughtgraph.capture.events import Compaction, Given, Prompt, SessionNote
+from thoughtgraph.capture.events import Compaction, ContextFile, Prompt, SessionInfo
 from thoughtgraph.capture.transcripts.reader import Reader, text
 from thoughtgraph.recorder.tool_calls import (
     PATH_LIMIT,
@@ -50,7 +50,7 @@ class CodexReader(Reader):
         if record.type == "session_meta" and mark.session is None:
             mark.session = text(payload.get("id"))
             if mark.session:
-                self.emit(mark.session, SessionNote(cwd=mark.cwd), "start")
+                self.emit(mark.session, SessionInfo(cwd=mark.cwd), "start")
         if mark.session is None:
             raise msgspec.ValidationError("a record before any session_meta")
         if record.type == "response_item":
@@ -64,7 +64,7 @@ class CodexReader(Reader):
             self._start_turn(payload)
             if not mark.has_model and (model := text(payload.get("model"))):
                 mark.has_model = True
-                self.emit(mark.session, SessionNote(model=model[:TITLE_LIMIT]), "model")
+                self.emit(mark.session, SessionInfo(model=model[:TITLE_LIMIT]), "model")
 
     def _read_item(self, session: str, item: dict[str, Any]) -> None:
         kind, call_id = text(item.get("type")) or "", text(item.get("call_id"))
@@ -104,7 +104,7 @@ class CodexReader(Reader):
             if found := _INSTRUCTIONS.match(written):
                 path = self.redactor.preview(absolute("AGENTS.md", found[1].strip()), PATH_LIMIT)
                 ref, digest = self._ref("given"), sha256(written.encode()).hexdigest()
-                given = Given(ref=ref, path=path, reason="instructions", sha256=digest)
+                given = ContextFile(ref=ref, path=path, reason="instructions", sha256=digest)
                 self.emit(session, given, ref)
 
     def _start_turn(self, payload: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ import msgspec
 
 from thoughtgraph.capture.transcripts.formats import READERS, recognise, starts_like_json
 from thoughtgraph.capture.transcripts.lines import MAX_LINE, READ_ERRORS, Lines, salvage
-from thoughtgraph.capture.transcripts.ordering import Passage, place
+from thoughtgraph.capture.transcripts.ordering import FileBatch, assign_order
 from thoughtgraph.capture.transcripts.reader import Bookmark, Reader
 from thoughtgraph.ledger import Event, Ledger, Transaction
 from thoughtgraph.text.redact import identifier, storable
@@ -68,7 +68,7 @@ class Importer:
         self.report = ImportReport()
         self._ledger = ledger
         self._progress = progress or (lambda _: None)
-        self._passages: dict[str, Passage] = {}
+        self._passages: dict[str, FileBatch] = {}
         self._waiting = 0
 
     def read(self, path: Path, *, expected: bool = True) -> None:
@@ -116,7 +116,7 @@ class Importer:
                 return all(line is not None and not line.strip() for line, _ in lines)
             mark = Bookmark(name)
         mark.size, mark.modified = 0, status.st_mtime_ns
-        reader = READERS[mark.format](mark, self._ledger.rules.redactor)
+        reader = READERS[mark.format](mark, self._ledger.config.redactor)
         self.report.files += 1
         reported = 0
         try:
@@ -159,7 +159,7 @@ class Importer:
     def _queue(self, key: str, reader: Reader, file: IO[bytes], resumable: bool) -> None:
         if resumable:
             reader.bookmark.fingerprint = _fingerprint(file, reader.bookmark.offset)
-        self._passages[key] = Passage(reader.bookmark, reader.take())
+        self._passages[key] = FileBatch(reader.bookmark, reader.take())
         self._waiting += len(self._passages[key].events) + 1
         if self._waiting >= _BATCH:
             self.finish()
@@ -167,7 +167,7 @@ class Importer:
     def _store(self, transaction: Transaction) -> None:
         """Bookmarks are committed with the events, so an interrupted import loses nothing."""
         db = transaction.db
-        self.report.append(place(db, list(self._passages.values())), transaction)
+        self.report.append(assign_order(db, list(self._passages.values())), transaction)
         marks = [(key, self._encoded(passage.bookmark)) for key, passage in self._passages.items()]
         db.insert("bookmarks", ("file", "state"), marks, replace=True)
 
@@ -176,7 +176,7 @@ class Importer:
             mark,
             session=mark.session and identifier(mark.session),
             turn=mark.turn and identifier(mark.turn),
-            cwd=mark.cwd and self._ledger.rules.redactor.text(mark.cwd),
+            cwd=mark.cwd and self._ledger.config.redactor.text(mark.cwd),
         )
         return msgspec.json.encode(safe).decode()
 

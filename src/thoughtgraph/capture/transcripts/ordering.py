@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple, cast
 
-from thoughtgraph.capture.events import SessionNote, Step
+from thoughtgraph.capture.events import SessionInfo, Step
 from thoughtgraph.capture.transcripts.reader import Bookmark
 from thoughtgraph.ledger import Database, Event
 from thoughtgraph.text.redact import identifier
-from thoughtgraph.timeline.projection import Moment
+from thoughtgraph.timeline.projection import TimelineEvent
 
 # Nanoseconds left before a known step for those that must precede it.
 _ROOM = 1_000_000
@@ -20,26 +20,26 @@ _ROOM = 1_000_000
 _Call = tuple[str | None, str | None]
 
 
-class Passage(NamedTuple):
+class FileBatch(NamedTuple):
     """Events from one file, in its order."""
 
     bookmark: Bookmark
     events: list[Event]
 
 
-def place(db: Database, passages: Sequence[Passage]) -> list[Event]:
+def assign_order(db: Database, passages: Sequence[FileBatch]) -> list[Event]:
     """Returns the events to store: those that tell nothing new are left out."""
     ranks, told = _stored_calls(db, passages)
     spawns: dict[_Call, int] = {}
     kept = []
     for bookmark, events in passages:
         for event, ceiling in zip(events, _ceilings(events, ranks), strict=True):
-            body, call = cast(Moment, event.body), (event.session, event.call_id)
+            body, call = cast(TimelineEvent, event.body), (event.session, event.call_id)
             if call in ranks:
                 # A result comes late, and says nothing of where the next call belongs.
                 if cast(Step, body).tool:
                     bookmark.rank = max(bookmark.rank, ranks[call])
-            elif not isinstance(body, SessionNote):
+            elif not isinstance(body, SessionInfo):
                 floor = bookmark.rank or _spawning_rank(db, (event.session, body.subagent), spawns)
                 rank = event.at * 1000
                 if ceiling is not None and rank >= ceiling:
@@ -59,7 +59,7 @@ def place(db: Database, passages: Sequence[Passage]) -> list[Event]:
 
 
 def _stored_calls(
-    db: Database, passages: Sequence[Passage]
+    db: Database, passages: Sequence[FileBatch]
 ) -> tuple[dict[_Call, int], dict[_Call, str]]:
     """The rank of each known call, and the status of those that a transcript has told in full."""
     wanted: dict[str, set[str]] = defaultdict(set)

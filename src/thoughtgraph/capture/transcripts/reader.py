@@ -10,7 +10,7 @@ from thoughtgraph.core.times import parse_time
 from thoughtgraph.ledger import Event
 from thoughtgraph.recorder.tool_calls import PATH_LIMIT, describe
 from thoughtgraph.text.redact import Redactor, identifier
-from thoughtgraph.timeline.projection import Moment
+from thoughtgraph.timeline.projection import TimelineEvent
 
 
 class Bookmark(msgspec.Struct, omit_defaults=True):
@@ -65,7 +65,7 @@ class Reader:
     def note_time(self, timestamp: object) -> None:
         self.bookmark.at = parse_time(timestamp) or self.bookmark.at
 
-    def emit(self, session: str, body: Moment, key: str, call_id: str | None = None) -> None:
+    def emit(self, session: str, body: TimelineEvent, key: str, call_id: str | None = None) -> None:
         # A file with no times at all is dated by its last change.
         at = self.bookmark.at or self.bookmark.modified // 1000
         self.events.append(Event(body, at, "transcript", key, self.AGENT, session, call_id))

@@ -9,7 +9,7 @@ from thoughtgraph.cli.output import json_option, note, open_services
 from thoughtgraph.errors import NotFoundError
 
 if TYPE_CHECKING:
-    from thoughtgraph.vault.access import Visit
+    from thoughtgraph.vault.access import VaultContext
 
 T = TypeVar("T")
 
@@ -21,7 +21,9 @@ def vault_options(command: Callable[..., None]) -> Callable[..., None]:
     return agent(json_option(command))
 
 
-def in_any_vault(agent: str | None, work: Callable[["Visit"], T], provenance: str = "person") -> T:
+def in_any_vault(
+    agent: str | None, work: Callable[["VaultContext"], T], provenance: str = "person"
+) -> T:
     """Creates the vault, if the agent has none."""
     from thoughtgraph.access import Caller
 
@@ -29,7 +31,9 @@ def in_any_vault(agent: str | None, work: Callable[["Visit"], T], provenance: st
     return vaults.visit(Caller(vaults.default_agent(agent), "cli"), work, provenance)
 
 
-def in_vault(agent: str | None, work: Callable[["Visit"], T], otherwise: T | None = None) -> T:
+def in_vault(
+    agent: str | None, work: Callable[["VaultContext"], T], otherwise: T | None = None
+) -> T:
     """A mistyped name must not leave a vault behind, so this answers `otherwise`, or fails."""
     vaults = open_services().vaults
     if vaults.entry_of(vaults.default_agent(agent)) is not None:

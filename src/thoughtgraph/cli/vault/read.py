@@ -10,10 +10,10 @@ from thoughtgraph.cli.output import note, print_json, print_lines, say
 from thoughtgraph.cli.vault.options import in_any_vault, in_vault, vault_options
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.terminal.text import fields, local, padded, plain
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 if TYPE_CHECKING:
-    from thoughtgraph.vault.access import Visit
+    from thoughtgraph.vault.access import VaultContext
 
 Json = dict[str, Any]
 _NO_LIMIT = 10**9
@@ -28,7 +28,7 @@ def status(agent: str | None, as_json: bool) -> None:
     """
     from thoughtgraph.vault.read.status import all_findings, status
 
-    def look(visit: "Visit") -> Json:
+    def look(visit: "VaultContext") -> Json:
         return status(visit) | {"path": str(visit.partition.root), "findings": all_findings(visit)}
 
     absent: Json = {"vault": None, "path": None, "records": 0, "findings": []}
@@ -121,7 +121,7 @@ def show(record: str, agent: str | None, as_json: bool, **when: Any) -> None:
     from thoughtgraph.vault.read.record import Reading, read
     from thoughtgraph.vault.read.resolve import id_of
 
-    def look(visit: "Visit") -> Json:
+    def look(visit: "VaultContext") -> Json:
         wanted = Reading(id=id_of(visit, record), metadata_view="full", max_chars=_NO_LIMIT, **when)
         wanted.view = "content" if as_json else "raw"
         return read(visit, wanted, _NO_LIMIT)
@@ -152,7 +152,7 @@ def history(record: str | None, before: int | None, agent: str | None, as_json: 
     from thoughtgraph.vault.read.record import Past, past
     from thoughtgraph.vault.read.resolve import id_of
 
-    def look(visit: "Visit") -> Json:
+    def look(visit: "VaultContext") -> Json:
         return past(visit, Past(id=record and id_of(visit, record), before=before))
 
     result: Json = in_vault(agent, look, None if record else {"revisions": []})
@@ -180,7 +180,7 @@ def check(agent: str | None, as_json: bool) -> None:
         print_json({"ok": not errors, "findings": findings})
     else:
         _print_findings(findings)
-        say(f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}")
+        say(f"{pluralize(errors, 'error')}, {pluralize(len(findings) - errors, 'warning')}")
     sys.exit(1 if errors else 0)
 
 

@@ -8,10 +8,10 @@ import click
 from thoughtgraph.cli.output import note, open_services, print_json, say
 from thoughtgraph.cli.vault.options import in_any_vault, in_vault, vault_options
 from thoughtgraph.errors import InputError
-from thoughtgraph.text.plural import counted
+from thoughtgraph.text.plural import pluralize
 
 if TYPE_CHECKING:
-    from thoughtgraph.vault.access import Visit
+    from thoughtgraph.vault.access import VaultContext
 
 _MEMBERSHIP: dict[str, Any] = {
     "share": "share_existing",
@@ -33,10 +33,12 @@ def import_(folder: Path, agent: str | None, as_json: bool) -> None:
     if as_json:
         print_json(report)
         return
-    what = f"{counted(report.records, 'record')} and {counted(report.other_files, 'other file')}"
+    what = (
+        f"{pluralize(report.records, 'record')} and {pluralize(report.other_files, 'other file')}"
+    )
     say(f"Imported {what} for the agent {report.agent}, into {report.path}")
     if report.unchanged:
-        say(f"Already there: {counted(report.unchanged, 'record')}")
+        say(f"Already there: {pluralize(report.unchanged, 'record')}")
     note(*(f"warning: {each['path']}: {each['reason']}" for each in report.warnings))
     note(*(f"skipped {each['path']}: {each['reason']}" for each in report.skipped))
 
@@ -52,7 +54,7 @@ def export(folder: Path, agent: str | None, as_json: bool) -> None:
     if as_json:
         print_json({"path": folder, "files": count})
     else:
-        say(f"Wrote {counted(count, 'file')} to {folder}.")
+        say(f"Wrote {pluralize(count, 'file')} to {folder}.")
 
 
 @click.command()
@@ -133,7 +135,7 @@ def _change(agent: str | None, name: str, **given: Any) -> dict[str, Any]:
     from thoughtgraph.vault.read.resolve import id_of
     from thoughtgraph.vault.write.lifecycle import Transition, transition
 
-    def change(visit: "Visit") -> dict[str, Any]:
+    def change(visit: "VaultContext") -> dict[str, Any]:
         wanted = Transition(id=id_of(visit, name), **given)
         if record := visit.catalog.find(wanted.id or ""):
             wanted.expected_revision, wanted.expected_hash = record.revision, record.hash

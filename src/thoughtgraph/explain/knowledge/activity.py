@@ -5,7 +5,7 @@ from itertools import islice
 
 from thoughtgraph.core.times import format_time
 from thoughtgraph.timeline.rows import SELECT_ENTRIES, Entry
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.frontmatter import Json
 
 USUAL = 40
@@ -16,7 +16,7 @@ _PER_EVENT = 1000
 
 
 def activity(
-    visit: Visit, session: int, show: str, upper: int | None, before: int | None, limit: int
+    visit: VaultContext, session: int, show: str, upper: int | None, before: int | None, limit: int
 ) -> Json:
     """Newest first. Records that are no longer current are left out, and not counted."""
     kinds = _KINDS.get(show, "kind IN ('read', 'write')")
@@ -40,7 +40,7 @@ def activity(
     }
 
 
-def _cards(visit: Visit, entries: Iterable[Entry]) -> Iterator[Json]:
+def _cards(visit: VaultContext, entries: Iterable[Entry]) -> Iterator[Json]:
     for entry in entries:
         facts = entry.facts
         if facts["agent"] != visit.caller.agent or facts["vault"] != visit.store.id:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import msgspec
 
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.frontmatter import Json
 from thoughtgraph.vault.format.records import Record
 from thoughtgraph.vault.read import search
@@ -15,7 +15,7 @@ PER_PAGE = {"page": 50, "claim": 20, "relationship": 50}
 _EXAMPLES = 20
 
 
-def recent(visit: Visit, upper: int | None, before: int | None) -> Json:
+def recent(visit: VaultContext, upper: int | None, before: int | None) -> Json:
     """`upper` pins the newest revision, so that later pages do not shift as more are added."""
     partition = visit.partition
     upper = upper or partition.position
@@ -38,7 +38,7 @@ def recent(visit: Visit, upper: int | None, before: int | None) -> Json:
     return {"entries": entries, "upper": upper, "nextBefore": following}
 
 
-def browse(visit: Visit, query: search.Query) -> Json:
+def browse(visit: VaultContext, query: search.Query) -> Json:
     kind = query.kind or "page"
     asked = msgspec.structs.replace(
         query, limit=PER_PAGE[kind], include_cards=True, include_endpoints=True
@@ -56,12 +56,12 @@ def browse(visit: Visit, query: search.Query) -> Json:
     return found | {"groups": dict(sorted(groups.items())), "perPage": PER_PAGE[kind]}
 
 
-def suggestions(visit: Visit, name: str) -> list[Json]:
+def suggestions(visit: VaultContext, name: str) -> list[Json]:
     hits: list[Json] = search.lookup(visit, search.Query(query=name, limit=10))["hits"]
     return hits
 
 
-def vocabulary(visit: Visit) -> Json:
+def vocabulary(visit: VaultContext) -> Json:
     catalog = visit.catalog
     known = catalog.vocabulary
 

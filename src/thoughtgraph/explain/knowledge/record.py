@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.frontmatter import Json, body_of, split
 from thoughtgraph.vault.format.records import Record, length, sliced
 from thoughtgraph.vault.read import record as reading
@@ -20,7 +20,7 @@ _REVISIONS = 10
 _PREVIEW = 5000
 
 
-def record_view(visit: Visit, name: str, most: int | None = MOST) -> Json | None:
+def record_view(visit: VaultContext, name: str, most: int | None = MOST) -> Json | None:
     """None for an id that no file has, or that several have."""
     catalog = visit.catalog
     record = catalog.find(name)
@@ -56,7 +56,7 @@ def record_view(visit: Visit, name: str, most: int | None = MOST) -> Json | None
     return _brief(visit, record) | own | lists
 
 
-def unreadable(visit: Visit, name: str) -> Json | None:
+def unreadable(visit: VaultContext, name: str) -> Json | None:
     """What is wrong with the file that last had that id, if it is no longer a record."""
     with visit.partition.ledger.read() as db:
         last = history.known(db, visit.partition.id, [name]).get(name)
@@ -64,7 +64,7 @@ def unreadable(visit: Visit, name: str) -> Json | None:
     return finding._asdict() if finding else None
 
 
-def preview(visit: Visit, name: str) -> Json:
+def preview(visit: VaultContext, name: str) -> Json:
     """The start of a current record, as it is today."""
     record = visit.catalog.current(name)
     if record is None:
@@ -79,7 +79,7 @@ def preview(visit: Visit, name: str) -> Json:
     }
 
 
-def links_of(visit: Visit, record: Record) -> dict[str, str]:
+def links_of(visit: VaultContext, record: Record) -> dict[str, str]:
     """The record that each link in its body leads to."""
     found = {}
     for link in record.links:
@@ -89,7 +89,7 @@ def links_of(visit: Visit, record: Record) -> dict[str, str]:
     return found
 
 
-def _surroundings(visit: Visit, record: Record) -> dict[str, Sequence[Record | None]]:
+def _surroundings(visit: VaultContext, record: Record) -> dict[str, Sequence[Record | None]]:
     catalog = visit.catalog
 
     def near(direction: str) -> list[Record]:
@@ -120,7 +120,7 @@ def _surroundings(visit: Visit, record: Record) -> dict[str, Sequence[Record | N
 
 
 def _listed(
-    visit: Visit, records: Sequence[Record | None], most: int | None, *, with_evidence: bool
+    visit: VaultContext, records: Sequence[Record | None], most: int | None, *, with_evidence: bool
 ) -> Json:
     distinct = list(dict.fromkeys(filter(None, records)))
     shown = []
@@ -131,7 +131,7 @@ def _listed(
     return {"shown": shown, "total": len(distinct)}
 
 
-def _brief(visit: Visit, record: Record) -> Json:
+def _brief(visit: VaultContext, record: Record) -> Json:
     front, known = record.front, visit.catalog.vocabulary.definitions.get(record.type or "")
     return (
         visit.summary(record)
@@ -146,7 +146,7 @@ def _brief(visit: Visit, record: Record) -> Json:
     )
 
 
-def _named(visit: Visit, name: str | None) -> Json | None:
+def _named(visit: VaultContext, name: str | None) -> Json | None:
     if not name:
         return None
     found = visit.catalog.find(name)
@@ -157,7 +157,7 @@ def _named(visit: Visit, name: str | None) -> Json | None:
     return {"id": found.id, "title": found.front.title}
 
 
-def _fields(visit: Visit, record: Record) -> list[Json]:
+def _fields(visit: VaultContext, record: Record) -> list[Json]:
     known = visit.catalog.vocabulary.definitions.get(record.type or "")
     labels = {field.name: field.label for field in known.fields} if known else {}
     return [
@@ -167,7 +167,7 @@ def _fields(visit: Visit, record: Record) -> list[Json]:
     ]
 
 
-def _evidence(visit: Visit, record: Record) -> list[Json]:
+def _evidence(visit: VaultContext, record: Record) -> list[Json]:
     return [reading.verified(visit, record, citation) for citation in record.citations]
 
 
@@ -180,7 +180,7 @@ def _originals(record: Record) -> list[Json]:
     return [] if record.lifecycle == "withdrawn" else list(files.values())
 
 
-def _revisions(visit: Visit, record: Record) -> list[Json]:
+def _revisions(visit: VaultContext, record: Record) -> list[Json]:
     own = ("record = ? AND partition = ?", record.id, visit.partition.id)
     with visit.partition.ledger.read() as db:
         found = history.revisions(db, *own, limit=_REVISIONS)
@@ -188,7 +188,7 @@ def _revisions(visit: Visit, record: Record) -> list[Json]:
     return [each.as_json() | {"commit": commits.get(each.sequence)} for each in found]
 
 
-def _versions(visit: Visit, record: Record) -> list[Json]:
+def _versions(visit: VaultContext, record: Record) -> list[Json]:
     """What it replaced and what replaced it, oldest first."""
     chain, find = [record], visit.catalog.find
     while (earlier := find(chain[0].front.supersedes or "")) and earlier not in chain:
@@ -198,7 +198,7 @@ def _versions(visit: Visit, record: Record) -> list[Json]:
     return [visit.summary(each) for each in chain] if len(chain) > 1 else []
 
 
-def _statements(visit: Visit, record: Record) -> list[Json]:
+def _statements(visit: VaultContext, record: Record) -> list[Json]:
     """Those that it reaffirms, updates or contradicts, and those that do so to it."""
     catalog, found = visit.catalog, []
 
@@ -216,7 +216,7 @@ def _statements(visit: Visit, record: Record) -> list[Json]:
     return found
 
 
-def _matches(visit: Visit, record: Record) -> list[Json]:
+def _matches(visit: VaultContext, record: Record) -> list[Json]:
     if record.front.kind != "page":
         return []
     identity = record.annotations.get("identity")

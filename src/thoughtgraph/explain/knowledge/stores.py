@@ -6,7 +6,7 @@ from typing import TypeVar
 from thoughtgraph.access import Caller
 from thoughtgraph.errors import ForbiddenError, InputError, ThoughtgraphError
 from thoughtgraph.explain.viewer import Viewer
-from thoughtgraph.vault.access import Vaults, Visit
+from thoughtgraph.vault.access import VaultContext, Vaults
 from thoughtgraph.vault.admin.maintenance import schedule_state
 from thoughtgraph.vault.admin.membership import Change
 from thoughtgraph.vault.format.frontmatter import Json
@@ -16,7 +16,7 @@ from thoughtgraph.vault.storage.store import PRIVATE
 T = TypeVar("T")
 
 
-def look(vaults: Vaults, store: StoreEntry, agent: str, work: Callable[[Visit], T]) -> T:
+def look(vaults: Vaults, store: StoreEntry, agent: str, work: Callable[[VaultContext], T]) -> T:
     return vaults.enter(store, PRIVATE, Caller(agent, "inspector"), work, "person")
 
 
@@ -42,7 +42,7 @@ def users_of(vaults: Vaults, viewer: Viewer) -> dict[str, list[str]]:
     return users
 
 
-def current_count(visit: Visit) -> int:
+def current_count(visit: VaultContext) -> int:
     names = visit.catalog.keys("id")
     return len(names) - sum(name in names for name in visit.catalog.hidden())
 

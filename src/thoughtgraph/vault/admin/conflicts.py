@@ -2,13 +2,13 @@
 
 from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.frontmatter import Json
 from thoughtgraph.vault.storage import paths
 from thoughtgraph.vault.write.publication import carry_out
 
 
-def resolve(visit: Visit, name: str, *, keep_ours: bool) -> Json:
+def resolve(visit: VaultContext, name: str, *, keep_ours: bool) -> Json:
     """`name` is the start of the request's id, or the id of one of its records."""
     partition, journal = visit.partition, visit.store.journal
     plans = [

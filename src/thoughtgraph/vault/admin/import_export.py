@@ -15,7 +15,7 @@ from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.errors import InputError
 from thoughtgraph.manifest.encoding import decode
 from thoughtgraph.text.redact import storable
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.frontmatter import Json, RecordError, body_of, edited, split
 from thoughtgraph.vault.format.notes import as_page
 from thoughtgraph.vault.format.records import MAX_BYTES, text_of
@@ -50,7 +50,7 @@ class Imported:
         self.skipped.append({"path": storable(path), "reason": storable(reason)})
 
 
-def import_folder(visit: Visit, source: Path) -> Imported:
+def import_folder(visit: VaultContext, source: Path) -> Imported:
     """A partition is copied with only its scope changed. Any other note becomes a page."""
     partition = visit.partition
     for inner in (source / "vault/private", source / "private"):
@@ -72,7 +72,7 @@ def import_folder(visit: Visit, source: Path) -> Imported:
     return report
 
 
-def export_folder(visit: Visit, target: Path) -> int:
+def export_folder(visit: VaultContext, target: Path) -> int:
     """Byte for byte. Returns the number of files."""
     root = visit.partition.root
     in_use = target.exists() and (not target.is_dir() or any(target.iterdir()))

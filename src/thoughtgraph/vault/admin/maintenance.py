@@ -14,7 +14,7 @@ from thoughtgraph.core.settings import Maintenance
 from thoughtgraph.core.times import SECOND, format_time, to_datetime
 from thoughtgraph.errors import ThoughtgraphError
 from thoughtgraph.ledger import Database, Event
-from thoughtgraph.vault.access import Vaults, Visit
+from thoughtgraph.vault.access import VaultContext, Vaults
 from thoughtgraph.vault.arguments import Arguments, Write
 from thoughtgraph.vault.format.frontmatter import Json
 from thoughtgraph.vault.format.records import Record
@@ -36,7 +36,7 @@ class Upkeep(Arguments, kw_only=True):
     request_id: str | None = None
 
 
-def maintain(visit: Visit, given: Upkeep) -> Json:
+def maintain(visit: VaultContext, given: Upkeep) -> Json:
     visit.require_writable()
     if given.op == "relink":
         return relink(visit, given)
@@ -50,7 +50,7 @@ def maintain(visit: Visit, given: Upkeep) -> Json:
     return dict(receipt, git=visit.store.git.state())
 
 
-def relink(visit: Visit, given: Upkeep) -> Json:
+def relink(visit: VaultContext, given: Upkeep) -> Json:
     catalog = visit.catalog
     loose = [
         r
@@ -111,7 +111,7 @@ def last_runs(db: Database) -> list[tuple[int, Maintained]]:
 
 
 def schedule_state(vaults: Vaults) -> Json:
-    settings, now = vaults.config().vault, vaults.ledger.rules.clock()
+    settings, now = vaults.config().vault, vaults.ledger.config.clock()
     with vaults.ledger.read() as db:
         runs = [
             {"at": format_time(at), "catchUp": run.catch_up, "stores": run.stores}
@@ -149,7 +149,7 @@ def run_if_due(vaults: Vaults, started: int) -> bool:
             if runs
             else db.value("SELECT at FROM events WHERE seq = (SELECT min(seq) FROM vault_registry)")
         )
-    slot, now = next_slot(vaults.config().vault.maintenance, since), ledger.rules.clock()
+    slot, now = next_slot(vaults.config().vault.maintenance, since), ledger.config.clock()
     catch_up = slot < started
     if now < (started + 60 * SECOND if catch_up else slot):
         return False
@@ -178,7 +178,7 @@ def run_if_due(vaults: Vaults, started: int) -> bool:
     return True
 
 
-def _relink_all(visit: Visit) -> Json:
+def _relink_all(visit: VaultContext) -> Json:
     found = [relink(visit, Upkeep(op="relink", limit=500))]
     while found[-1]["nextCursor"]:
         found.append(relink(visit, Upkeep(op="relink", limit=500, cursor=found[-1]["nextCursor"])))
@@ -205,7 +205,7 @@ def _subjects(catalog: Catalog, claim: Record) -> list[Record]:
     return entities_in(catalog, claim.text)
 
 
-def _link(visit: Visit, claim: Record, page: Record) -> None:
+def _link(visit: VaultContext, claim: Record, page: Record) -> None:
     def build(draft: Draft) -> None:
         draft.edit(claim).front |= {
             "entities": [page.id],

@@ -43,7 +43,7 @@ def change_membership(vaults: Vaults, given: Change, by: str) -> Json:
         if not isinstance(body, RegistryChanged):
             return _result(*body, registry.revision)
         body.request = request
-        event = Event(body, vaults.ledger.rules.clock(), "vault", request, by)
+        event = Event(body, vaults.ledger.config.clock(), "vault", request, by)
         return _result("applied", "Done.", transaction.append([event])[0].seq)
 
     return vaults.ledger.write(store)

@@ -9,11 +9,11 @@ import msgspec
 from thoughtgraph.core.times import format_time
 from thoughtgraph.vault.format.frontmatter import Json, RecordError, body_of, compose, edited, split
 from thoughtgraph.vault.format.records import KEPT_KEYS
-from thoughtgraph.vault.format.schema import FORMAT, Front
+from thoughtgraph.vault.format.schema import FORMAT, Frontmatter
 from thoughtgraph.vault.storage.partition import Partition
 
 # A note's own use of one of these would be read as the vault's, so it is kept under another name.
-_RESERVED = {*(each.encode_name for each in msgspec.structs.fields(Front)), *KEPT_KEYS}
+_RESERVED = {*(each.encode_name for each in msgspec.structs.fields(Frontmatter)), *KEPT_KEYS}
 _SHARED = ("title", "tags", "aliases")
 
 

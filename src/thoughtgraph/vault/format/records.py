@@ -11,7 +11,7 @@ import msgspec
 from thoughtgraph.core.times import parse_time
 from thoughtgraph.vault.format.frontmatter import Json, RecordError, line_of, split
 from thoughtgraph.vault.format.links import Link, links_in
-from thoughtgraph.vault.format.schema import ANNOTATIONS, Citation, Front
+from thoughtgraph.vault.format.schema import ANNOTATIONS, Citation, Frontmatter
 
 MAX_BYTES = 5_000_000
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z", re.ASCII)
@@ -35,7 +35,7 @@ class Record:
 
     path: str
     hash: str
-    front: Front
+    front: Frontmatter
     # A claim's or a relationship's body.
     text: str
     links: tuple[Link, ...]
@@ -108,7 +108,9 @@ def parse_record(path: str, text: str) -> Record:
     written, body = split(text)
     try:
         # An editor's empty property is as good as none.
-        front = msgspec.convert({key: v for key, v in written.items() if v is not None}, Front)
+        front = msgspec.convert(
+            {key: v for key, v in written.items() if v is not None}, Frontmatter
+        )
     except msgspec.ValidationError as error:
         raise RecordError(str(error), line_of(written, error) + 1) from None
     first_line = text.count("\n", 0, len(text) - len(body)) + 1

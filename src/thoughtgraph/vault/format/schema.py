@@ -106,7 +106,7 @@ class LifecycleChange(Closed):
     request_id: str
 
 
-class Front(Struct, kw_only=True, omit_defaults=True, gc=False):
+class Frontmatter(Struct, kw_only=True, omit_defaults=True, gc=False):
     format: Literal["knowledge-record-v1"]
     id: Id
     revision: Annotated[int, Meta(ge=1, le=2**53)]

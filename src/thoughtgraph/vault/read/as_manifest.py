@@ -15,7 +15,7 @@ from thoughtgraph.gates.model import Manifest, Temporal, Unit
 from thoughtgraph.ledger import Database, Ledger, read_blob
 from thoughtgraph.manifest import ManifestFile
 from thoughtgraph.manifest.documents import Document
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.frontmatter import split
 from thoughtgraph.vault.storage import history
 from thoughtgraph.vault.storage.history import Revised
@@ -38,7 +38,7 @@ class VaultManifest(ManifestFile):
         return self.read(unit)
 
 
-def manifest_of(visit: Visit, day: date) -> VaultManifest | None:
+def manifest_of(visit: VaultContext, day: date) -> VaultManifest | None:
     """None for an empty partition, and for a conversation's, whose records no trace may name."""
     partition = visit.partition
     if not visit.is_private or not visit.catalog.files:

@@ -10,12 +10,12 @@ import msgspec
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.ledger import Database
 from thoughtgraph.text.redact import storable
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Arguments, Count
 from thoughtgraph.vault.format.evidence import EvidenceError
 from thoughtgraph.vault.format.frontmatter import Json, split
 from thoughtgraph.vault.format.records import Record, length, sliced
-from thoughtgraph.vault.format.schema import Citation, Front
+from thoughtgraph.vault.format.schema import Citation, Frontmatter
 from thoughtgraph.vault.read import date_ranges
 from thoughtgraph.vault.read.search import TimeField, card, date_range, paged
 from thoughtgraph.vault.read.status import findings_of
@@ -89,7 +89,7 @@ class Past(Arguments, kw_only=True):
     offset: Count = 0
 
 
-def read(visit: Visit, given: Reading, most: int = 20_000) -> Json:
+def read(visit: VaultContext, given: Reading, most: int = 20_000) -> Json:
     if given.at or given.revision is not None:
         return _as_it_was(visit, given, most)
     catalog = visit.catalog
@@ -116,7 +116,7 @@ def read(visit: Visit, given: Reading, most: int = 20_000) -> Json:
     return result
 
 
-def verified(visit: Visit, record: Record, citation: Citation) -> Json:
+def verified(visit: VaultContext, record: Record, citation: Citation) -> Json:
     """An excerpt is shown only once it has been checked, and not for a withdrawn record."""
     shown: Json = msgspec.to_builtins(citation)
     try:
@@ -130,7 +130,7 @@ def verified(visit: Visit, record: Record, citation: Citation) -> Json:
 
 
 def connected(
-    visit: Visit, record: Record, direction: str, *, historical: bool = False
+    visit: VaultContext, record: Record, direction: str, *, historical: bool = False
 ) -> list[Record]:
     catalog = visit.catalog
     if direction in ("links", "backlinks"):
@@ -144,7 +144,7 @@ def connected(
                 selves.append(other.id)
             else:
                 near[other] = None
-    tests: dict[str, Callable[[Front], bool]] = {
+    tests: dict[str, Callable[[Frontmatter], bool]] = {
         "incoming": lambda front: front.target in selves,
         "outgoing": lambda front: front.origin in selves,
         "claims": lambda front: (
@@ -157,7 +157,7 @@ def connected(
     return sorted(found, key=lambda each: (each.front.recorded_at, each.id), reverse=True)
 
 
-def connections(visit: Visit, given: Connections) -> Json:
+def connections(visit: VaultContext, given: Connections) -> Json:
     record = visit.catalog.survivor(given.id) or require(visit, given.id)
     directions = [given.direction] if given.direction else ["outgoing", "incoming", "claims"]
     ways = {
@@ -176,7 +176,7 @@ def connections(visit: Visit, given: Connections) -> Json:
     return {"connections": shown, **paging, "snapshot": visit.snapshot}
 
 
-def timeline(visit: Visit, given: Timeline) -> Json:
+def timeline(visit: VaultContext, given: Timeline) -> Json:
     """Oldest first. A record without that date is left out."""
     catalog, field = visit.catalog, given.time_field
     zone = date_ranges.zone_named(given.timezone) if given.op == "day" else None
@@ -201,7 +201,7 @@ def timeline(visit: Visit, given: Timeline) -> Json:
     return {"records": shown, **paging}
 
 
-def original_of(visit: Visit, name: str, path: str, digest: str) -> Citation:
+def original_of(visit: VaultContext, name: str, path: str, digest: str) -> Citation:
     """A file is served only through a record that cites it. Knowing its hash grants nothing."""
     record = require(visit, name)
     cited = [each for each in record.citations if (each.path, each.sha256) == (path, digest)]
@@ -215,7 +215,7 @@ def original_of(visit: Visit, name: str, path: str, digest: str) -> Citation:
     return whole
 
 
-def passage(visit: Visit, given: Passage) -> Json:
+def passage(visit: VaultContext, given: Passage) -> Json:
     citation = original_of(visit, given.id, given.path, given.sha256)
     about = {"path": given.path, "sha256": given.sha256, "verified": True}
     if given.op == "bytes":
@@ -236,7 +236,7 @@ def passage(visit: Visit, given: Passage) -> Json:
     return about | {"text": text, "startLine": first, "endLine": last, "nextCursor": following}
 
 
-def past(visit: Visit, given: Past) -> Json:
+def past(visit: VaultContext, given: Past) -> Json:
     look = {"list": _revisions, "revision": _revision, "request": _request, "source": _source}
     with visit.partition.ledger.read() as db:
         found = look[given.op](visit, db, given)
@@ -245,7 +245,7 @@ def past(visit: Visit, given: Past) -> Json:
     return found
 
 
-def _revisions(visit: Visit, db: Database, given: Past) -> Json | None:
+def _revisions(visit: VaultContext, db: Database, given: Past) -> Json | None:
     condition, values = "partition = ? AND seq < ?", [visit.partition.id, given.before or 2**62]
     if given.id:
         condition, values = f"{condition} AND record = ?", [*values, storable(given.id)]
@@ -259,7 +259,7 @@ def _revisions(visit: Visit, db: Database, given: Past) -> Json | None:
     }
 
 
-def _revision(visit: Visit, db: Database, given: Past) -> Json | None:
+def _revision(visit: VaultContext, db: Database, given: Past) -> Json | None:
     condition = "partition = ? AND seq = ?"
     for each in history.revisions(db, condition, visit.partition.id, given.sequence or 0):
         text, following = _window(each.text(db) or "", given.offset, 20_000)
@@ -267,7 +267,7 @@ def _revision(visit: Visit, db: Database, given: Past) -> Json | None:
     return None
 
 
-def _source(visit: Visit, db: Database, given: Past) -> Json | None:
+def _source(visit: VaultContext, db: Database, given: Past) -> Json | None:
     if given.source is None:
         return None
     earlier = history.publication(db, visit.partition.id, "source", given.source.name)
@@ -277,7 +277,7 @@ def _source(visit: Visit, db: Database, given: Past) -> Json | None:
     return {"state": "unchanged" if same else "changed", "requestId": earlier.request}
 
 
-def _request(visit: Visit, db: Database, given: Past) -> Json | None:
+def _request(visit: VaultContext, db: Database, given: Past) -> Json | None:
     request = storable(given.request_id or "")
     if published := history.publication(db, visit.partition.id, "request", request):
         return {"receipt": published.receipt}
@@ -291,7 +291,7 @@ def _request(visit: Visit, db: Database, given: Past) -> Json | None:
     return {"receipt": plan.receipt(), "files": files}
 
 
-def _as_it_was(visit: Visit, given: Reading, most: int) -> Json:
+def _as_it_was(visit: VaultContext, given: Reading, most: int) -> Json:
     partition, name = visit.partition, storable(given.id)
     with partition.ledger.read() as db:
         if given.revision is not None:
@@ -308,7 +308,7 @@ def _as_it_was(visit: Visit, given: Reading, most: int) -> Json:
     return result
 
 
-def _source_of(visit: Visit, record: Record) -> Record | None:
+def _source_of(visit: VaultContext, record: Record) -> Record | None:
     """The page that it came from. A page that names none is its own."""
     source = visit.catalog.current(str(record.annotations.get("source_page")))
     return source or (record if record.front.kind == "page" else None)
@@ -338,7 +338,7 @@ def _window(text: str, offset: int, size: int) -> tuple[str, int | None]:
     return part, end if part and end < length(text) else None
 
 
-def _found(visit: Visit, path: str) -> bytes | None:
+def _found(visit: VaultContext, path: str) -> bytes | None:
     try:
         return paths.read_inside(visit.partition.root, path, _MOST_SHOWN)
     except OSError:

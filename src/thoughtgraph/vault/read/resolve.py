@@ -3,13 +3,13 @@
 from thoughtgraph.errors import InputError, NotFoundError
 from thoughtgraph.ledger import Database
 from thoughtgraph.text.redact import storable
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.records import bare_path, normal
 from thoughtgraph.vault.storage import history
 from thoughtgraph.vault.storage.catalog import Catalog
 
 
-def id_of(visit: Visit, name: str) -> str:
+def id_of(visit: VaultContext, name: str) -> str:
     """By its id, the start of that, its title or its path, even if its file is gone."""
     partition, name = visit.partition, storable(name)
     with partition.ledger.read() as db:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from thoughtgraph.text.words import query_words
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Arguments, Count
 from thoughtgraph.vault.format.frontmatter import Json, body_of
 from thoughtgraph.vault.format.records import Record, moment, normal
@@ -43,11 +43,11 @@ class Query(Arguments, kw_only=True):
     include_endpoints: bool = False
 
 
-def find(visit: Visit, given: Query) -> Json:
+def find(visit: VaultContext, given: Query) -> Json:
     return {"search": search, "exact": lookup, "list": listing}[given.op](visit, given)
 
 
-def search(visit: Visit, given: Query, most: int = 50) -> Json:
+def search(visit: VaultContext, given: Query, most: int = 50) -> Json:
     catalog, words = visit.catalog, query_words(given.query, phrase=given.mode == "phrase")[:64]
     if not words:
         raise refusal("invalid", "query has no word to search for")
@@ -78,7 +78,7 @@ def search(visit: Visit, given: Query, most: int = 50) -> Json:
     return {"hits": shown, **paging, "index": index, "coverage": _coverage(catalog)}
 
 
-def lookup(visit: Visit, given: Query) -> Json:
+def lookup(visit: VaultContext, given: Query) -> Json:
     catalog, name = visit.catalog, given.query.strip()
     hidden, exact = _hidden_for(catalog, given), catalog.find(name)
     named = [exact] if exact else catalog.having("name", normal(name))
@@ -97,7 +97,7 @@ def lookup(visit: Visit, given: Query) -> Json:
     return result
 
 
-def listing(visit: Visit, given: Query, most: int = 100) -> Json:
+def listing(visit: VaultContext, given: Query, most: int = 100) -> Json:
     catalog = visit.catalog
     # The facets count every type, so that filter comes last.
     unpaged = msgspec.structs.replace(given, offset=0, limit=None, type=None)
@@ -151,7 +151,7 @@ def date_range(since: str | None, until: str | None) -> tuple[float, float]:
     return start, end
 
 
-def _matches(visit: Visit, words: list[str], given: Query) -> dict[int, float]:
+def _matches(visit: VaultContext, words: list[str], given: Query) -> dict[int, float]:
     """Each row that matches, best first."""
     with visit.partition.ledger.read() as db:
 
@@ -240,7 +240,7 @@ def _pattern_of(stems: list[str]) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
-def _hit(visit: Visit, record: Record, pattern: re.Pattern[str], *, full: bool) -> Json:
+def _hit(visit: VaultContext, record: Record, pattern: re.Pattern[str], *, full: bool) -> Json:
     hit, front = visit.summary(record), record.front
     hit["snippet"] = _snippet(visit.partition.text(record), pattern)
     if not full:

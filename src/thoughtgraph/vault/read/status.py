@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from thoughtgraph.core.times import format_time
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Arguments
 from thoughtgraph.vault.format.frontmatter import Json
 from thoughtgraph.vault.format.records import MAX_BYTES, Finding, Record, normal
@@ -50,7 +50,7 @@ class VocabularyView(Arguments, kw_only=True):
     names: list[str] = []
 
 
-def status(visit: Visit, given: Status | None = None) -> Json:
+def status(visit: VaultContext, given: Status | None = None) -> Json:
     catalog, partition = visit.catalog, visit.partition
     if given and given.op == "findings":
         found = all_findings(visit)
@@ -90,7 +90,7 @@ def status(visit: Visit, given: Status | None = None) -> Json:
     }
 
 
-def vocabulary(visit: Visit, given: VocabularyView) -> Json:
+def vocabulary(visit: VaultContext, given: VocabularyView) -> Json:
     known = visit.catalog.vocabulary
     about = {"name": known.name, "version": known.version, "fingerprint": known.fingerprint}
     chosen = [
@@ -108,7 +108,7 @@ def vocabulary(visit: Visit, given: VocabularyView) -> Json:
     return about | {"definitions": brief}
 
 
-def all_findings(visit: Visit, most: int = 2**62) -> list[Json]:
+def all_findings(visit: VaultContext, most: int = 2**62) -> list[Json]:
     """Errors first."""
     catalog = visit.catalog
     faulty = [catalog.files[path] for path in sorted(catalog.faults)]
@@ -119,7 +119,7 @@ def all_findings(visit: Visit, most: int = 2**62) -> list[Json]:
     return sorted(found, key=lambda each: each["severity"])
 
 
-def findings_of(visit: Visit, records: Iterable[Record]) -> list[Json]:
+def findings_of(visit: VaultContext, records: Iterable[Record]) -> list[Json]:
     found = []
     for record in records:
         found += _located(visit, record)
@@ -150,7 +150,7 @@ def _title_and_day(page: Record) -> tuple[str, str]:
     return normal(page.front.title), (page.date("occurred_at") or "")[:10]
 
 
-def _problems(visit: Visit) -> list[Finding]:
+def _problems(visit: VaultContext) -> list[Finding]:
     """Those that are not of a record."""
     found = [*visit.catalog.vocabulary.findings, *sorted(visit.catalog.unreadable.values())]
     for plan in visit.store.journal.waiting(visit.partition).values():
@@ -194,7 +194,7 @@ def _unresolved(catalog: Catalog, record: Record) -> Iterator[Finding]:
             yield Finding(record.path, "missing-link", message, link.line)
 
 
-def _located(visit: Visit, record: Record) -> list[Json]:
+def _located(visit: VaultContext, record: Record) -> list[Json]:
     """Its faults, each at the line of the key that it is about."""
     faults, text = visit.catalog.faults.get(record.path, []), b""
     if any(key for _, key, _ in faults):
@@ -212,7 +212,7 @@ def _shown(finding: Finding) -> Json:
     return finding._asdict() | {"severity": "warning" if finding.code in WARNINGS else "error"}
 
 
-def _unmet(visit: Visit, expected: Expectation) -> Iterator[str]:
+def _unmet(visit: VaultContext, expected: Expectation) -> Iterator[str]:
     catalog = visit.catalog
     record = catalog.find(expected.id)
     if record is None or not catalog.is_current(record):

@@ -10,7 +10,7 @@ import msgspec
 from thoughtgraph.core.times import format_time
 from thoughtgraph.ledger import Body, Database, Event, Projection, read_blob
 from thoughtgraph.text.words import index_words
-from thoughtgraph.timeline.projection import Request
+from thoughtgraph.timeline.projection import AgentRequest
 from thoughtgraph.timeline.rows import Entry
 from thoughtgraph.vault.format.evidence import files_of
 from thoughtgraph.vault.format.frontmatter import Json, body_of
@@ -136,11 +136,11 @@ class Seen(msgspec.Struct):
     title: str
 
 
-class Activity(Request, kw_only=True):
+class Activity(AgentRequest, kw_only=True):
     """Records that an agent was returned, or one that it wrote."""
 
     KIND = "activity"
-    IDS = (*Request.IDS, "action", "operation", "vault")
+    IDS = (*AgentRequest.IDS, "action", "operation", "vault")
 
     action: Literal["read", "write"]
     operation: str

@@ -228,7 +228,7 @@ def _events(plan: Plan, partition: Partition) -> list[Event]:
                 operation=plan.operation,
                 vault=partition.vault,
                 records=[Seen(revised.record, revised.revision, revised.hash, revised.title)],
-                **caller.marks(),
+                **caller.event_fields(),
             )
             events.append(caller.event(activity, plan.at, key))
     return events

@@ -13,7 +13,7 @@ from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.vault.format.frontmatter import Json
 from thoughtgraph.vault.format.links import Link
 from thoughtgraph.vault.format.records import Record
-from thoughtgraph.vault.format.schema import Front
+from thoughtgraph.vault.format.schema import Frontmatter
 from thoughtgraph.vault.storage.paths import Signature
 
 # Raise it when the same file can be parsed into another record.
@@ -23,7 +23,7 @@ _VERSION = b"1\n"
 class Parsed(msgspec.Struct, array_like=True, gc=False):
     signature: Signature
     hash: str
-    front: Front
+    front: Frontmatter
     text: str
     links: tuple[Link, ...]
     annotations: Json

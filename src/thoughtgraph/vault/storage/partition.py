@@ -79,7 +79,7 @@ class Partition:
             self._scan()
         else:
             self.take_in(changed)
-        self.checked = self.ledger.rules.clock()
+        self.checked = self.ledger.config.clock()
         self.catalog.set_time(self.checked)
 
     def take_in(self, changed: Iterable[str]) -> None:
@@ -291,7 +291,7 @@ class Partition:
         else:
             return None
         key = f"{self.id} {name} {last.seq if last else 0}"
-        return Event(body, self.ledger.rules.clock(), "vault", key, blobs=blobs)
+        return Event(body, self.ledger.config.clock(), "vault", key, blobs=blobs)
 
 
 class StaleError(Exception):

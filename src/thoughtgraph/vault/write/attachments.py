@@ -11,7 +11,7 @@ from typing import IO, Annotated, Literal
 import msgspec
 
 from thoughtgraph.core.atomic_write import sync_folder
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Count, Write
 from thoughtgraph.vault.format.frontmatter import Json
 from thoughtgraph.vault.format.schema import Citation, Sentence, Short
@@ -34,7 +34,7 @@ class Attachment(Write, kw_only=True):
     final: bool = False
 
 
-def attach(visit: Visit, given: Attachment) -> Json:
+def attach(visit: VaultContext, given: Attachment) -> Json:
     visit.require_writable()
     name = given.filename
     if "/" in name or not paths.is_sound(name) or len(name.encode()) > 200:
@@ -75,7 +75,7 @@ def attach(visit: Visit, given: Attachment) -> Json:
     return {"requestId": request, "state": "complete", "receivedBytes": size, "evidence": evidence}
 
 
-def _in_workspace(visit: Visit, name: str) -> Path:
+def _in_workspace(visit: VaultContext, name: str) -> Path:
     """A remote agent has no workspace here, and the data folder is never part of one."""
     if visit.caller.cwd and "\0" not in name:
         workspace = os.path.realpath(visit.caller.cwd)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Write
 from thoughtgraph.vault.format.frontmatter import Json
 from thoughtgraph.vault.format.records import Record, normal
@@ -61,7 +61,7 @@ class _Gist(NamedTuple):
         return cls(normal(text), kind, frozenset(entities) or normal(hint or ""))
 
 
-def remember(visit: Visit, given: Remembering) -> Json:
+def remember(visit: VaultContext, given: Remembering) -> Json:
     if len(given.excerpt.encode(errors="replace")) > _MOST_EXCERPT:
         raise refusal("too-large", "excerpt is larger than the limit of 16 KiB")
     if not all(item.title for item in given.items):

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.frontmatter import Json, split
 from thoughtgraph.vault.format.records import Record, instant
 from thoughtgraph.vault.format.schema import FORMAT
@@ -54,7 +54,7 @@ class Change:
 
 @dataclass
 class Draft:
-    visit: Visit
+    visit: VaultContext
     request: str
     now: str
     changes: dict[str, Change] = field(default_factory=dict)
@@ -114,7 +114,7 @@ class Draft:
         return {"path": path, "sha256": sha256(content).hexdigest(), "attribution": attribution}
 
 
-def require(visit: Visit, name: str) -> Record:
+def require(visit: VaultContext, name: str) -> Record:
     if name in visit.catalog.blocked:
         remedy = f"A person ends it with: thoughtgraph vault resolve {name}"
         raise refusal("conflict", f"{name} is part of a publication in conflict", remedy)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Arguments, Reason, Write
 from thoughtgraph.vault.format.evidence import descriptor_of, descriptor_path
 from thoughtgraph.vault.format.frontmatter import Json
@@ -49,7 +49,7 @@ class Edit(Write, kw_only=True):
     dry_run: bool = False
 
 
-def edit(visit: Visit, given: Edit) -> Json:
+def edit(visit: VaultContext, given: Edit) -> Json:
     operation, apply = _OPERATIONS[given.op]
     needs: Fences = () if given.op in ("annotate", "recall") else ("vault", "vocabulary")
 

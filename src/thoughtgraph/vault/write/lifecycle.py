@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from thoughtgraph.text.redact import storable
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Arguments, Count, Reason, Write
 from thoughtgraph.vault.format.frontmatter import Json, split
 from thoughtgraph.vault.format.records import Record
@@ -45,7 +45,7 @@ class Transition(Write, kw_only=True):
     dry_run: bool = False
 
 
-def transition(visit: Visit, given: Transition) -> Json:
+def transition(visit: VaultContext, given: Transition) -> Json:
     def build(draft: Draft) -> None:
         draft.extra["reason"] = given.reason
         if given.op == "restore":

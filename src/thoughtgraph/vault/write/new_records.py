@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Arguments, Write
 from thoughtgraph.vault.format.evidence import canonical
 from thoughtgraph.vault.format.frontmatter import Json
@@ -57,7 +57,7 @@ class Batch(Write, kw_only=True):
     expected_previous_request_id: str | None = None
 
 
-def write(visit: Visit, given: Batch) -> Json:
+def write(visit: VaultContext, given: Batch) -> Json:
     if len(msgspec.json.encode(given.items)) > 1024 * 1024:
         raise refusal("too-large", "the items are larger than the limit of 1 MiB")
     keys = [item.key or f"item-{number}" for number, item in enumerate(given.items, start=1)]

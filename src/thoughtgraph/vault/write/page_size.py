@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.frontmatter import Json, body_of
 from thoughtgraph.vault.format.records import Record, length
 from thoughtgraph.vault.storage.catalog import Catalog
@@ -32,7 +32,7 @@ def sections(body: str) -> list[Section]:
     return result
 
 
-def rejection(visit: Visit, page: Record, body: str, old_text: str) -> Json | None:
+def rejection(visit: VaultContext, page: Record, body: str, old_text: str) -> Json | None:
     """A write that does not grow the body always passes, and so does a person's."""
     size, before = length(body), length(body_of(old_text))
     if page.front.kind != "page" or visit.provenance != "agent" or size <= max(before, HUB):

@@ -9,7 +9,7 @@ from typing import Literal
 import msgspec
 
 from thoughtgraph.core.times import format_time
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Write
 from thoughtgraph.vault.format.evidence import canonical
 from thoughtgraph.vault.format.frontmatter import Json
@@ -25,7 +25,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def publish(
-    visit: Visit,
+    visit: VaultContext,
     operation: str,
     given: Write,
     build: Callable[[Draft], Json | None],
@@ -39,7 +39,7 @@ def publish(
     agent must give.
     """
     visit.require_writable()
-    partition, clock = visit.partition, visit.partition.ledger.rules.clock
+    partition, clock = visit.partition, visit.partition.ledger.config.clock
     asked = canonical([operation, msgspec.to_builtins(given)])
     intent = sha256(asked.encode(errors="replace")).hexdigest()
     request = request_id_of(visit, given, intent)
@@ -66,7 +66,7 @@ def publish(
     return carry_out(visit, plan)
 
 
-def carry_out(visit: Visit, plan: Plan) -> Json:
+def carry_out(visit: VaultContext, plan: Plan) -> Json:
     """From its first step on, a crash leaves the plan for the next process to finish."""
     partition, store = visit.partition, visit.store
     store.journal.accept(plan)
@@ -78,7 +78,7 @@ def carry_out(visit: Visit, plan: Plan) -> Json:
     return plan.published.receipt | {"git": store.git.state()}
 
 
-def request_id_of(visit: Visit, given: Write, intent: str) -> str:
+def request_id_of(visit: VaultContext, given: Write, intent: str) -> str:
     """Without a requestId, a host's retry of one call still gets the same id."""
     if given.request_id is None:
         caller = visit.caller
@@ -89,7 +89,7 @@ def request_id_of(visit: Visit, given: Write, intent: str) -> str:
     return given.request_id
 
 
-def check_fences(visit: Visit, given: Write, needs: Fences = ()) -> None:
+def check_fences(visit: VaultContext, given: Write, needs: Fences = ()) -> None:
     fingerprint = visit.catalog.vocabulary.fingerprint
     for fence, key, stated, actual in (
         ("vault", "expectedVaultId", given.expected_vault_id, visit.store.id),
@@ -106,7 +106,7 @@ def check_fences(visit: Visit, given: Write, needs: Fences = ()) -> None:
             raise refusal("stale", f"{key} does not match: the {fence} is now {actual}")
 
 
-def _earlier_receipt(visit: Visit, request: str, intent: str) -> Json | None:
+def _earlier_receipt(visit: VaultContext, request: str, intent: str) -> Json | None:
     partition = visit.partition
     with partition.ledger.read() as db:
         done = history.publication(db, partition.id, "request", request)

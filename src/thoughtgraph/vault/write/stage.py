@@ -3,7 +3,7 @@
 from collections.abc import Container
 from typing import NamedTuple
 
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.frontmatter import Json, compose, edited
 from thoughtgraph.vault.format.records import MAX_BYTES, Record, file_stem, hash_of, normal, text_of
 from thoughtgraph.vault.format.validity import WARNINGS
@@ -94,7 +94,7 @@ def _require_valid(catalog: Catalog, record: Record, old: Record | None) -> None
             raise refusal("broken-reference", f"{title} refers to {name}, which is {state}")
 
 
-def _new_path(visit: Visit, front: Json, taken: Container[str]) -> str:
+def _new_path(visit: VaultContext, front: Json, taken: Container[str]) -> str:
     """Named for its title, with as much of its id as makes the name free."""
     catalog, name = visit.catalog, front["id"]
     definition = catalog.vocabulary.definitions.get(str(front.get("type") or front.get("label")))

@@ -2,7 +2,7 @@
 
 from thoughtgraph.explain.knowledge import activity, record
 from thoughtgraph.explain.sessions import agent_of_knowledge
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.web.request import Call, Json
 from thoughtgraph.web.views.knowledge import in_store
 
@@ -10,13 +10,13 @@ from thoughtgraph.web.views.knowledge import in_store
 def cards(call: Call) -> Json:
     """A session that has not begun, or an agent with no store, has no activity yet."""
     name = call.exact("sessionId")
-    with call.inquiry() as inquiry:
-        session, agent = agent_of_knowledge(inquiry.db, name, call.text("agent"), call.viewer)
+    with call.context() as context:
+        session, agent = agent_of_knowledge(context.db, name, call.text("agent"), call.viewer)
     asked: Json = {"sessionId": name, "agent": agent}
     if session is None or not agent or call.services.vaults.entry_of(agent) is None:
         return asked | {"upper": None, "nextBefore": None, "items": []}
 
-    def listed(visit: Visit) -> Json:
+    def listed(visit: VaultContext) -> Json:
         found = activity.activity(
             visit,
             session,

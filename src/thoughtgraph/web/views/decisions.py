@@ -15,15 +15,15 @@ def listing(call: Call) -> Json:
     )
     for name in ("agent", "category", "stakes", "status", "project", "since", "until"):
         setattr(given, name, call.text(name, 200) or None)
-    with call.inquiry() as inquiry:
-        shown: Json = {"figures": decision_figures(inquiry.db, call.viewer)}
+    with call.context() as context:
+        shown: Json = {"figures": decision_figures(context.db, call.viewer)}
         with call.showing_problems(shown):
-            found = list_decisions(inquiry.db, given, call.text("outcome"), call.viewer)
+            found = list_decisions(context.db, given, call.text("outcome"), call.viewer)
             shown |= {"decisions": found["decisions"], **paging(offset, limit, found["total"])}
     return shown
 
 
 def decision(call: Call) -> Json:
     name = call.exact("id") or call.exact("decision")
-    with call.inquiry() as inquiry:
-        return {"decision": decision_named(inquiry.db, name, call.viewer)}
+    with call.context() as context:
+        return {"decision": decision_named(context.db, name, call.viewer)}

@@ -18,7 +18,7 @@ from thoughtgraph.errors import (
 from thoughtgraph.explain.knowledge import lists, stores
 from thoughtgraph.explain.knowledge.record import MOST, record_view, unreadable
 from thoughtgraph.text import json_input
-from thoughtgraph.vault.access import Visit
+from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.admin.membership import Change, change_membership
 from thoughtgraph.vault.read import record as reading
 from thoughtgraph.vault.read import search, status
@@ -55,7 +55,9 @@ def view(call: Call) -> Json:
     }
 
 
-def store_status(call: Call, agent: str, more: Callable[[Visit], Json] = lambda visit: {}) -> Json:
+def store_status(
+    call: Call, agent: str, more: Callable[[VaultContext], Json] = lambda visit: {}
+) -> Json:
     """`state` is `ready`, `absent` or `unavailable`. `more` is asked of a store that is ready."""
     if agent:
         call.viewer.require(agent)
@@ -63,7 +65,7 @@ def store_status(call: Call, agent: str, more: Callable[[Visit], Json] = lambda 
     revision = vaults.registry().revision
     shown: Json = {"state": "absent", "vault": None, "store": None, "snapshot": f"{revision}"}
 
-    def ready(visit: Visit) -> Json:
+    def ready(visit: VaultContext) -> Json:
         vocabulary = (visit.catalog.vocabulary.fingerprint or "")[:8]
         snapshot = f"{revision}-{visit.snapshot}-{vocabulary}"
         return more(visit) | {"state": "ready", "snapshot": snapshot}
@@ -77,7 +79,7 @@ def store_status(call: Call, agent: str, more: Callable[[Visit], Json] = lambda 
     return shown
 
 
-def in_store(call: Call, work: Callable[[Visit], T], agent: str = "") -> T:
+def in_store(call: Call, work: Callable[[VaultContext], T], agent: str = "") -> T:
     """In the store of `agent`, which must be `vault` if the request names one."""
     vaults = call.services.vaults
     agent = agent or call.text("agent")
@@ -95,7 +97,7 @@ def suggestions(call: Call) -> Json:
 def original(call: Call) -> Response:
     """Only ever as a download, whatever kind of file it is."""
 
-    def opened(visit: Visit) -> tuple[io.BufferedReader, str]:
+    def opened(visit: VaultContext) -> tuple[io.BufferedReader, str]:
         path = call.text("path")
         cited = reading.original_of(visit, call.text("record"), path, call.text("sha256"))
         return paths.open_inside(visit.partition.root, path), cited.filename or path
@@ -123,7 +125,7 @@ def membership(call: Call) -> Json:
 def checkpoint(call: Call) -> Json:
     """Tries the waiting Git checkpoints again."""
 
-    def retry(visit: Visit) -> Json:
+    def retry(visit: VaultContext) -> Json:
         if call.services.config().vault.writes_enabled:
             visit.store.checkpoint(visit.partition, force=True)
         return visit.store.git.state()
@@ -142,7 +144,7 @@ def _usual_agent(call: Call, vault: str, agents: list[str]) -> str:
     return agents[0] if agents else ""
 
 
-def _content(call: Call, visit: Visit, address: Address) -> Json:
+def _content(call: Call, visit: VaultContext, address: Address) -> Json:
     if address.vault not in ("", visit.store.id):
         return {}
     if address.record:
@@ -163,7 +165,7 @@ def _content(call: Call, visit: Visit, address: Address) -> Json:
     return {}
 
 
-def _health(call: Call, visit: Visit, offset: int) -> Json:
+def _health(call: Call, visit: VaultContext, offset: int) -> Json:
     end = offset + _FINDINGS
     findings = status.all_findings(visit, end + 1)
     access = {
@@ -190,7 +192,7 @@ def _query(address: Address) -> search.Query:
     return search.Query(lifecycle=lifecycle, offset=address.offset, **given)
 
 
-def _search(visit: Visit, address: Address) -> Json:
+def _search(visit: VaultContext, address: Address) -> Json:
     restarted = bool(address.offset and address.snapshot not in ("", visit.snapshot))
     query = _query(replace(address, offset=0) if restarted else address)
     try:

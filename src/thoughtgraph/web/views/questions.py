@@ -13,7 +13,7 @@ from thoughtgraph.explain.audit import audit
 from thoughtgraph.explain.diff import diff
 from thoughtgraph.explain.impact import impact
 from thoughtgraph.explain.insights import insights
-from thoughtgraph.explain.query_context import Inquiry
+from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.replay import replay
 from thoughtgraph.explain.report import session_report
 from thoughtgraph.explain.sessions import find_session
@@ -45,55 +45,55 @@ def answer(call: Call) -> Json:
     if question not in _QUESTIONS:
         raise NotFoundError("http.not-found", f"the questions are {', '.join(_QUESTIONS)}")
     shown: Json = {"question": question, "answer": None}
-    with questions.inquire(call.services, call.viewer) as inquiry:
+    with questions.query_context(call.services, call.viewer) as context:
         if question in ("whatif", "why-not"):
-            shown["manifests"] = known_manifests(call.services, inquiry)
+            shown["manifests"] = known_manifests(call.services, context)
         node, needed = call.number("node"), _QUESTIONS[question]
         with call.showing_problems(shown):
             if node and question in _OF_A_NODE:
-                shown["answer"] = questions.about_entry(node, call.text("thing") or None, inquiry)
+                shown["answer"] = questions.about_entry(node, call.text("thing") or None, context)
             elif needed is None or call.text(needed):
-                shown["answer"] = _ask(call, inquiry, question)
+                shown["answer"] = _ask(call, context, question)
     return shown
 
 
 def report(call: Call) -> Response:
-    with questions.inquire(call.services, call.viewer) as inquiry:
-        found = _ask(call, inquiry, "report")
+    with questions.query_context(call.services, call.viewer) as context:
+        found = _ask(call, context, "report")
     suffix = "md" if call.text("format") == "md" else "html"
     text = as_markdown(found) if suffix == "md" else as_html(found)
     headers = {"Content-Disposition": f'attachment; filename="session-report.{suffix}"'}
     return Response(text, headers=headers, media_type="application/octet-stream")
 
 
-def _ask(call: Call, inquiry: Inquiry, question: str) -> Answer:
+def _ask(call: Call, context: QueryContext, question: str) -> Answer:
     thing = call.text("thing")
     everything = bool(call.text("all"))
     workflow = call.services.settings.config.decisions.workflow
-    session = questions.session_number(inquiry, call.text("session") or None)
+    session = questions.session_number(context, call.text("session") or None)
     match question:
         case "why":
-            return why(inquiry, thing, everything=everything)
+            return why(context, thing, everything=everything)
         case "why-not" if task := call.text("task"):
-            file, ask = manifest_named(call.services, inquiry, call.text("manifest"))
+            file, ask = manifest_named(call.services, context, call.text("manifest"))
             ask = replace(ask, task=call.services.redactor.text(task))
-            return questions.why_not_planned(inquiry, [file], ask, thing)
+            return questions.why_not_planned(context, [file], ask, thing)
         case "why-not":
-            return why_not(inquiry, thing, session)
+            return why_not(context, thing, session)
         case "impact":
-            return impact(inquiry, thing, everything=everything)
+            return impact(context, thing, everything=everything)
         case "audit":
-            return audit(inquiry, workflow, session, None if everything else _MOST_FINDINGS)
+            return audit(context, workflow, session, None if everything else _MOST_FINDINGS)
         case "insights":
-            return insights(inquiry)
+            return insights(context)
         case "replay":
-            return replay(inquiry, session)
+            return replay(context, session)
         case "diff":
-            return diff(inquiry, call.text("first"), call.text("second"))
+            return diff(context, call.text("first"), call.text("second"))
         case "whatif":
-            file, _ = manifest_named(call.services, inquiry, call.text("manifest"))
+            file, _ = manifest_named(call.services, context, call.text("manifest"))
             if written := call.params.get("text", "").strip():
                 file = replace(file, manifest=parse_manifest(written))
-            return whatif(inquiry, file, session)
-    found = find_session(inquiry.db, call.text("session"), call.viewer)
-    return session_report(inquiry, found, workflow)
+            return whatif(context, file, session)
+    found = find_session(context.db, call.text("session"), call.viewer)
+    return session_report(context, found, workflow)

@@ -8,7 +8,7 @@ from thoughtgraph.explain.decisions import decision_figures
 from thoughtgraph.explain.graph import WINDOW, graph_of
 from thoughtgraph.explain.knowledge.stores import users_of
 from thoughtgraph.explain.nodes import UNITS, node_view
-from thoughtgraph.explain.query_context import Inquiry
+from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.sessions import find_session, search_sessions, summary_of
 from thoughtgraph.timeline.rows import Session
 from thoughtgraph.web.request import Call, Json, paging
@@ -18,10 +18,10 @@ def overview(call: Call) -> Json:
     days = call.number("days", most=36500) or 30
     project = call.text("project") or None
     now = call.services.clock()
-    with call.inquiry() as inquiry:
-        db = inquiry.db
+    with call.context() as context:
+        db = context.db
         return {
-            "overview": figures.overview(db, now, days, project, call.viewer, inquiry.traces),
+            "overview": figures.overview(db, now, days, project, call.viewer, context.traces),
             "byDay": figures.steps_by_day(db, now, days, call.viewer),
             "decisions": decision_figures(db, call.viewer),
         }
@@ -30,8 +30,8 @@ def overview(call: Call) -> Json:
 def listing(call: Call) -> Json:
     offset, limit = call.page()
     wanted, in_steps = call.text("q", 500), bool(call.text("steps"))
-    with call.inquiry() as inquiry:
-        db = inquiry.db
+    with call.context() as context:
+        db = context.db
         found, total = search_sessions(db, call.viewer, wanted, offset, limit, in_steps=in_steps)
     return {"sessions": found, **paging(offset, limit, total)}
 
@@ -39,21 +39,21 @@ def listing(call: Call) -> Json:
 def session(call: Call) -> Json:
     number = call.number("node") or None
     vaults = users_of(call.services.vaults, call.viewer) if number else {}
-    with call.inquiry() as inquiry:
-        found = find_session(inquiry.db, call.exact("id") or call.exact("session"), call.viewer)
-        graph = graph_of(inquiry, found, call.number("offset"), number, call.text("q", 500))
+    with call.context() as context:
+        found = find_session(context.db, call.exact("id") or call.exact("session"), call.viewer)
+        graph = graph_of(context, found, call.number("offset"), number, call.text("q", 500))
         shown: Json = {"session": summary_of(found), "graph": graph}
         if number:
             try:
-                shown["node"] = _node(call, inquiry, found, number, vaults)
+                shown["node"] = _node(call, context, found, number, vaults)
             except NotFoundError as error:
                 shown["missing"] = error.message
     return shown | paging(graph.offset, WINDOW, graph.total)
 
 
 def _node(
-    call: Call, inquiry: Inquiry, session: Session, number: int, vaults: Collection[str]
+    call: Call, context: QueryContext, session: Session, number: int, vaults: Collection[str]
 ) -> Json:
     record, gate, offset = call.text("record"), call.text("gate"), call.number("units")
-    node = node_view(inquiry, session, number, vaults, record=record, gate=gate, offset=offset)
+    node = node_view(context, session, number, vaults, record=record, gate=gate, offset=offset)
     return node | paging(offset, UNITS, node.get("total", 0))
