@@ -8,6 +8,7 @@ from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.timeline import is_of_a_vault
 from thoughtgraph.gates import Ask, Manifest
 from thoughtgraph.manifest import ManifestFile
+from thoughtgraph.timeline.facts import TraceFacts
 
 _RECENT_TRACES = 300
 
@@ -43,7 +44,7 @@ def _asks(services: Services, context: QueryContext) -> dict[str, Ask]:
     latest: dict[str | None, int] = {}
     for trace in context.newest_traces(_RECENT_TRACES):
         if not is_of_a_vault(trace):
-            latest.setdefault(trace.facts.get("manifest"), trace.id)
+            latest.setdefault(trace.facts_as(TraceFacts).manifest, trace.id)
     stored = (context.traces.replayable(context.db, number) for number in latest.values())
     asks = {each.manifest: each.ask for each in stored if each}
     today = to_datetime(services.clock()).date()

@@ -18,6 +18,7 @@ from thoughtgraph.explain.why import why_entry
 from thoughtgraph.explain.why_not import unit_named, why_not_for, why_not_in
 from thoughtgraph.gates import Ask
 from thoughtgraph.manifest import ManifestFile
+from thoughtgraph.timeline.facts import TraceFacts, VaultFacts
 from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.records import Record, bare_path, normal
 from thoughtgraph.vault.storage import history
@@ -55,14 +56,14 @@ def about_entry(number: int, unit: str | None, context: QueryContext) -> Answer:
     if entry is None:
         raise NotFoundError("explain.not-found", "that is not in this session")
     if entry.kind == "trace" and unit is not None:
-        if unit not in entry.facts["units"]:
+        if unit not in entry.facts_as(TraceFacts).units:
             return why_not_in(context, entry, unit)
-        manifest = None if is_of_a_vault(entry) else entry.facts.get("manifest")
+        manifest = None if is_of_a_vault(entry) else entry.facts_as(TraceFacts).manifest
         return impact(context, unit, manifest=manifest)
     if entry.kind == "given":
         return impact(context, entry.text)
-    if entry.kind == "read" and len(entry.facts["records"]) == 1:
-        return impact(context, entry.facts["records"][0]["id"])
+    if entry.kind == "read" and len(entry.facts_as(VaultFacts).records) == 1:
+        return impact(context, entry.facts_as(VaultFacts).records[0].id)
     return why_entry(context, entry)
 
 

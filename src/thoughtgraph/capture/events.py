@@ -6,8 +6,10 @@ from typing import Literal
 from thoughtgraph.capture.kcp import link_traces
 from thoughtgraph.capture.shell import files_of
 from thoughtgraph.ledger import Event
-from thoughtgraph.timeline.projection import UNATTRIBUTED, Timeline, TimelineEvent
+from thoughtgraph.timeline.facts import CompactionFacts, ContextFileFacts, Files, StepFacts
+from thoughtgraph.timeline.projection import UNATTRIBUTED, TimelineEvent
 from thoughtgraph.timeline.rows import Entry
+from thoughtgraph.timeline.timeline import Timeline
 
 Status = Literal["ok", "failed", "unknown"]
 
@@ -46,16 +48,11 @@ class Step(TimelineEvent, kw_only=True):
 
     def entry(self, event: Event) -> Entry:
         read, wrote = files_of(self.command, self.cwd) if self.shell else (self.read, self.wrote)
-        entry = self.entry_for(event, "step", self.command)
+        facts = StepFacts(exit_code=self.exit_code, duration_ms=self.duration_ms)
+        facts.files = Files(list(read), list(wrote), self.shell) if read or wrote else None
+        entry = self.entry_for(event, "step", self.command, facts)
         entry.tool, entry.status = self.tool, self.status
         entry.spawned, entry.guide = self.spawned, self.guide
-        facts = entry.facts
-        if read or wrote:
-            facts["files"] = {"read": read, "wrote": wrote, "inferred": self.shell}
-        if self.exit_code is not None:
-            facts["exit_code"] = self.exit_code
-        if self.duration_ms is not None:
-            facts["duration_ms"] = self.duration_ms
         return entry
 
 
@@ -83,7 +80,8 @@ class ContextFile(TimelineEvent, kw_only=True):
     sha256: str | None = None
 
     def entry(self, event: Event) -> Entry:
-        return self.entry_for(event, "given", self.path, reason=self.reason, sha256=self.sha256)
+        facts = ContextFileFacts(reason=self.reason, sha256=self.sha256)
+        return self.entry_for(event, "given", self.path, facts)
 
 
 class Compaction(TimelineEvent, kw_only=True):
@@ -96,9 +94,8 @@ class Compaction(TimelineEvent, kw_only=True):
     finished: bool = True
 
     def entry(self, event: Event) -> Entry:
-        entry = self.entry_for(
-            event, "compaction", "", trigger=self.trigger, tokens_before=self.tokens_before
-        )
+        facts = CompactionFacts(trigger=self.trigger, tokens_before=self.tokens_before)
+        entry = self.entry_for(event, "compaction", "", facts)
         entry.status = "ok" if self.finished else "unknown"
         return entry
 

@@ -24,6 +24,7 @@ from thoughtgraph.manifest.documents import Document
 from thoughtgraph.manifest.signatures import Signature
 from thoughtgraph.recorder.tool_calls import resolve_document_path
 from thoughtgraph.text.redact import Redactor
+from thoughtgraph.timeline.facts import TraceFacts
 from thoughtgraph.timeline.projection import AgentRequest
 from thoughtgraph.timeline.rows import ANYONE, Entry
 
@@ -98,10 +99,7 @@ class PlannedTrace(AgentRequest, kw_only=True):
         stopped = Counter({g: outcomes.count(n) for n, g in enumerate(self.gates.split(","), 1)})
         stopped.update(choice.gate for choice in self.selected if choice.gate)
         kept = [choice for choice in self.selected if not choice.gate]
-        entry = self.entry_for(
-            event,
-            "trace",
-            self.ask.task,
+        facts = TraceFacts(
             selected=len(kept),
             skipped=len(outcomes) - len(kept),
             manifest=self.manifest,
@@ -112,6 +110,7 @@ class PlannedTrace(AgentRequest, kw_only=True):
             loaded=self.loaded,
             tokens_withheld=self.tokens_withheld,
         )
+        entry = self.entry_for(event, "trace", self.ask.task, facts)
         # A person's plan, or a hook's, is the session's. What an agent asked for is its own.
         asked = event.source in ("mcp", "client")
         entry.pending = event.agent if asked else ANYONE

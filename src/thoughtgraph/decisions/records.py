@@ -6,8 +6,10 @@ import msgspec
 
 from thoughtgraph.core.times import to_datetime
 from thoughtgraph.ledger import Body, Event
-from thoughtgraph.timeline.projection import AgentRequest, Timeline
+from thoughtgraph.timeline.facts import DecisionFacts, InputFacts
+from thoughtgraph.timeline.projection import AgentRequest
 from thoughtgraph.timeline.rows import Entry
+from thoughtgraph.timeline.timeline import Timeline
 
 Json = dict[str, Any]
 CATEGORIES = ("architecture", "process", "integration", "tooling", "security")
@@ -169,8 +171,10 @@ class Input(AgentRequest, kw_only=True):
     result: Json = {}
 
     def entry(self, event: Event) -> Entry:
-        labels = {"agent_label": self.agent_label, "decision_label": self.decision_label}
-        entry = self.entry_for(event, "input", self.text[:2000], type=self.type, **labels)
+        facts = InputFacts(
+            type=self.type, agent_label=self.agent_label, decision_label=self.decision_label
+        )
+        entry = self.entry_for(event, "input", self.text[:2000], facts)
         entry.pending = event.agent
         entry.status = "failed" if self.result.get("allowed") is False else None
         return entry
@@ -191,9 +195,8 @@ class Decided(AgentRequest, kw_only=True):
 
     def entry(self, event: Event) -> Entry:
         made = self.decision
-        return self.entry_for(
-            event, "decision", made.decision[:2000], decision=made.id, blocked=bool(made.blocks)
-        )
+        facts = DecisionFacts(decision=made.id, blocked=bool(made.blocks))
+        return self.entry_for(event, "decision", made.decision[:2000], facts)
 
 
 class Amended(Body, kw_only=True):

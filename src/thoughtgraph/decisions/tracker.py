@@ -15,6 +15,7 @@ from thoughtgraph.core.times import parse_time
 from thoughtgraph.decisions.records import Deliberation, Input, Json, stamp
 from thoughtgraph.ledger import Database
 from thoughtgraph.text.redact import identifier
+from thoughtgraph.timeline.facts import InputFacts, TraceFacts, VaultFacts
 from thoughtgraph.timeline.rows import ANYONE, SELECT_ENTRIES, Entry, from_host
 
 # For each type of input: the letter of its id, the type of its step, and the step's action.
@@ -41,7 +42,9 @@ class Labels(NamedTuple):
 
 
 def labels_of(entry: Entry) -> Labels:
-    return Labels(entry.facts.get("agent_label"), entry.facts.get("decision_label"))
+    if not isinstance(facts := entry.facts, InputFacts):
+        return Labels(None, None)
+    return Labels(facts.agent_label, facts.decision_label)
 
 
 @dataclass
@@ -77,7 +80,7 @@ def gather(db: Database, caller: Caller, labels: Labels, now: int, oldest: int) 
             found.expired += 1
             continue
         guessed = (any(labels) and not any(own)) or entry.subagent != subagent
-        found.inputs.append(describe(db, entry, guessed or "inferred_call" in entry.facts))
+        found.inputs.append(describe(db, entry, guessed or entry.facts.inferred_call is not None))
     return found
 
 
@@ -145,36 +148,36 @@ def related(inputs: list[Json]) -> list[Json]:
 
 def _trace_input(entry: Entry, ours: PlannedTrace | None) -> Json:
     """Of another planner's trace, only the units' ids are known."""
-    facts = entry.facts
-    units = [{"id": name} for name in facts["units"]]
+    facts = entry.facts_as(TraceFacts)
+    units: list[Json] = [{"id": name} for name in facts.units]
     if ours:
         units = [
             {"id": each.id, "path": each.path, "sha256": each.sha256, "revision": each.revision}
             for each in ours.selected
             if not each.gate
         ]
-    verb = "Loaded" if facts.get("loaded") else "Planned"
-    counts = f"{facts['selected']} selected, {facts['skipped']} skipped"
+    verb = "Loaded" if facts.loaded else "Planned"
+    counts = f"{facts.selected} selected, {facts.skipped} skipped"
     return {
         "type": "trace",
         "text": f"{verb} '{entry.text[:50]}': {counts}",
         "source": entry.sources,
         "trace": entry.ref,
         "query": entry.text,
-        "manifest": facts.get("manifest"),
+        "manifest": facts.manifest,
         "found": units,
     }
 
 
 def _read_input(entry: Entry) -> Json:
-    facts = entry.facts
+    facts = entry.facts_as(VaultFacts)
     return {
         "type": "read",
         "text": entry.text,
-        "source": f"vault:{facts['operation']}",
-        "manifest": f"vault:{facts['vault']}",
-        "query": facts.get("query"),
-        "found": [{key: r[key] for key in ("id", "revision", "hash")} for r in facts["records"]],
+        "source": f"vault:{facts.operation}",
+        "manifest": f"vault:{facts.vault}",
+        "query": facts.query,
+        "found": [{"id": r.id, "revision": r.revision, "hash": r.hash} for r in facts.records],
     }
 
 

@@ -11,6 +11,7 @@ from thoughtgraph.explain.reliance import last_write, private
 from thoughtgraph.explain.timeline import WROTE_A_FILE
 from thoughtgraph.explain.wording import describe, review_notes, session_use_fact
 from thoughtgraph.text.plural import pluralize
+from thoughtgraph.timeline.facts import ProhibitedFacts
 from thoughtgraph.timeline.rows import Entry
 
 _NEEDS = {
@@ -102,7 +103,7 @@ def _blocked(context: QueryContext, session: int | None) -> Iterator[Fact]:
 def _prohibited(context: QueryContext, session: int | None) -> Iterator[Fact]:
     for entry in context.entries(f"{of_kind('prohibited', session)} ORDER BY e.at DESC"):
         text = f"Session {context.name_of(entry)} attempted {short(entry.text)}"
-        yield context.fact(entry, text, unit=entry.facts.get("unit"))
+        yield context.fact(entry, text, unit=entry.facts_as(ProhibitedFacts).unit)
 
 
 def _shortcuts(

@@ -9,6 +9,7 @@ from thoughtgraph.explain.query_context import QueryContext, of_kind
 from thoughtgraph.explain.timeline import READ_A_FILE, is_of_a_vault, touches_by
 from thoughtgraph.explain.wording import describe
 from thoughtgraph.timeline.access_index import VAULT
+from thoughtgraph.timeline.facts import TraceFacts
 from thoughtgraph.timeline.rows import Entry
 from thoughtgraph.vault.storage.store import PRIVATE
 
@@ -62,7 +63,7 @@ def _verdicts(
         for unit, path in files.items():
             if path is None or path not in reads:
                 continue
-            if unit in trace.facts["units"] or path in trace.facts["paths"]:
+            if unit in trace.facts_as(TraceFacts).units or path in trace.facts_as(TraceFacts).paths:
                 verdicts[path].append(_Verdict(trace, unit, None))
             elif gate := _rule_against(context, trace, unit):
                 verdicts[path].append(_Verdict(trace, unit, gate))
@@ -73,7 +74,7 @@ def _record_files(
     context: QueryContext, trace: Entry, paths: Iterable[str]
 ) -> dict[str, str | None]:
     """Those of the paths that were records of the trace's vault, wherever its data folder was."""
-    folder = f"/{trace.facts['manifest'].removeprefix(VAULT)}/vault/{PRIVATE}/"
+    folder = f"/{str(trace.facts_as(TraceFacts).manifest).removeprefix(VAULT)}/vault/{PRIVATE}/"
     within = {path.replace("\\", "/").partition(folder)[2]: path for path in paths}
     within.pop("", None)
     stored = context.traces.replayable(context.db, trace.id) if within else None

@@ -15,6 +15,14 @@ from thoughtgraph.explain.timeline import basis_of, entry_ids, files_of, is_of_a
 from thoughtgraph.ledger import Basis, Database
 from thoughtgraph.text.plural import pluralize
 from thoughtgraph.timeline.access_index import last_name
+from thoughtgraph.timeline.facts import (
+    ContextFileFacts,
+    InputFacts,
+    RetrievalFacts,
+    StepFacts,
+    TraceFacts,
+    VaultFacts,
+)
 from thoughtgraph.timeline.rows import Entry, Session
 
 # Nodes to a page.
@@ -107,39 +115,39 @@ def _node(db: Database, entry: Entry, project: str | None) -> Node:
         tone="bad" if entry.status == "failed" or entry.kind == "prohibited" else None,
         subagent=entry.subagent,
     )
-    match entry.kind:
-        case "step":
+    match facts:
+        case StepFacts():
             node.label = entry.tool or "unknown"
             node.basis = "observed"
             node.spawned = entry.spawned
             node.files = _files(entry)
             if project:
                 node.text = node.text.replace(f"{project}/", "")
-        case "trace":
-            verb = "given" if facts.get("loaded") else "selected"
-            node.label = f"{facts['selected']:,} of {facts['selected'] + facts['skipped']:,} {verb}"
+        case TraceFacts():
+            verb = "given" if facts.loaded else "selected"
+            node.label = f"{facts.selected:,} of {facts.selected + facts.skipped:,} {verb}"
             node.text = _selected(entry)
-        case "read" | "write":
-            records = facts["records"][:_RECORDS]
-            node.label = facts["label"]
-            node.text = ", ".join(each["title"] for each in records) or "nothing"
-            fates = (fate_of(db, facts["vault"], r["id"], str(r["revision"])) for r in records)
+        case VaultFacts():
+            records = facts.records[:_RECORDS]
+            node.label = facts.label
+            node.text = ", ".join(each.title for each in records) or "nothing"
+            fates = (fate_of(db, facts.vault, r.id, str(r.revision)) for r in records)
             if entry.kind == "read" and any(fate in ENDED for fate in fates):
                 node.tone = "warn"
-        case "input":
-            node.label = _INPUTS[facts["type"]]
+        case InputFacts():
+            node.label = _INPUTS[facts.type]
             node.text = node.text.removeprefix("Queried ").removeprefix("Checked ")
-        case "given":
+        case ContextFileFacts():
             node.text = last_name(entry.text)
-        case "retrieval":
-            node.label = f"{len(facts.get('documents', ())):,} returned"
-        case "subagent":
+        case RetrievalFacts():
+            node.label = f"{len(facts.documents):,} returned"
+        case _ if entry.kind == "subagent":
             node.label = "Sub-agent"
     return node
 
 
 def _selected(trace: Entry) -> str:
-    units = trace.facts["units"]
+    units = trace.facts_as(TraceFacts).units
     if not units:
         return "nothing was selected"
     if is_of_a_vault(trace):  # The ids of records mean nothing to a reader.
@@ -165,7 +173,7 @@ def _mark_outcome(db: Database, node: Node, made: Decision) -> None:
 def _askings(entries: list[Entry]) -> Iterator[Link]:
     steps = {entry.ref: entry.id for entry in entries if entry.kind == "step" and entry.ref}
     for entry in entries:
-        guessed = entry.facts.get("inferred_call")
+        guessed = entry.facts.inferred_call
         if (call := guessed or entry.asked_by) in steps:
             yield Link(steps[call], entry.id, "asked", "inferred" if guessed else "observed")
 

@@ -21,6 +21,7 @@ from thoughtgraph.explain.timeline import WROTE_A_FILE, touches_by
 from thoughtgraph.explain.wording import describe, review_notes, session_use_fact
 from thoughtgraph.text.plural import pluralize
 from thoughtgraph.text.redact import storable
+from thoughtgraph.timeline.facts import TraceFacts
 from thoughtgraph.timeline.rows import Entry
 
 
@@ -143,7 +144,9 @@ def _subject(context: QueryContext, name: str, manifest: str | None, reach: int)
 
 
 def _file_of(unit: str, trace: Entry) -> str | None:
-    files = dict(zip(trace.facts["units"], trace.facts["paths"], strict=True))
+    files = dict(
+        zip(trace.facts_as(TraceFacts).units, trace.facts_as(TraceFacts).paths, strict=True)
+    )
     return files.get(unit)
 
 
@@ -221,7 +224,7 @@ def _add_decisions(
         links = [link for version, link in reliances(made) if version in received]
         links += [each["link"] for each in made.tracked_inputs if each.get("trace") in traces]
         # A session named for a day is only a place for what had none, and joins nothing.
-        if not links and entry.facts.get("joined_by") == "unattributed":
+        if not links and entry.facts.joined_by == "unattributed":
             continue
         notes = review_notes(context, made)
         fact = context.fact(

@@ -21,7 +21,7 @@ _PARTS = {
 _Z_95 = 1.96
 _RECENT_TASKS = 5000
 _MOST_TASKS = 30
-_EMPTY = """'{"selected":0,%'"""
+_EMPTY = """'%"selected":0,"skipped":%'"""
 _ONE_LOAD = 2 * SECOND
 
 

@@ -20,6 +20,7 @@ from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
 from thoughtgraph.ledger.database import Row
 from thoughtgraph.timeline.access_index import VAULT
+from thoughtgraph.timeline.facts import TraceFacts
 
 WINDOWS = (1, 7, 30, 90, 365)
 TURN_BANDS = ("1-5", "6-20", "21-50", "51-100", "100+")
@@ -67,14 +68,7 @@ class Overview:
     guidance: GuidanceEffects | None
 
 
-class _Facts(msgspec.Struct):
-    manifest: str = ""
-    units: list[str] = []
-    stopped: dict[str, int] = {}
-    tokens_withheld: int = 0
-
-
-_decode_facts = msgspec.json.Decoder(_Facts).decode
+_decode_facts = msgspec.json.Decoder(TraceFacts).decode
 
 
 def overview(
@@ -174,9 +168,9 @@ def _gates(db: Database, traces: list[Row], stored: StoredTraces) -> GateFigures
     for entry, at, task, written in traces:
         facts = _decode_facts(written)
         blocking.update(facts.stopped)
-        chosen[facts.manifest].update(facts.units)
-        newest.setdefault(facts.manifest, entry)
-        withheld += facts.tokens_withheld
+        chosen[facts.manifest or ""].update(facts.units)
+        newest.setdefault(facts.manifest or "", entry)
+        withheld += facts.tokens_withheld or 0
         if len(latest) < _LATEST:
             latest.append(Search(format_time(at), task, len(facts.units)))
     # A vault is no catalogue to tidy, and most of its records are never asked for.

@@ -15,6 +15,7 @@ from thoughtgraph.explain.viewer import LOOKUP, Viewer
 from thoughtgraph.ledger import Basis, Database
 from thoughtgraph.text.redact import identifier
 from thoughtgraph.timeline.access_index import Touch, last_name
+from thoughtgraph.timeline.facts import DecisionFacts, TraceFacts
 from thoughtgraph.timeline.rows import ENTRY_COLUMNS, SELECT_SESSIONS, Entry, Session
 
 UNLIMITED = 2**31
@@ -74,7 +75,7 @@ class QueryContext:
         if not self.viewer.is_limited:
             return found
         for entry in found:
-            if entry.facts.get("type") == "lookup":
+            if entry.input_type == "lookup":
                 entry.text = LOOKUP
         return [entry for entry in found if self.session(entry.session)]
 
@@ -98,11 +99,11 @@ class QueryContext:
         seen = set()
         for offset in range(0, _RECENT_TRACES, _BATCH):
             for entry in self.newest_traces(_BATCH, session, offset):
-                facts = entry.facts
+                facts = entry.facts_as(TraceFacts)
                 # A vault only grows, and is costly to rebuild.
-                size = 0 if is_of_a_vault(entry) else facts["selected"] + facts["skipped"]
-                if (facts.get("manifest"), size) not in seen:
-                    seen.add((facts.get("manifest"), size))
+                size = 0 if is_of_a_vault(entry) else facts.selected + facts.skipped
+                if (facts.manifest, size) not in seen:
+                    seen.add((facts.manifest, size))
                     yield entry
 
     def by_ref(self, name: str, kind: str) -> list[Entry]:
@@ -183,7 +184,7 @@ class QueryContext:
         if entry.kind in ("step", "trace"):
             ids[entry.kind] = entry.ref
         elif entry.kind == "decision":
-            ids["decision"] = entry.facts["decision"]
+            ids["decision"] = entry.facts_as(DecisionFacts).decision
         known = {name: value for name, value in (ids | about).items() if value}
         return Fact(text, basis or basis_of(entry), format_time(entry.at), tone, list(notes), known)
 
@@ -191,12 +192,12 @@ class QueryContext:
         """With the nearest names, among `more` and those in the latest entries."""
         names = set(more)
         for entry in self.entries("e.id > (SELECT max(id) FROM entries) - ?", _RECENT_ENTRIES):
-            if files := entry.facts.get("files"):
-                names.update(map(last_name, files["read"] + files["wrote"]))
+            if files := entry.files:
+                names.update(map(last_name, files.read + files.wrote))
             elif entry.kind == "trace":
-                names.update(entry.facts["units"])
+                names.update(entry.facts_as(TraceFacts).units)
             elif entry.kind == "decision":
-                names.add(entry.facts["decision"])
+                names.add(entry.facts_as(DecisionFacts).decision)
         # A name that is known, but as something else, would be no help.
         near = difflib.get_close_matches(last_name(name)[:100], names - {name}, 5, 0.5)
         return NotFoundError(
@@ -207,7 +208,10 @@ class QueryContext:
 
 
 def of_kind(kind: str, session: int | None) -> str:
-    """A condition on `e`, for any kind but steps. It spells out that of the index on kinds."""
+    """A condition on `e`, for any kind but steps.
+
+    Repeats `kind <> 'step'` so that the partial index `entries_by_kind` is used.
+    """
     scope = "e.kind <> 'step'" if session is None else f"e.session = {session:d}"
     return f"e.kind = '{kind}' AND {scope}"
 

@@ -9,12 +9,14 @@ from thoughtgraph.core.times import format_time
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Basis, Database
 from thoughtgraph.timeline.access_index import VAULT, Touch, touches_of
+from thoughtgraph.timeline.facts import StepFacts, TraceFacts
 from thoughtgraph.timeline.rows import SELECT_ENTRIES, Entry
 
 # Conditions on the entry `e`.
 READ_A_FILE = """e.kind = 'step' AND e.facts LIKE '%"read":["%'"""
 WROTE_A_FILE = """e.kind = 'step' AND e.facts LIKE '%"wrote":["%'"""
 
+_UNSHOWN_FACTS = ("stray", "owner", "sent_from", "stopped", "paths", "versions", "inferred_call")
 _IN_ORDER = "ORDER BY rank, id"
 _SEARCHED = ("kind", "tool", "text", "status", "subagent", "ref")
 
@@ -127,8 +129,9 @@ def views_of(db: Database, entries: list[Entry]) -> dict[int, EntryView]:
 
 
 def _step(entry: Entry, origin: str | None) -> EntryView:
+    facts = entry.facts_as(StepFacts)
     return StepView(
-        call_id=entry.facts.get("call_id", entry.ref),
+        call_id=facts.call_id or entry.ref,
         tool=entry.tool or "unknown",
         command=entry.text,
         status=entry.status or "unknown",
@@ -137,8 +140,8 @@ def _step(entry: Entry, origin: str | None) -> EntryView:
         at=format_time(entry.at),
         files=files_of(entry),
         sources=entry.sources.split(","),
-        exit_code=entry.facts.get("exit_code"),
-        duration_ms=entry.facts.get("duration_ms"),
+        exit_code=facts.exit_code,
+        duration_ms=facts.duration_ms,
         spawned=entry.spawned,
         guide=entry.guide,
         inherited_from=origin,
@@ -146,17 +149,16 @@ def _step(entry: Entry, origin: str | None) -> EntryView:
 
 
 def files_of(entry: Entry) -> list[FileView]:
-    files = entry.facts.get("files")
+    files = entry.files
     if not files or not took_effect(entry):
         return []
-    basis: Basis = "inferred" if files["inferred"] else "observed"
-    read = [FileView(path, "read", basis) for path in files["read"]]
-    return read + [FileView(path, "wrote", basis) for path in files["wrote"]]
+    basis: Basis = "inferred" if files.inferred else "observed"
+    read = [FileView(path, "read", basis) for path in files.read]
+    return read + [FileView(path, "wrote", basis) for path in files.wrote]
 
 
 def _activity(entry: Entry, origin: str | None) -> EntryView:
-    for private in ("stray", "owner", "sent_from", "stopped", "paths", "versions"):
-        entry.facts.pop(private, None)
+    facts = msgspec.to_builtins(entry.facts)
     return ActivityView(
         kind=entry.kind,
         at=format_time(entry.at),
@@ -165,18 +167,18 @@ def _activity(entry: Entry, origin: str | None) -> EntryView:
         status=entry.status,
         subagent=entry.subagent,
         basis=basis_of(entry),
-        call_id=entry.facts.pop("inferred_call", entry.asked_by),
+        call_id=entry.facts.inferred_call or entry.asked_by,
         sources=entry.sources.split(","),
-        facts=entry.facts,
+        facts={name: fact for name, fact in facts.items() if name not in _UNSHOWN_FACTS},
         inherited_from=origin,
     )
 
 
 def basis_of(entry: Entry) -> Basis:
     """For a step, that of the files which it is said to have touched."""
-    if entry.kind == "decision" or entry.facts.get("type") == "reasoning":
+    if entry.kind == "decision" or entry.input_type == "reasoning":
         return "reported"
-    guessed = "inferred_call" in entry.facts or entry.facts.get("files", {}).get("inferred")
+    guessed = entry.facts.inferred_call or (entry.files and entry.files.inferred)
     return "inferred" if guessed else "observed"
 
 
@@ -190,4 +192,4 @@ def touches_by(entry: Entry) -> list[Touch]:
 
 
 def is_of_a_vault(trace: Entry) -> bool:
-    return str(trace.facts.get("manifest")).startswith(VAULT)
+    return isinstance(trace.facts, TraceFacts) and str(trace.facts.manifest).startswith(VAULT)

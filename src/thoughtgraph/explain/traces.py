@@ -130,9 +130,9 @@ class StoredTraces:
         view.at = format_time(entry.at)
         view.source = entry.sources
         view.subagent = entry.subagent
-        view.call_id = entry.facts.get("inferred_call", entry.asked_by)
-        view.joined_by = entry.facts.get("joined_by")
-        view.basis = "inferred" if "inferred_call" in entry.facts else "observed"
+        view.call_id = entry.facts.inferred_call or entry.asked_by
+        view.joined_by = entry.facts.joined_by
+        view.basis = "inferred" if entry.facts.inferred_call else "observed"
         return view
 
     def unit_ids(self, db: Database, entry_id: int) -> list[str]:

@@ -216,7 +216,7 @@ def _account_before(context: QueryContext, entry: Entry, reach: int) -> Account:
         if each.kind == "decision":
             own = account_of(context, each)
             return Account(since.checks + own.checks, own.reported + since.reported)
-        if each.facts["type"] == "reasoning":
+        if each.input_type == "reasoning":
             since.reported.append(context.fact(each, f"Thought: {short(each.text, 400)}"))
         else:
             tone = "bad" if each.status == "failed" else None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from thoughtgraph.context.traces import detail
 from thoughtgraph.explain.answers import Section
 from thoughtgraph.explain.query_context import QueryContext
+from thoughtgraph.timeline.facts import TraceFacts
 from thoughtgraph.timeline.rows import Entry
 
 
@@ -23,8 +24,8 @@ def withheld_in(context: QueryContext, traces: list[Entry], most: int | None) ->
     stops = []
     settled: set[tuple[str | None, str]] = set()
     for trace in traces:
-        manifest = trace.facts.get("manifest")
-        settled.update((manifest, unit) for unit in trace.facts["units"])
+        manifest = trace.facts_as(TraceFacts).manifest
+        settled.update((manifest, unit) for unit in trace.facts_as(TraceFacts).units)
         for stop in _stops(context, trace):
             if (manifest, stop.unit) not in settled:
                 settled.add((manifest, stop.unit))

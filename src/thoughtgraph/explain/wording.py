@@ -7,6 +7,7 @@ from thoughtgraph.explain.answers import Fact, short
 from thoughtgraph.explain.query_context import QueryContext, Use
 from thoughtgraph.explain.reliance import fate_of, review_flags, title_of
 from thoughtgraph.explain.timeline import basis_of
+from thoughtgraph.timeline.facts import DecisionFacts
 from thoughtgraph.timeline.rows import Entry
 
 _VERBS = {
@@ -23,7 +24,7 @@ _VERBS = {
 def describe(entry: Entry) -> str:
     text = short(entry.text, 200)
     if entry.kind == "decision":
-        return f"Decision {entry.facts['decision']}: {text}"
+        return f"Decision {entry.facts_as(DecisionFacts).decision}: {text}"
     if entry.kind == "step":
         return f"{entry.tool or 'unknown'} {text} ({entry.status or 'unknown'})"
     return text or entry.kind.capitalize()

@@ -74,8 +74,8 @@ def short(count: float) -> str:
 def _summary(view: Overview, guides: int) -> Iterator[Line]:
     yield plain(
         f"{pluralize(view.sessions, 'session')} in {pluralize(view.projects, 'project')} · "
-        f"{pluralize(view.steps, 'step')}, {view.failed:,} failed · {pluralize(view.traces, 'trace')}"
-        f" · {pluralize(view.decisions, 'decision')}"
+        f"{pluralize(view.steps, 'step')}, {view.failed:,} failed · "
+        f"{pluralize(view.traces, 'trace')} · {pluralize(view.decisions, 'decision')}"
     )
     usage, parts = view.usage, []
     if usage and (usage.guided or usage.filtered):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from thoughtgraph.timeline.facts import ContextFileFacts, TraceFacts, VaultFacts
 from thoughtgraph.timeline.rows import Entry
 
 VAULT = "vault:"
@@ -35,30 +36,22 @@ def touches_of(entry: Entry, number: int) -> Iterator[Touch]:
     """`number` is the entry that it has become part of."""
     facts = entry.facts
 
-    def file(path: str, action: str, version: str | None = None) -> Touch:
+    def file(path: str, action: str, version: object = None) -> Touch:
         return _touch(last_name(path), "file", path, number, action, version)
 
-    if entry.kind == "step":
-        for action in ("read", "wrote") if "files" in facts else ():
-            yield from (file(path, action) for path in facts["files"][action])
-    elif entry.kind == "given":
-        yield file(entry.text, "given", facts.get("sha256"))
-    elif entry.kind == "trace":
-        manifest, action = (
-            facts.get("manifest") or "",
-            "given" if facts.get("loaded") else "planned",
-        )
+    if files := entry.files:
+        yield from (file(path, "read") for path in files.read)
+        yield from (file(path, "wrote") for path in files.wrote)
+    elif isinstance(facts, ContextFileFacts):
+        yield file(entry.text, "given", facts.sha256)
+    elif isinstance(facts, TraceFacts):
+        manifest, action = facts.manifest or "", "given" if facts.loaded else "planned"
         kind = "record" if manifest.startswith(VAULT) else "unit"
-        for name, path, version in zip(
-            facts["units"], facts["paths"], facts["versions"], strict=True
-        ):
+        for name, path, version in zip(facts.units, facts.paths, facts.versions, strict=True):
             yield _touch(name, kind, manifest.removeprefix(VAULT), number, action, version)
             yield from [file(path, action, version)] if path else []
-    elif entry.kind in ("read", "write"):
-        action = (
-            "wrote"
-            if entry.kind == "write"
-            else {"Read": "read", "Listed": "listed"}.get(facts["label"], "found")
-        )
-        for each in facts["records"]:
-            yield _touch(each["id"], "record", facts["vault"], number, action, each["revision"])
+    elif isinstance(facts, VaultFacts):
+        reading = {"Read": "read", "Listed": "listed"}.get(facts.label, "found")
+        action = "wrote" if entry.kind == "write" else reading
+        for each in facts.records:
+            yield _touch(each.id, "record", facts.vault, number, action, each.revision)

@@ -1,10 +1,13 @@
 """The rows of the timeline: sessions, and the entries in them."""
 
-from typing import Any
+from typing import TypeVar
 
 import msgspec
 
 from thoughtgraph.ledger.database import Row
+from thoughtgraph.timeline.facts import FACTS_BY_KIND, Facts, Files, InputFacts, StepFacts
+
+F = TypeVar("F", bound=Facts)
 
 ANYONE = ""
 # The same call may be reported more than once. The later status here stands.
@@ -12,6 +15,8 @@ _STATUSES = (None, "unknown", "ok", "failed")
 
 
 class Session(msgspec.Struct, gc=False):
+    """One agent on one job: a row of `sessions`."""
+
     id: int
     name: str
     agent: str | None = None
@@ -68,6 +73,8 @@ class Session(msgspec.Struct, gc=False):
 
 
 class Entry(msgspec.Struct, gc=False):
+    """One thing that happened in a session, such as a step or a prompt: a row of `entries`."""
+
     id: int
     session: int
     kind: str
@@ -86,22 +93,38 @@ class Entry(msgspec.Struct, gc=False):
     spawned: str | None = None
     # The id of the tool call that this came of.
     asked_by: str | None = None
-    # Until a decision takes it as an input: the agent whose it is, or ANYONE.
+    # The agent whose next decision may use this entry, or ANYONE. None once a decision has used it.
     pending: str | None = None
-    facts: dict[str, Any] = {}
+    facts: Facts = msgspec.field(default_factory=Facts)
     shared: int = 0
     # The session that it was inherited from.
     origin: int | None = None
+
+    def facts_as(self, kind: type[F]) -> F:
+        """The facts of an entry whose kind the caller knows."""
+        assert isinstance(self.facts, kind), f"a {self.kind} has no {kind.__name__}"
+        return self.facts
+
+    @property
+    def files(self) -> Files | None:
+        """What a step read and wrote. None for any other entry."""
+        return self.facts.files if isinstance(self.facts, StepFacts) else None
+
+    @property
+    def input_type(self) -> str | None:
+        """Which kind of input to a decision this is. None for any other entry."""
+        return self.facts.type if isinstance(self.facts, InputFacts) else None
 
     def merge(self, other: "Entry") -> None:
         """Take in another report of the same thing. The host's transcript has the last word."""
         first, second = (other, self) if other.sources == "transcript" else (self, other)
         self.text = first.text or second.text
         self.tool = first.tool or second.tool
-        one_sender = self.facts.get("owner") == other.facts.get("owner")
-        self.facts = second.facts | first.facts
+        one_sender = self.facts.owner == other.facts.owner
+        if other.kind == self.kind:
+            self.facts = first.facts.filled_from(second.facts)
         if not one_sender:
-            self.facts.pop("owner", None)
+            self.facts.owner = None
         self.ref = self.ref or other.ref
         self.subagent = self.subagent or other.subagent
         self.guide = self.guide or other.guide
@@ -113,16 +136,17 @@ class Entry(msgspec.Struct, gc=False):
     def follow(self, step: "Entry", method: str) -> None:
         """Take the place right after the step that asked for it."""
         self.rank, self.subagent, self.asked_by = step.rank + 1, step.subagent, step.ref
-        self.facts["joined_by"] = method
+        self.facts.joined_by = method
 
     def row(self) -> Row:
-        facts = msgspec.json.encode(self.facts).decode() if self.facts else None
+        encoded = msgspec.json.encode(self.facts)
+        facts = None if encoded == b"{}" else encoded.decode()
         return msgspec.structs.astuple(msgspec.structs.replace(self, facts=facts))
 
     @classmethod
     def from_row(cls, row: Row) -> "Entry":
         fields = list(row)
-        fields[-3] = msgspec.json.decode(row[-3]) if row[-3] else {}
+        fields[-3] = msgspec.json.decode(row[-3] or "{}", type=FACTS_BY_KIND.get(row[2], Facts))
         return cls(*fields)
 
 

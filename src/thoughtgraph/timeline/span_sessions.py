@@ -26,7 +26,7 @@ def _start_of(sender: str | None, trace: str) -> bytes:
     return sha256(f"{trace}{sender or ''}".encode()).digest()[:_TRACE_BYTES]
 
 
-class Ancestry:
+class SpanSessions:
     """For one batch of events."""
 
     def __init__(self, db: Database) -> None:

@@ -16,10 +16,11 @@ from thoughtgraph.access.tokens import check_agent_name
 from thoughtgraph.core.settings import Config
 from thoughtgraph.errors import ForbiddenError, InputError, StorageError
 from thoughtgraph.ledger import Event, Ledger, Transaction
+from thoughtgraph.timeline.facts import SeenRecord
 from thoughtgraph.vault.format.frontmatter import Json
 from thoughtgraph.vault.format.records import Record
 from thoughtgraph.vault.storage.catalog import Catalog
-from thoughtgraph.vault.storage.history import Activity, Seen
+from thoughtgraph.vault.storage.history import Activity
 from thoughtgraph.vault.storage.partition import Partition
 from thoughtgraph.vault.storage.registry import Registry, RegistryChanged, StoreEntry, read_registry
 from thoughtgraph.vault.storage.store import PRIVATE, STORES, Store, create_store
@@ -89,7 +90,7 @@ class VaultContext:
 
     def note(self, operation: str, records: Iterable[Record], query: str | None = None) -> None:
         """Records what an agent was returned. A failure to do so fails no read."""
-        seen = [Seen(r.id, r.revision, r.hash, r.front.title) for r in dict.fromkeys(records)]
+        seen = [SeenRecord(r.id, r.revision, r.hash, r.front.title) for r in dict.fromkeys(records)]
         if self.provenance != "agent" or not self.is_private or not (seen or query):
             return
         caller = self.caller

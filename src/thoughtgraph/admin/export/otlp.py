@@ -19,6 +19,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Span
 from thoughtgraph.errors import InputError, StorageError
 from thoughtgraph.ledger import Database
 from thoughtgraph.recorder.outbox import Remote
+from thoughtgraph.timeline.facts import SpanFacts
 from thoughtgraph.timeline.rows import SELECT_ENTRIES, SELECT_SESSIONS, Entry, Session
 
 _BATCH = 500
@@ -101,7 +102,8 @@ def _span(entry: Entry, session: str, root: Span) -> Span:
     span = Span(trace_id=root.trace_id, parent_span_id=root.span_id, name=entry.kind)
     span.span_id = sha256(f"{entry.kind} {entry.ref or entry.id}".encode()).digest()[:8]
     span.start_time_unix_nano = 1000 * entry.at
-    took = min(max(entry.facts.get("duration_ms", 0), 0), 1e11)
+    stated = entry.facts.duration_ms if isinstance(entry.facts, SpanFacts) else None
+    took = min(max(stated or 0, 0), 1e11)
     span.end_time_unix_nano = span.start_time_unix_nano + int(took * 1e6)
     if entry.status == "failed":
         span.status.code = span.status.STATUS_CODE_ERROR

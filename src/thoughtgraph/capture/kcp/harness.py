@@ -13,8 +13,10 @@ from thoughtgraph.errors import InputError
 from thoughtgraph.ledger import Event
 from thoughtgraph.recorder.tool_calls import resolve_document_path
 from thoughtgraph.text import json_input
-from thoughtgraph.timeline.projection import Timeline, TimelineEvent
+from thoughtgraph.timeline.facts import ProhibitedFacts, TraceFacts
+from thoughtgraph.timeline.projection import TimelineEvent
 from thoughtgraph.timeline.rows import ANYONE, Entry
+from thoughtgraph.timeline.timeline import Timeline
 
 AGENT = "kcp-harness"
 
@@ -73,7 +75,7 @@ class ReceivedTrace(TimelineEvent, kw_only=True):
     def record(self, event: Event, timeline: Timeline) -> None:
         session, entry = self.session_in(timeline, event), self.entry(event)
         if self.cwd:
-            entry.facts["sent_from"] = [self.cwd, session.name]
+            entry.facts_as(TraceFacts).sent_from = self.cwd, session.name
         timeline.put(session, entry)
         if self.cwd:
             link_traces.link(timeline, event.seq)
@@ -81,10 +83,7 @@ class ReceivedTrace(TimelineEvent, kw_only=True):
     def entry(self, event: Event) -> Entry:
         gates = [held.gate if (held := self.held_by(unit)) else unit.gate for unit in self.units]
         chosen = [unit for unit, gate in zip(self.units, gates, strict=True) if gate is None]
-        entry = self.entry_for(
-            event,
-            "trace",
-            self.task,
+        facts = TraceFacts(
             selected=len(chosen),
             skipped=len(gates) - len(chosen),
             manifest=self.manifest,
@@ -93,6 +92,7 @@ class ReceivedTrace(TimelineEvent, kw_only=True):
             versions=[None] * len(chosen),
             stopped=Counter(filter(None, gates)),
         )
+        entry = self.entry_for(event, "trace", self.task, facts)
         entry.pending = ANYONE
         return entry
 
@@ -122,7 +122,7 @@ class ProhibitedAttempt(TimelineEvent, kw_only=True):
     def entry(self, event: Event) -> Entry:
         names = ("dimension", "pattern", "playbook", "step", "unit", "binding_source")
         facts = {name: getattr(self, name) for name in (*names, "acknowledged_by")}
-        return self.entry_for(event, "prohibited", self.attempted, **facts)
+        return self.entry_for(event, "prohibited", self.attempted, ProhibitedFacts(**facts))
 
 
 class _Kind(msgspec.Struct):

@@ -6,8 +6,10 @@ again whenever such a step arrives, so the order of arrival does not matter.
 
 from thoughtgraph.core.times import SECOND
 from thoughtgraph.ledger import Event
-from thoughtgraph.timeline.projection import Timeline, TimelineEvent
+from thoughtgraph.timeline.facts import TraceFacts
+from thoughtgraph.timeline.projection import TimelineEvent
 from thoughtgraph.timeline.rows import Entry, from_host
+from thoughtgraph.timeline.timeline import Timeline
 
 TOOL = "kcp_trace"
 METHOD = "project_and_time"
@@ -19,14 +21,14 @@ def link_near(timeline: Timeline, at: int, sender: str | None) -> None:
     """`sender` is the agent whose token brought the step."""
     near = "WHERE kind = 'trace' AND kind <> 'step' AND at BETWEEN ? AND ? AND sources = 'harness'"
     for trace in timeline.load(near, at - _SLACK, at + _BEFORE):
-        if sender is None or trace.facts.get("owner", sender) == sender:
+        if sender is None or trace.facts.owner in (None, sender):
             link(timeline, trace.id)
 
 
 def link(timeline: Timeline, entry_id: int) -> None:
     for trace in timeline.load("WHERE id = ?", entry_id):
-        if "sent_from" in trace.facts:
-            _link(timeline, trace, *trace.facts["sent_from"])
+        if isinstance(trace.facts, TraceFacts) and trace.facts.sent_from:
+            _link(timeline, trace, *trace.facts.sent_from)
 
 
 def _link(timeline: Timeline, trace: Entry, project: str, own_session: str) -> None:
@@ -42,15 +44,15 @@ def _link(timeline: Timeline, trace: Entry, project: str, own_session: str) -> N
         step = min(steps, key=lambda step: (trace.text not in step.text, abs(trace.at - step.at)))
         trace.follow(step, METHOD)
         # Kept apart from a join by call id, which the step would otherwise claim.
-        trace.asked_by, trace.facts["inferred_call"] = None, step.ref
+        trace.asked_by, trace.facts.inferred_call = None, step.ref
         timeline.relocate(trace, timeline.session_by_id(step.session))
-    elif trace.facts.pop("joined_by", None):
-        del trace.facts["inferred_call"]
+    elif trace.facts.joined_by:
+        trace.facts.joined_by = trace.facts.inferred_call = None
         trace.rank, trace.subagent = trace.at * 1000, None
-        owner = trace.facts.get("owner")
+        owner = trace.facts.owner
         agent = owner or "kcp-harness"
         origin = Event(TimelineEvent(owner=owner), trace.at, "harness", "", agent, seq=trace.id)
-        session = timeline.session(own_session, origin)
+        session = timeline.session(own_session, origin, owner)
         session.project = session.project or project
         timeline.relocate(trace, session)
 

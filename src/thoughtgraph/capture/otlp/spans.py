@@ -10,9 +10,11 @@ import msgspec
 
 from thoughtgraph.capture.events import Step
 from thoughtgraph.ledger import Event
-from thoughtgraph.timeline.projection import Timeline, TimelineEvent
+from thoughtgraph.timeline.facts import RetrievalFacts, SpanFacts
+from thoughtgraph.timeline.projection import TimelineEvent
 from thoughtgraph.timeline.rows import Entry, Session
 from thoughtgraph.timeline.span_sessions import span_key
+from thoughtgraph.timeline.timeline import Timeline
 
 
 class Document(msgspec.Struct, omit_defaults=True):
@@ -63,9 +65,9 @@ class Span(TimelineEvent, kw_only=True):
         name = event.session or self._inherited(event, timeline, shown)
         session = None
         if name:
-            session = timeline.session(name, event)
+            session = timeline.session(name, event, self.owner)
             session.note_start(event.at)
-            if timeline.ancestry.is_awaited(self.owner, self.id[:32]):
+            if timeline.span_sessions.is_awaited(self.owner, self.id[:32]):
                 self._adopt_descendants(timeline, name, session)
         if shown:
             session = self._put(event, timeline, session)
@@ -79,27 +81,26 @@ class Span(TimelineEvent, kw_only=True):
         if self.step is not None:
             entry = self.step.entry(event)
             if self.owner:
-                entry.facts["owner"] = self.owner
+                entry.facts.owner = self.owner
         else:
             found = self.retrieval or Retrieval()
             documents = msgspec.to_builtins(found.documents)
-            entry = self.entry_for(
-                event, "retrieval", found.query, source=found.source, documents=documents
-            )
+            retrieved = RetrievalFacts(source=found.source, documents=documents)
+            entry = self.entry_for(event, "retrieval", found.query, retrieved)
         entry.status = self.status
-        entry.facts["duration_ms"] = self.duration_ms
-        if self.dropped_attributes:
-            entry.facts["dropped_attributes"] = self.dropped_attributes
+        facts = entry.facts_as(SpanFacts)
+        facts.duration_ms = self.duration_ms
+        facts.dropped_attributes = self.dropped_attributes or None
         return entry
 
     def _inherited(self, event: Event, timeline: Timeline, shown: bool) -> str | None:
         parent = span_key(self.owner, self.id[:32], self.parent) if self.parent else None
-        name = timeline.ancestry.session_of(parent, event.seq) if parent else None
-        timeline.ancestry.note(self.key, parent, name, event.seq if shown else None)
+        name = timeline.span_sessions.session_of(parent, event.seq) if parent else None
+        timeline.span_sessions.note(self.key, parent, name, event.seq if shown else None)
         return name
 
     def _adopt_descendants(self, timeline: Timeline, name: str, session: Session) -> None:
-        for number in timeline.ancestry.adopt(self.key, name):
+        for number in timeline.span_sessions.adopt(self.key, name):
             for entry in timeline.load("WHERE id = ?", number):
                 timeline.move(entry, session)
 
@@ -108,7 +109,7 @@ class Span(TimelineEvent, kw_only=True):
         if session is None:
             host = timeline.host_of(entry)
             if host is None:
-                entry.facts["stray"] = True
-            session = timeline.session(host.name if host else self.last_resort, event)
+                entry.facts.stray = True
+            session = timeline.session(host.name if host else self.last_resort, event, self.owner)
         timeline.put(session, entry)
         return session

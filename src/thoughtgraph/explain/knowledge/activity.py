@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from thoughtgraph.core.times import format_time
+from thoughtgraph.timeline.facts import VaultFacts
 from thoughtgraph.timeline.rows import SELECT_ENTRIES, Entry
 from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.frontmatter import Json
@@ -42,20 +43,20 @@ def activity(
 
 def _cards(visit: VaultContext, entries: Iterable[Entry]) -> Iterator[Json]:
     for entry in entries:
-        facts = entry.facts
-        if facts["agent"] != visit.caller.agent or facts["vault"] != visit.store.id:
+        facts = entry.facts_as(VaultFacts)
+        if facts.agent != visit.caller.agent or facts.vault != visit.store.id:
             continue
-        for place, seen in enumerate(facts["records"], start=1):
-            if record := visit.catalog.current(seen["id"]):
+        for place, seen in enumerate(facts.records, start=1):
+            if record := visit.catalog.current(seen.id):
                 yield {
                     "sequence": (entry.id + 1) * _PER_EVENT - place,
                     "toolCallId": entry.asked_by,
-                    "operation": facts["operation"],
+                    "operation": facts.operation,
                     "action": entry.kind,
-                    "label": facts["label"],
+                    "label": facts.label,
                     "at": format_time(entry.at),
                     "recordId": record.id,
-                    "revision": seen["revision"],
+                    "revision": seen.revision,
                     "title": record.front.title,
                     "kind": record.front.kind,
                     "type": record.type,

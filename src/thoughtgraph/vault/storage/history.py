@@ -10,6 +10,7 @@ import msgspec
 from thoughtgraph.core.times import format_time
 from thoughtgraph.ledger import Body, Database, Event, Projection, read_blob
 from thoughtgraph.text.words import index_words
+from thoughtgraph.timeline.facts import SeenRecord, VaultFacts
 from thoughtgraph.timeline.projection import AgentRequest
 from thoughtgraph.timeline.rows import Entry
 from thoughtgraph.vault.format.evidence import files_of
@@ -127,15 +128,6 @@ class Published(Body, kw_only=True):
     source: str | None = None
 
 
-class Seen(msgspec.Struct):
-    IDS = ("id", "hash")
-
-    id: str
-    revision: int
-    hash: str
-    title: str
-
-
 class Activity(AgentRequest, kw_only=True):
     """Records that an agent was returned, or one that it wrote."""
 
@@ -145,23 +137,22 @@ class Activity(AgentRequest, kw_only=True):
     action: Literal["read", "write"]
     operation: str
     vault: str
-    records: list[Seen]
+    records: list[SeenRecord]
     query: str | None = None
 
     def entry(self, event: Event) -> Entry:
         label = LABELS.get(self.operation, "Changed")
         what = self.records[0].id if len(self.records) == 1 else f"{len(self.records)} records"
-        entry = self.entry_for(
-            event,
-            self.action,
-            f"{label} {what}" + (f" for '{self.query[:50]}'" if self.query else ""),
+        facts = VaultFacts(
             label=label,
             operation=self.operation,
             vault=self.vault,
             agent=event.agent,
             query=self.query,
-            records=msgspec.to_builtins(self.records),
+            records=self.records,
         )
+        text = f"{label} {what}" + (f" for '{self.query[:50]}'" if self.query else "")
+        entry = self.entry_for(event, self.action, text, facts)
         entry.pending = event.agent if self.action == "read" else None
         return entry
 

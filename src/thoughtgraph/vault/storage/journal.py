@@ -16,9 +16,10 @@ import msgspec
 from thoughtgraph.access import Caller
 from thoughtgraph.core.atomic_write import sync_folder, write_whole
 from thoughtgraph.ledger import Event
+from thoughtgraph.timeline.facts import SeenRecord
 from thoughtgraph.vault.format.frontmatter import Json
 from thoughtgraph.vault.storage import paths
-from thoughtgraph.vault.storage.history import Activity, Published, Revised, Seen
+from thoughtgraph.vault.storage.history import Activity, Published, Revised
 from thoughtgraph.vault.storage.partition import Partition
 
 
@@ -227,7 +228,7 @@ def _events(plan: Plan, partition: Partition) -> list[Event]:
                 action="write",
                 operation=plan.operation,
                 vault=partition.vault,
-                records=[Seen(revised.record, revised.revision, revised.hash, revised.title)],
+                records=[SeenRecord(revised.record, revised.revision, revised.hash, revised.title)],
                 **caller.event_fields(),
             )
             events.append(caller.event(activity, plan.at, key))
