@@ -1,6 +1,6 @@
 """What the timeline knows about each kind of entry, beyond the columns that all entries have."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import msgspec
 
@@ -43,6 +43,15 @@ class Files(msgspec.Struct, gc=False):
     read: list[str]
     wrote: list[str]
     inferred: bool
+
+
+class Check(msgspec.Struct, omit_defaults=True, gc=False):
+    """A run of tests, a linter or a build. `passed` is None where the result is not known."""
+
+    kind: Literal["test", "lint", "build"]
+    passed: bool | None
+    # The files, folders or packages that the command names. Empty for the whole project.
+    scope: list[str] = []
 
 
 class StepFacts(SpanFacts, kw_only=True):
