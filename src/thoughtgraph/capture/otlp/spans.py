@@ -89,7 +89,7 @@ class Span(TimelineEvent, kw_only=True):
             entry = self.entry_for(event, "retrieval", found.query, retrieved)
         entry.status = self.status
         facts = entry.facts_as(SpanFacts)
-        facts.duration_ms = self.duration_ms
+        facts.duration_ms = float(self.duration_ms)
         facts.dropped_attributes = self.dropped_attributes or None
         return entry
 
