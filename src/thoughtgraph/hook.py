@@ -91,12 +91,15 @@ def redaction_patterns(home: str) -> tuple[str, ...]:
     try:
         with open(os.path.join(home, "config.toml"), "rb") as file:
             raw = file.read()
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        if "patterns" not in text:
+        encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        text = raw.decode(encoding, "replace")
+        if not any("patterns" in line.partition("#")[0] for line in text.splitlines()):
             return ()
         import tomllib
 
         patterns = tomllib.loads(text).get("redact", {}).get("patterns", [])
+        if "\ufffd" in str(patterns):
+            raise ValueError("a pattern has a letter in an unknown encoding")
         return tuple(re.compile(pattern).pattern for pattern in patterns + [])  # noqa: RUF005
     except (FileNotFoundError, NotADirectoryError):
         return ()

@@ -74,3 +74,23 @@ def test_the_users_own_patterns_apply_in_the_hook_and_in_import(home):
     ask("import", t.transcript("t.jsonl", t.prompt("t", "see ACME-4711")))
     assert steps("s", "command") == ["open [redacted]"]
     assert files_holding(home, "ACME-4711") == []
+
+
+@pytest.mark.parametrize(
+    ("config", "recorded"),
+    [
+        (b"# caf\xe9\n[capture]\nfollow = false", "open ACME-1"),
+        (b"[capture\n# patterns = ['x']", "open ACME-1"),
+        (b"# caf\xe9\n[redact]\npatterns = ['ACME-1']", "open [redacted]"),
+        (b"[redact]\npatterns = ['caf\xe9']", "[redacted]"),
+        (b"[redact]\npatterns = ['ACME", "[redacted]"),
+    ],
+)
+def test_a_damaged_config_hides_all_only_if_it_has_patterns_that_cannot_be_read(
+    home, config, recorded
+):
+    home.mkdir(parents=True, exist_ok=True)
+    (home / "config.toml").write_bytes(config)
+    hook(tool_event("s", "c1", given={"command": "open ACME-1"}))
+    (home / "config.toml").unlink()
+    assert steps("s", "command") == [recorded]
