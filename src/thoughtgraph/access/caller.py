@@ -27,7 +27,12 @@ class Caller:
     def event_fields(self) -> dict[str, Any]:
         """The fields that a request's body takes from its caller."""
         owner = self.agent if self.has_token else None
-        return {"cwd": self.cwd, "joined_by": self.joined_by, "owner": owner}
+        return {
+            "cwd": self.cwd,
+            "joined_by": self.joined_by,
+            "owner": owner,
+            "conversation": self.conversation,
+        }
 
     def session_at(self, at: int) -> str:
         """A caller that names no session gets one for the day."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Literal
 
@@ -18,8 +18,11 @@ from thoughtgraph.decisions.records import Amended, Decided, Decision, Input, Js
 from thoughtgraph.decisions.search import Hit, search
 from thoughtgraph.decisions.semantic import Embeddings
 from thoughtgraph.decisions.tracker import Labels
+from thoughtgraph.decisions.visibility import hide_private_inputs
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.ledger import Basis, Body, Database, Event, Ledger, Transaction
+from thoughtgraph.text.redact import identifier
+from thoughtgraph.timeline.projection import input_holder
 
 # A waiting agent is told that the ledger is busy after this many seconds.
 _PATIENCE = 20.0
@@ -45,11 +48,20 @@ class DecisionLog:
     def now(self) -> int:
         return self.ledger.config.clock()
 
+    def visible(self, db: Database, made: Decision) -> Decision:
+        """The decision without the private inputs of other callers."""
+        agent, conversation = identifier(self.caller.agent), self.caller.conversation
+        hide_private_inputs(
+            db, made, lambda other: other == agent, conversation and identifier(conversation)
+        )
+        return made
+
     def search(self, query: params.Query) -> tuple[str, list[Hit]]:
         wanted = query.query.strip() and query.retrieval_mode != "keyword"
         embeddings = self.embeddings if wanted and self.embeddings.ready() else None
         with self.ledger.read() as db:
-            return search(db, query, embeddings, self.now())
+            mode, hits = search(db, query, embeddings, self.now())
+            return mode, [replace(hit, decision=self.visible(db, hit.decision)) for hit in hits]
 
     def query_input(self, query: params.Query, mode: str, hits: list[Hit]) -> Event:
         asked = self._cut(query.query, 2000)
@@ -117,6 +129,7 @@ class DecisionLog:
     def record(self, draft: params.FullDraft, before: tuple[Event, ...] = ()) -> Recorded:
         """`before` are inputs to store with it. A draft that is refused takes no input."""
         made = drafts.decision_of(draft, self.caller.agent, self.now())
+        made.conversation = self.caller.conversation
         derived, book = made.bridge is None, self.rules.current()
         made.bridge = made.bridge or drafts.derived_bridge(made)
         request = self._key("decision", made.decision, draft.request_id)
@@ -154,11 +167,11 @@ class DecisionLog:
     def find(self, name: str, *, exact: bool = False) -> Decision | None:
         with self.ledger.read() as db:
             seq = tables.seq_of(db, name, exact=exact)
-            return None if seq is None else tables.by_seq(db, [seq])[seq]
+            return None if seq is None else self.visible(db, tables.by_seq(db, [seq])[seq])
 
     def get(self, name: str) -> Decision:
         with self.ledger.read() as db:
-            return tables.find(db, name)
+            return self.visible(db, tables.find(db, name))
 
     def amend(
         self, name: str, change: Literal["thought", "update", "review"], fields: Json
@@ -168,7 +181,7 @@ class DecisionLog:
         def store(tx: Transaction) -> Decision:
             body = Amended(decision=tables.find(tx.db, name).id, change=change, fields=fields)
             tx.append([self._event(body, self._key(change, repr((body.decision, fields))))])
-            return tables.find(tx.db, body.decision)
+            return self.visible(tx.db, tables.find(tx.db, body.decision))
 
         return self.ledger.write(store, _PATIENCE)
 
@@ -213,7 +226,8 @@ class DecisionLog:
         if not (request_id or caller.call_id):
             return None
         parts = (request_id,) if request_id else (caller.session, caller.call_id, text)
-        return sha256(repr((caller.agent, kind, *parts)).encode()).hexdigest()[:32]
+        holder = input_holder(caller.agent, caller.conversation)
+        return sha256(repr((holder, kind, *parts)).encode()).hexdigest()[:32]
 
     def _kept(self, facts: Json) -> Json:
         kept = {}

@@ -68,11 +68,13 @@ class Deliberation(msgspec.Struct):
 
 
 class Decision(msgspec.Struct, omit_defaults=True, kw_only=True):
-    IDS = ("id", "recorded_by", "category", "stakes", "outcome")
+    IDS = ("id", "recorded_by", "conversation", "category", "stakes", "outcome")
 
     id: str
     decision: str
     recorded_by: str
+    # The group conversation that the agent was kept to. It is never shown.
+    conversation: str | None = None
     created: int
     confidence: float = 0.5
     category: str = "process"

@@ -16,6 +16,7 @@ from thoughtgraph.decisions.records import Deliberation, Input, Json, stamp
 from thoughtgraph.ledger import Database
 from thoughtgraph.text.redact import identifier
 from thoughtgraph.timeline.facts import InputFacts, TraceFacts, VaultFacts
+from thoughtgraph.timeline.projection import input_holder
 from thoughtgraph.timeline.rows import ANYONE, SELECT_ENTRIES, Entry, from_host
 
 # For each type of input: the letter of its id, the type of its step, and the step's action.
@@ -55,17 +56,19 @@ class Gathered:
     refs: list[str]
 
 
-def pending_of(db: Database, agent: str) -> list[Entry]:
+def pending_of(db: Database, caller: Caller) -> list[Entry]:
     sql = f"{SELECT_ENTRIES} WHERE pending = ? ORDER BY at DESC, id DESC LIMIT 5000"
-    return [Entry.from_row(row) for row in reversed(db.rows(sql, agent))]
+    return [Entry.from_row(row) for row in reversed(db.rows(sql, _holder(caller)))]
 
 
 def gather(db: Database, caller: Caller, labels: Labels, now: int, oldest: int) -> Gathered:
     """Call it in the transaction that stores the decision, so that no two share an input."""
     sessions, subagent = _whereabouts(db, caller, now)
+    # What a hook loaded for the session may come from the private vault.
+    shared = ANYONE if caller.conversation is None else None
     rows = db.rows_in(
         f"{SELECT_ENTRIES} WHERE pending IN (?, ?) AND session IN (...)",
-        *(identifier(caller.agent), ANYONE),
+        *(_holder(caller), shared),
         among=sessions,
     )
     found = Gathered([], 0, [])
@@ -86,7 +89,7 @@ def gather(db: Database, caller: Caller, labels: Labels, now: int, oldest: int) 
 
 def describe(db: Database, entry: Entry, guessed: bool = False) -> Json:
     """The input as a deliberation holds it. `link` is how surely it belongs to that decision."""
-    kind, body = db.rows("SELECT kind, body FROM events WHERE seq = ?", entry.id)[0]
+    kind, body, agent = db.rows("SELECT kind, body, agent FROM events WHERE seq = ?", entry.id)[0]
     if kind == Input.KIND:
         given = msgspec.json.decode(body, type=Input)
         source = f"cstp:{given.method}"
@@ -94,6 +97,8 @@ def describe(db: Database, entry: Entry, guessed: bool = False) -> Json:
     elif entry.kind == "trace":
         ours = msgspec.json.decode(body, type=PlannedTrace) if kind == PlannedTrace.KIND else None
         shown = _trace_input(entry, ours)
+        if ours and ours.position is not None:
+            shown["agent"] = agent
     else:
         shown = _read_input(entry)
     link = "inferred" if guessed else "observed"
@@ -144,6 +149,11 @@ def related(inputs: list[Json]) -> list[Json]:
         {"id": hit["id"], "summary": hit["title"], "distance": hit["distance"]}
         for hit in sorted(nearest.values(), key=lambda hit: hit["distance"])
     ]
+
+
+def _holder(caller: Caller) -> str:
+    conversation = caller.conversation
+    return input_holder(identifier(caller.agent), conversation and identifier(conversation))
 
 
 def _trace_input(entry: Entry, ours: PlannedTrace | None) -> Json:

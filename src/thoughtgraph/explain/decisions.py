@@ -8,19 +8,21 @@ from thoughtgraph.decisions.calibration import Sample, overall
 from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.records import WORTH, Decision, Json
 from thoughtgraph.decisions.search import EVERY, Where, where_of
+from thoughtgraph.decisions.visibility import hide_other_decisions, hide_private_inputs
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.reliance import records_relied_on, review_flags, title_of
-from thoughtgraph.explain.viewer import EVERYONE, LOOKUP, Viewer
+from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
 
 _MOST_TITLES = 40
 
 
 def decision_at(db: Database, seq: int, viewer: Viewer) -> Decision:
-    """Without what it quotes of decisions that the viewer may not see."""
+    """The decision, without what it quotes of work that the viewer may not see."""
     made = tables.by_seq(db, [seq])[seq]
     if viewer.is_limited:
-        _hide_others(db, made, viewer)
+        hide_private_inputs(db, made, viewer.sees)
+        hide_other_decisions(db, made, viewer.sees)
     return made
 
 
@@ -59,7 +61,8 @@ def list_decisions(db: Database, given: params.Listing, outcome: str, viewer: Vi
     found = summaries.listing(db, given, where)
     listed = {each["id"]: each for each in found["decisions"]}
     rows = db.rows_in("SELECT seq FROM decisions WHERE id IN (...)", among=listed)
-    for made in tables.by_seq(db, [seq for (seq,) in rows]).values():
+    for (seq,) in rows:
+        made = decision_at(db, seq, viewer)
         listed[made.id]["needs_review"] = review_flags(db, made)
     return found
 
@@ -98,28 +101,3 @@ def decision_figures(db: Database, viewer: Viewer) -> Json:
 def _within(viewer: Viewer, where: Where) -> Where:
     seen, agents = viewer.condition("agent")
     return where.also(seen, *agents)
-
-
-def _hide_others(db: Database, made: Decision, viewer: Viewer) -> None:
-    """A query finds every agent's decisions, and a role must not read them through it."""
-
-    def is_seen(hit: Json) -> bool:
-        return viewer.sees(db.value("SELECT agent FROM decisions WHERE id = ?", hit["id"]))
-
-    made.related_to = list(filter(is_seen, made.related_to))
-    if made.deliberation is None:
-        return
-    hidden = set()
-    for each in made.tracked_inputs:
-        if each["type"] not in ("query", "lookup"):
-            continue
-        hits = each.get("found", [])
-        hidden |= {hit["id"] for hit in hits if not is_seen(hit)}
-        each["found"] = [hit for hit in hits if hit["id"] not in hidden]
-        if each["type"] == "lookup" and not each["found"]:
-            each["text"] = LOOKUP
-            for step in made.deliberation.steps:
-                if step.get("inputs_used") == [each["id"]]:
-                    step["thought"] = LOOKUP
-    convergence = made.deliberation.convergence
-    convergence["on"] = [each for each in convergence["on"] if each["id"] not in hidden]

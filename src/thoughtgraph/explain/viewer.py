@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
+from thoughtgraph.decisions import visibility
 from thoughtgraph.errors import ForbiddenError
 from thoughtgraph.ledger import Database
 from thoughtgraph.timeline.access_index import VAULT
 from thoughtgraph.timeline.rows import Session, from_host
 
 # A lookup's own text quotes the decision that it found, which may be another agent's.
-LOOKUP = "Retrieved a decision"
+LOOKUP = visibility.LOOKUP
 # These entries are one agent's own, also in a session that it shares with others.
 _PERSONAL = (
     "e.kind IN ('input', 'read', 'write', 'decision') OR e.sources = 'client'"

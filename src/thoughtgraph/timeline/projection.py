@@ -52,18 +52,29 @@ class TimelineEvent(Body, kw_only=True):
 class AgentRequest(TimelineEvent, kw_only=True):
     """Something that an agent asked of us. It belongs under the step that asked, once known."""
 
+    IDS: ClassVar[tuple[str, ...]] = (*TimelineEvent.IDS, "conversation")
+
     # How the event's session is known, failing that step.
     joined_by: str | None = None
+    # The group conversation that the agent was kept to.
+    conversation: str | None = None
 
     def record(self, event: Event, timeline: Timeline) -> None:
         entry, name = self.entry(event), event.session or UNATTRIBUTED
         entry.asked_by = event.call_id
         entry.facts.joined_by = self.joined_by
+        if entry.pending is not None and self.conversation is not None:
+            entry.pending = input_holder(event.agent or "", self.conversation)
         if step := timeline.asking_step(entry, name):
             entry.follow(step, "call_id")
             timeline.put(timeline.session_by_id(step.session), entry)
         else:
             timeline.put(self.session_in(timeline, event), entry)
+
+
+def input_holder(agent: str, conversation: str | None) -> str:
+    """Whose next decision takes a request. Each group conversation is apart from its agent."""
+    return agent if conversation is None else f"{agent} in {conversation}"
 
 
 def projection(*bodies: type[TimelineEvent]) -> Projection:

@@ -17,7 +17,7 @@ def debug_tracker(log: DecisionLog, given: params.Peek) -> Json:
     waiting = defaultdict(list)
     with log.ledger.read() as db:
         session = db.value("SELECT id FROM sessions WHERE name = ?", log.caller.session)
-        for entry in tracker.pending_of(db, agent):
+        for entry in tracker.pending_of(db, log.caller):
             key = tracker.labels_of(entry).key(agent)
             in_session = log.caller.session is None or entry.session == session
             if given.key in (None, key) and in_session:
@@ -26,7 +26,7 @@ def debug_tracker(log: DecisionLog, given: params.Peek) -> Json:
                 waiting[key].append(
                     {name: shown[name] for name in ("id", "type", "text", "source")} | age
                 )
-        consumed = {"consumed": _consumed(db, agent, now)} if given.include_consumed else {}
+        consumed = {"consumed": _consumed(db, log)} if given.include_consumed else {}
     detail = {
         key: {"key": key, "inputCount": len(inputs), "inputs": inputs}
         for key, inputs in waiting.items()
@@ -34,9 +34,11 @@ def debug_tracker(log: DecisionLog, given: params.Peek) -> Json:
     return {"sessions": list(detail), "sessionCount": len(detail), "detail": detail} | consumed
 
 
-def _consumed(db: Database, agent: str, now: int) -> list[Json]:
+def _consumed(db: Database, log: DecisionLog) -> list[Json]:
+    agent, now = log.caller.agent, log.now()
     rows = db.rows("SELECT seq FROM decisions WHERE agent = ? ORDER BY seq DESC LIMIT 200", agent)
-    decisions = tables.by_seq(db, [number for (number,) in rows]).values()
+    stored = tables.by_seq(db, [number for (number,) in rows]).values()
+    decisions = [log.visible(db, made) for made in stored]
     return [taken for made in decisions if (taken := _taken_by(made, now))][:20]
 
 
