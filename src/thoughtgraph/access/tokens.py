@@ -11,7 +11,7 @@ import msgspec
 
 from thoughtgraph.core.times import format_time
 from thoughtgraph.errors import ForbiddenError, InputError, UnauthenticatedError
-from thoughtgraph.ledger import Body, Database, Event, Ledger, Projection
+from thoughtgraph.ledger import Body, Database, Erase, Event, Ledger, Projection
 
 Scope = Literal["operator.read", "operator.admin"]
 Use = Literal["bearer", "link", "cookie"]
@@ -43,6 +43,7 @@ class Holder(msgspec.Struct, frozen=True, omit_defaults=True):
 
 class TokenCreated(Body, kw_only=True):
     KIND = "token_created"
+    ERASE = Erase.NEVER
     IDS = ("id", "digest")
 
     id: str
@@ -52,6 +53,7 @@ class TokenCreated(Body, kw_only=True):
 
 class TokenRevoked(Body, kw_only=True):
     KIND = "token_revoked"
+    ERASE = Erase.NEVER
     IDS = ("id",)
 
     id: str
@@ -184,4 +186,4 @@ def _apply(db: Database, events: Sequence[Event]) -> None:
             db.execute("UPDATE tokens SET revoked = ? WHERE id = ?", event.at, body.id)
 
 
-PROJECTION = Projection((TokenCreated, TokenRevoked), ("tokens",), _apply)
+PROJECTION = Projection("tokens", (TokenCreated, TokenRevoked), ("tokens",), _apply)

@@ -7,24 +7,13 @@ from dataclasses import dataclass
 import msgspec
 
 from thoughtgraph.app.services import Services
-from thoughtgraph.capture.events import AGENT_EVENTS
-from thoughtgraph.capture.kcp.harness import ProhibitedAttempt, ReceivedTrace
-from thoughtgraph.capture.kcp.usage import Usage
 from thoughtgraph.capture.otlp.spans import Span
-from thoughtgraph.context.traces import PlannedTrace
 from thoughtgraph.core.times import LATEST
-from thoughtgraph.decisions.records import Amended, Decided, Input, Linked
+from thoughtgraph.decisions.records import Amended, Linked
 from thoughtgraph.errors import NotFoundError
-from thoughtgraph.ledger import Database, Transaction
+from thoughtgraph.ledger import Database, Erase, Transaction
 from thoughtgraph.ledger.erasure import Erased, ErasedSession, runs_of
 from thoughtgraph.text.redact import identifier
-
-# What a file or an exporter can bring again. An agent's new request is answered, so it is stored.
-_REPORTS = tuple(
-    body.KIND for body in (*AGENT_EVENTS, Span, ReceivedTrace, ProhibitedAttempt, Usage)
-)
-_PRUNED = (*_REPORTS, PlannedTrace.KIND)
-_FORGOTTEN = (*_PRUNED, Input.KIND, Decided.KIND, Amended.KIND, Linked.KIND)
 
 _SURVIVES = (
     "each erased event's header: its time, kind, agent, session id and call id",
@@ -51,11 +40,12 @@ class Erasure:
 def forget(services: Services, session: str, *, dry_run: bool = False) -> Erasure:
     """`session` is a whole id: a start that happens to fit another must not erase it."""
     name = identifier(session)
+    kinds = _kinds(services, Erase.BY_FORGET, Erase.BY_FORGET_OR_PRUNE, Erase.AND_BLOCK)
     services.drain()
 
     def erase(transaction: Transaction) -> dict[str, int]:
         db = transaction.db
-        found = _of_kinds(db, events_of(db, name), _FORGOTTEN)
+        found = _of_kinds(db, events_of(db, name), kinds)
         known = "SELECT 1 FROM forgotten WHERE session = ? AND until = ?"
         if not found and db.value(known, name, LATEST):
             return {}
@@ -70,13 +60,14 @@ def forget(services: Services, session: str, *, dry_run: bool = False) -> Erasur
                 file for file, state in marks if msgspec.json.decode(state).get("session") == name
             ]
             db.rows_in("DELETE FROM bookmarks WHERE file IN (...)", among=own)
-            transaction.erase(_record(found, {name}, LATEST))
+            transaction.erase(_record(services, found, {name}, LATEST))
         return _counts(found)
 
     return _result(services, services.ledger.write(erase), dry_run)
 
 
 def prune(services: Services, before: int, *, dry_run: bool = False) -> Erasure:
+    kinds = _kinds(services, Erase.BY_FORGET_OR_PRUNE, Erase.AND_BLOCK)
     services.drain()
 
     def erase(transaction: Transaction) -> dict[str, int]:
@@ -84,11 +75,11 @@ def prune(services: Services, before: int, *, dry_run: bool = False) -> Erasure:
         for seq, kind, session in transaction.db.stream(
             "SELECT seq, kind, session FROM events WHERE at < ? AND body IS NOT NULL", before
         ):
-            if kind in _PRUNED:
-                found[seq] = _PRUNED[_PRUNED.index(kind)]  # One string for all, to save memory.
+            if kind in kinds:
+                found[seq] = kinds[kinds.index(kind)]  # One string for all, to save memory.
                 sessions.add(session)
         if found and not dry_run:
-            transaction.erase(_record(found, sessions - {None}, before))
+            transaction.erase(_record(services, found, sessions - {None}, before))
         return _counts(found)
 
     return _result(services, services.ledger.write(erase), dry_run, "decisions and their inputs")
@@ -133,9 +124,16 @@ def _of_kinds(db: Database, numbers: set[int], kinds: tuple[str, ...]) -> dict[i
     return {seq: kind for seq, kind in db.rows_in(sql, among=numbers) if kind in kinds}
 
 
-def _record(found: dict[int, str], sessions: set[str], before: int) -> Erased:
+def _kinds(services: Services, *rules: Erase) -> tuple[str, ...]:
+    return tuple(
+        kind for kind, body in services.ledger.config.bodies.items() if body.ERASE in rules
+    )
+
+
+def _record(services: Services, found: dict[int, str], sessions: set[str], before: int) -> Erased:
     barred = [ErasedSession(name) for name in sorted(sessions)]
-    return Erased(runs=runs_of(found), sessions=barred, kinds=",".join(_REPORTS), before=before)
+    kinds = ",".join(_kinds(services, Erase.AND_BLOCK))
+    return Erased(runs=runs_of(found), sessions=barred, kinds=kinds, before=before)
 
 
 def _counts(found: dict[int, str]) -> dict[str, int]:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from thoughtgraph.capture.kcp import link_traces
 from thoughtgraph.capture.shell import files_of
-from thoughtgraph.ledger import Event
+from thoughtgraph.ledger import Erase, Event
 from thoughtgraph.timeline.facts import CompactionFacts, ContextFileFacts, Files, StepFacts
 from thoughtgraph.timeline.projection import UNATTRIBUTED, TimelineEvent
 from thoughtgraph.timeline.rows import Entry
@@ -18,6 +18,7 @@ class Step(TimelineEvent, kw_only=True):
     """A tool call, its result, or both. The event carries the call id."""
 
     KIND = "step"
+    ERASE = Erase.AND_BLOCK
     IDS = (*TimelineEvent.IDS, "status", "spawned")
 
     tool: str | None = None
@@ -58,6 +59,7 @@ class Step(TimelineEvent, kw_only=True):
 
 class Prompt(TimelineEvent, kw_only=True):
     KIND = "prompt"
+    ERASE = Erase.AND_BLOCK
 
     title: str
 
@@ -73,6 +75,7 @@ class ContextFile(TimelineEvent, kw_only=True):
     """A file that the host put into the agent's context, through no gate."""
 
     KIND = "given"
+    ERASE = Erase.AND_BLOCK
     IDS = (*TimelineEvent.IDS, "sha256")
 
     path: str
@@ -88,6 +91,7 @@ class Compaction(TimelineEvent, kw_only=True):
     """What came before may be gone from the agent's context."""
 
     KIND = "compaction"
+    ERASE = Erase.AND_BLOCK
 
     trigger: str | None = None
     tokens_before: int | None = None
@@ -102,6 +106,7 @@ class Compaction(TimelineEvent, kw_only=True):
 
 class Subagent(TimelineEvent, kw_only=True):
     KIND = "subagent"
+    ERASE = Erase.AND_BLOCK
 
     type: str = ""
     finished: bool = False
@@ -117,6 +122,7 @@ class SessionInfo(TimelineEvent, kw_only=True):
     """Something about the session itself."""
 
     KIND = "session"
+    ERASE = Erase.AND_BLOCK
 
     model: str | None = None
     title: str | None = None
@@ -140,6 +146,7 @@ class Probe(TimelineEvent, kw_only=True):
     """A test of the way from the hook to the ledger. It shows in no session."""
 
     KIND = "probe"
+    ERASE = Erase.NEVER
 
     def record(self, event: Event, timeline: Timeline) -> None:
         pass

@@ -18,7 +18,7 @@ from thoughtgraph.gates import ENFORCE, ENGINE_VERSION, Ask, Profile, Trace, Uni
 from thoughtgraph.gates import wording as enforce_wording
 from thoughtgraph.kcp import KCP
 from thoughtgraph.kcp import wording as kcp_wording
-from thoughtgraph.ledger import Event
+from thoughtgraph.ledger import Erase, Event
 from thoughtgraph.manifest import ManifestFile
 from thoughtgraph.manifest.documents import Document
 from thoughtgraph.manifest.signatures import Signature
@@ -70,6 +70,7 @@ class Choice(msgspec.Struct, omit_defaults=True):
 
 class PlannedTrace(AgentRequest, kw_only=True):
     KIND = "trace"
+    ERASE = Erase.BY_FORGET_OR_PRUNE
     IDS = (*AgentRequest.IDS, "profile", "gates")
     BLOBS = ("source", "rules")
 

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 import msgspec
 
-from thoughtgraph.ledger import Body
+from thoughtgraph.ledger import Body, Erase
 
 # prompt and reply: what the person typed, and what the agent showed.
 # feedback: the person's words when they rejected a step. error: the lines that say why one failed.
@@ -15,6 +15,7 @@ Role = Literal["prompt", "reply", "feedback", "error", "plan", "task", "report"]
 class ConversationEvent(Body, kw_only=True):
     """The body of an event that holds text which `capture.keep = "steps"` leaves out."""
 
+    ERASE = Erase.AND_BLOCK
     IDS: ClassVar[tuple[str, ...]] = ("owner",)
 
     # The agent, if it showed a token.

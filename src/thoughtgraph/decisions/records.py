@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from thoughtgraph.core.times import to_datetime
-from thoughtgraph.ledger import Body, Event
+from thoughtgraph.ledger import Body, Erase, Event
 from thoughtgraph.timeline.facts import DecisionFacts, InputFacts
 from thoughtgraph.timeline.projection import AgentRequest
 from thoughtgraph.timeline.rows import Entry
@@ -162,6 +162,7 @@ class Input(AgentRequest, kw_only=True):
     """A query, check, lookup or thought, which waits for its caller's next decision."""
 
     KIND = "input"
+    ERASE = Erase.BY_FORGET
     IDS = (*AgentRequest.IDS, "type", "method")
 
     type: Literal["query", "guardrail", "lookup", "stats", "reasoning"]
@@ -184,6 +185,7 @@ class Input(AgentRequest, kw_only=True):
 
 class Decided(AgentRequest, kw_only=True):
     KIND = "decision"
+    ERASE = Erase.BY_FORGET
     IDS = (*AgentRequest.IDS, "request")
 
     decision: Decision
@@ -205,6 +207,7 @@ class Amended(Body, kw_only=True):
     """A later thought, an update or a review. The event that it amends stays as it was."""
 
     KIND = "decision_amended"
+    ERASE = Erase.BY_FORGET
     IDS = ("decision", "change")
 
     decision: str
@@ -214,6 +217,7 @@ class Amended(Body, kw_only=True):
 
 class Linked(Body, kw_only=True):
     KIND = "decision_linked"
+    ERASE = Erase.BY_FORGET
     IDS = ("source", "target", "type")
 
     source: str

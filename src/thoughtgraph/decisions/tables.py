@@ -152,6 +152,7 @@ def _link(db: Database, link: Linked, at: int, agent: str) -> None:
 
 
 PROJECTION = Projection(
+    "decisions",
     (Decided, Amended, Linked),
     ("decisions", "decision_records", "decision_tags", "decision_links", TEXT, "embeddings"),
     _apply,

@@ -6,7 +6,7 @@ from typing import cast
 import msgspec
 
 from thoughtgraph.ledger.database import Database
-from thoughtgraph.ledger.events import Body, Event
+from thoughtgraph.ledger.events import Body, Erase, Event
 from thoughtgraph.text.redact import identifier
 
 # The first and the last `seq` of a run of events.
@@ -21,12 +21,13 @@ class ErasedSession(msgspec.Struct):
 
 class Erased(Body, kw_only=True):
     KIND = "erasure"
+    ERASE = Erase.NEVER
     IDS = ("kinds",)
 
     runs: list[Run]
-    # In these sessions, events of these kinds that are dated before `before` are not stored again.
+    # In these sessions, no event under `Erase.AND_BLOCK` is stored if dated before `before`.
     sessions: list[ErasedSession]
-    # With commas between them.
+    # The kinds under that rule at the time, joined by commas. Later kinds are blocked too.
     kinds: str
     before: int
 
@@ -52,13 +53,15 @@ def record_erasures(db: Database, events: Sequence[Event]) -> None:
 
 
 def drop_erased(db: Database, events: Sequence[Event]) -> Sequence[Event]:
-    """Keys alone would let a transcript back in once it has grown, or is read in other pieces."""
-    names = {identifier(name): name for name in {event.session for event in events} if name}
-    sql = "SELECT session, kinds, until FROM forgotten WHERE session IN (...)"
-    until: dict[tuple[str | None, str], int] = {}
-    for session, kinds, before in db.rows_in(sql, among=names):
-        for kind in kinds.split(","):
-            until[names[session], kind] = max(before, until.get((names[session], kind), 0))
+    """Drop events of erased sessions. A re-import can give new keys, so those are not enough."""
+    names = {name: identifier(name) for name in {event.session for event in events} if name}
+    sql = "SELECT session, max(until) FROM forgotten WHERE session IN (...) GROUP BY session"
+    until: dict[str | None, int] = dict(db.rows_in(sql, among=names.values()))
     if not until:
         return events
-    return [event for event in events if event.at >= until.get((event.session, event.body.KIND), 0)]
+    return [
+        event
+        for event in events
+        if event.at >= until.get(names.get(event.session or ""), 0)
+        or event.body.ERASE is not Erase.AND_BLOCK
+    ]

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
+from enum import Enum, auto
 from typing import Any, ClassVar, Literal
 
 import msgspec
@@ -11,10 +12,26 @@ from thoughtgraph.text.redact import LONGEST_ID, Redactor, identifier
 Basis = Literal["observed", "inferred", "reported"]
 
 
+class Erase(Enum):
+    """What `forget` and `prune` do with the events of one kind."""
+
+    # Kept by both.
+    NEVER = auto()
+    # Erased by `forget`, and kept by `prune`.
+    BY_FORGET = auto()
+    # Erased by both. A new one is still stored, because the agent gets a success reply for it.
+    BY_FORGET_OR_PRUNE = auto()
+    # Erased by both, and never stored again for that session and time. This is the rule for all
+    # that a transcript, a hook or an exporter could report a second time.
+    AND_BLOCK = auto()
+
+
 class Body(msgspec.Struct, omit_defaults=True, kw_only=True):
     """Stored as JSON for good: a new field needs a default, and no field may be renamed."""
 
     KIND: ClassVar[str]
+    # There is no default: a kind that does not set it cannot be registered.
+    ERASE: ClassVar[Erase]
     # Fields that hold ids and fixed words, which the user's redaction patterns must not merge.
     IDS: ClassVar[tuple[str, ...]] = ()
     # Fields that hold the hash of a blob.

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -11,8 +12,10 @@ from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger.database import Database
 from thoughtgraph.ledger.engine import Engine
 from thoughtgraph.ledger.events import Event
+from thoughtgraph.ledger.projection import Projection
 from thoughtgraph.ledger.sqlite import SqliteFile
-from thoughtgraph.ledger.transaction import LedgerConfig, Projection, Transaction, head_of
+from thoughtgraph.ledger.transaction import LedgerConfig, Transaction, head_of
+from thoughtgraph.ledger.versions import stale_projections, store_versions
 from thoughtgraph.text.redact import Redactor
 
 if TYPE_CHECKING:
@@ -24,6 +27,8 @@ T = TypeVar("T")
 
 # Seconds that a write waits for other processes. Long enough for a rebuild of a large ledger.
 TIMEOUT = 120.0
+# Seconds that opening waits for another process to finish rebuilding stale tables.
+_UPGRADE_TIMEOUT = 1800.0
 # Each is a process of PostgreSQL's, which allows a hundred by default.
 _MOST_IDLE_READERS = 8
 
@@ -49,6 +54,24 @@ class Ledger:
         self._lock = threading.Lock()
         self._writer: Writer | None = None
         self._idle_readers: list[Database] = []
+        try:
+            with self.read() as db:
+                stale = stale_projections(db, self.place)
+            if stale:
+                self.write(self._rebuild_stale, _UPGRADE_TIMEOUT)
+        except StorageError:
+            self.close()
+            raise
+
+    def _rebuild_stale(self, transaction: Transaction) -> None:
+        db = transaction.db
+        # Asked again under the lock: another process may have got here first.
+        stale = stale_projections(db, self.place)
+        if stale and head_of(db)[0]:
+            from thoughtgraph.core.progress import with_progress_bar
+
+            transaction.rebuild(stale, partial(with_progress_bar, label="Upgrading the ledger"))
+        store_versions(db)
 
     @contextmanager
     def read(self) -> Iterator[Database]:

@@ -1,7 +1,9 @@
 """The schema. A released migration is never edited; a change is a new one at the end.
 
 `{id}` and `{bytes}` stand for the column types that differ between databases, `{by_key}` for
-keeping a table's rows in its primary key, and `{text_index NAME}` for a full-text index.
+keeping a table's rows in its primary key, and `{text_index NAME}` for a full-text index. Any
+projection may have such an index: `Database.index_text` fills it, and `matching` searches it. Of
+its three columns (title, labels, body), leave empty those that you do not need.
 
 PostgreSQL refuses a row of an index past 2,704 bytes, so index only text of a bounded length.
 """
@@ -205,6 +207,14 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         # Only which events these are. There are few, and they are read whole.
         "CREATE TABLE vault_registry (seq {id} PRIMARY KEY)",
         "CREATE TABLE vault_runs (seq {id} PRIMARY KEY)",
+    ),
+    (
+        # The version of the code that derived each group of tables. See `versions.py`.
+        "CREATE TABLE projections (name TEXT PRIMARY KEY, version INTEGER NOT NULL)",
+        """INSERT INTO projections (name, version) VALUES ('decisions', 1), ('erasures', 1),
+            ('timeline', 1), ('tokens', 1), ('usage', 1), ('vault_history', 1),
+            ('vault_registry', 1)""",
+        "CREATE INDEX events_by_session ON events (session)",
     ),
 )
 

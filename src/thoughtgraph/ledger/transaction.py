@@ -2,7 +2,8 @@
 
 import os
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -14,25 +15,20 @@ from thoughtgraph.ledger import chain
 from thoughtgraph.ledger.database import Database, Row
 from thoughtgraph.ledger.erasure import Erased, drop_erased, record_erasures
 from thoughtgraph.ledger.events import Body, Event, encode_redacted
+from thoughtgraph.ledger.projection import Projection, RebuildNeededError
 from thoughtgraph.text.redact import Redactor, identifier
 
 _COLUMNS = (*chain.HEADER, "key", "salt", "hash", "body")
 _REBUILD_BATCH = 2000
+_EVENT = "seq, kind, body, at, source, agent, session, call_id, basis"
+# Past this many erased events, holding them in memory costs more than a rebuild.
+_MOST_FORGOTTEN_SINGLY = 100_000
 
 # The same few sessions and agents come again and again.
 _recurring_identifier = lru_cache(maxsize=1024)(identifier)
 
 
-@dataclass(frozen=True)
-class Projection:
-    """Keeps tables that follow from the events alone, however they are split into batches."""
-
-    bodies: tuple[type[Body], ...]
-    tables: tuple[str, ...]
-    apply: Callable[[Database, Sequence[Event]], None]
-
-
-ERASURES = Projection((Erased,), ("forgotten",), record_erasures)
+ERASURES = Projection("erasures", (Erased,), ("forgotten",), record_erasures)
 
 
 @dataclass(frozen=True)
@@ -86,39 +82,64 @@ class Transaction:
             if given.blobs:
                 self._keep(given.blobs)
         self.db.insert("events", _COLUMNS, rows)
-        self._project(stored)
+        self._project(stored, self._config.projections)
         return stored
 
     def erase(self, record: Erased) -> None:
         """Take the bodies out of the events that it lists. Their digests keep the chain whole."""
+        few = sum(last + 1 - first for first, last in record.runs) <= _MOST_FORGOTTEN_SINGLY
+        erased: list[Event] = []
+        kinds: set[str] = set()
         for first, last in record.runs:
             for start in range(first, last + 1, _REBUILD_BATCH):
                 rows = self.db.rows(
-                    "SELECT seq, salt, body FROM events"
-                    " WHERE seq BETWEEN ? AND ? AND body IS NOT NULL",
+                    f"SELECT salt, {_EVENT} FROM events"
+                    " WHERE seq BETWEEN ? AND ? AND body IS NOT NULL ORDER BY seq",
                     *(start, min(start + _REBUILD_BATCH - 1, last)),
                 )
-                for seq, salt, body in rows:
+                for salt, seq, kind, body, *_ in rows:
                     self.db.execute(
                         "UPDATE events SET digest = ?, salt = NULL, body = NULL WHERE seq = ?",
                         *(chain.digest_of(salt, body), seq),
                     )
+                    kinds.add(kind)
+                erased += [self._decode(row[1:]) for row in rows if few]
         self.append([Event(record, self._config.clock(), "cli", os.urandom(12).hex())])
-        self.rebuild()
-
-    def rebuild(self) -> int:
-        """Derive every table again. Returns the number of events."""
         for projection in self._config.projections:
+            if any(body.KIND in kinds for body in projection.bodies):
+                self._forget(projection, erased)
+
+    def _forget(self, projection: Projection, erased: list[Event]) -> None:
+        if projection.forget and erased:
+            with suppress(RebuildNeededError):
+                own = [event for event in erased if type(event.body) in projection.bodies]
+                projection.forget(self.db, own)
+                return
+        self.rebuild({projection.name})
+
+    def rebuild(
+        self,
+        names: Collection[str] | None = None,
+        progress: Callable[[range], Iterable[int]] = iter,
+    ) -> int:
+        """Derive again the tables of the named projections, or all. Returns the number of events.
+
+        `progress` is given the batches to go through, and yields them back.
+        """
+        chosen = [each for each in self._config.projections if names is None or each.name in names]
+        for projection in chosen:
             for table in projection.tables:
                 self.db.execute(f"DELETE FROM {table}")
+        sql = f"SELECT {_EVENT} FROM events WHERE seq > ? AND seq <= ? AND body IS NOT NULL"
+        kinds = {body.KIND for projection in chosen for body in projection.bodies}
         last, _ = head_of(self.db)
-        for start in range(0, last, _REBUILD_BATCH):
-            rows = self.db.rows(
-                "SELECT seq, kind, body, at, source, agent, session, call_id, basis"
-                " FROM events WHERE seq > ? AND seq <= ? AND body IS NOT NULL ORDER BY seq",
-                *(start, start + _REBUILD_BATCH),
-            )
-            self._project([self._decode(row) for row in rows])
+        for start in progress(range(0, last, _REBUILD_BATCH)):
+            batch = start, start + _REBUILD_BATCH
+            if names is None:
+                rows = self.db.rows(f"{sql} ORDER BY seq", *batch)
+            else:
+                rows = self.db.rows_in(f"{sql} AND kind IN (...) ORDER BY seq", *batch, among=kinds)
+            self._project([self._decode(row) for row in rows], chosen)
         return last
 
     def _storable(self, event: Event, seq: int) -> tuple[Event, str]:
@@ -140,8 +161,8 @@ class Transaction:
             if not self.db.value("SELECT 1 FROM blobs WHERE hash = ?", digest):
                 self.db.insert("blobs", ("hash", "content"), [(digest, zlib.compress(content))])
 
-    def _project(self, events: list[Event]) -> None:
-        for projection in self._config.projections:
+    def _project(self, events: list[Event], projections: Sequence[Projection]) -> None:
+        for projection in projections:
             if own := [event for event in events if type(event.body) in projection.bodies]:
                 projection.apply(self.db, own)
 

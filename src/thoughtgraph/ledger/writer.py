@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger.database import Database
 from thoughtgraph.ledger.engine import Engine, busy, refuse_newer
+from thoughtgraph.ledger.versions import stale_projections
 
 T = TypeVar("T")
 
@@ -85,6 +86,7 @@ class Writer:
         try:
             # A newer release may have migrated the ledger since we opened it.
             refuse_newer(self._engine.place, self._engine.stored_version(self._db))
+            stale_projections(self._db, self._engine.place)
             # A job that is alone needs no savepoint, for which SQLite copies each page it changes.
             alone = len(group) == 1
             outcomes = [

@@ -78,7 +78,7 @@ def input_holder(agent: str, conversation: str | None) -> str:
 
 
 def projection(*bodies: type[TimelineEvent]) -> Projection:
-    return Projection(bodies, ("sessions", "entries", "spans", "touches"), _apply)
+    return Projection("timeline", bodies, ("sessions", "entries", "spans", "touches"), _apply)
 
 
 def _apply(db: Database, events: Sequence[Event]) -> None:

@@ -10,7 +10,7 @@ import msgspec
 from thoughtgraph.capture.kcp import link_traces
 from thoughtgraph.core.times import parse_time
 from thoughtgraph.errors import InputError
-from thoughtgraph.ledger import Event
+from thoughtgraph.ledger import Erase, Event
 from thoughtgraph.recorder.tool_calls import resolve_document_path
 from thoughtgraph.text import json_input
 from thoughtgraph.timeline.facts import ProhibitedFacts, TraceFacts
@@ -63,6 +63,7 @@ class ReceivedUnit(msgspec.Struct, array_like=True):
 
 class ReceivedTrace(TimelineEvent, kw_only=True):
     KIND = "received_trace"
+    ERASE = Erase.AND_BLOCK
 
     task: str
     manifest: str | None = None
@@ -106,6 +107,7 @@ class ProhibitedAttempt(TimelineEvent, kw_only=True):
     """An action that a deny rule stopped."""
 
     KIND = "prohibited_attempt"
+    ERASE = Erase.AND_BLOCK
 
     # The tool, path or capability.
     attempted: str

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import cast
 
-from thoughtgraph.ledger import Body, Database, Event, Projection
+from thoughtgraph.ledger import Body, Database, Erase, Event, Projection, delete_by_seq
 
 _COLUMNS = ("id", "at", "type", "project", "session", "unit", "query", "results", "tokens")
 
 
 class Usage(Body, kw_only=True):
     KIND = "usage"
+    ERASE = Erase.AND_BLOCK
     IDS = ("type",)
 
     type: str
@@ -30,4 +31,4 @@ def _apply(db: Database, events: Sequence[Event]) -> None:
     db.insert("usage", _COLUMNS, rows)
 
 
-PROJECTION = Projection((Usage,), ("usage",), _apply)
+PROJECTION = Projection("usage", (Usage,), ("usage",), _apply, delete_by_seq(usage="id"))

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from thoughtgraph.capture.events import Step
-from thoughtgraph.ledger import Event
+from thoughtgraph.ledger import Erase, Event
 from thoughtgraph.timeline.facts import RetrievalFacts, SpanFacts
 from thoughtgraph.timeline.projection import TimelineEvent
 from thoughtgraph.timeline.rows import Entry, Session
@@ -32,6 +32,7 @@ class Retrieval(msgspec.Struct, omit_defaults=True):
 
 class Span(TimelineEvent, kw_only=True):
     KIND = "span"
+    ERASE = Erase.AND_BLOCK
     IDS = (*TimelineEvent.IDS, "id", "parent", "resource_session", "status")
 
     # The trace's id and then its own.

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from thoughtgraph.core.times import format_time
-from thoughtgraph.ledger import Body, Database, Event, Projection, read_blob
+from thoughtgraph.ledger import Body, Database, Erase, Event, Projection, read_blob
 from thoughtgraph.text.words import index_words
 from thoughtgraph.timeline.facts import SeenRecord, VaultFacts
 from thoughtgraph.timeline.projection import AgentRequest
@@ -41,6 +41,7 @@ class Revised(Body, kw_only=True):
     """A record as it was at one time. Its text is the blob `hash`, unless the file was gone."""
 
     KIND = "revision"
+    ERASE = Erase.NEVER
     IDS = (
         "partition",
         "record",
@@ -117,6 +118,7 @@ class Revised(Body, kw_only=True):
 
 class Published(Body, kw_only=True):
     KIND = "publication"
+    ERASE = Erase.NEVER
     IDS = ("partition", "request", "intent", "source")
 
     partition: str
@@ -132,6 +134,7 @@ class Activity(AgentRequest, kw_only=True):
     """Records that an agent was returned, or one that it wrote."""
 
     KIND = "activity"
+    ERASE = Erase.NEVER
     IDS = (*AgentRequest.IDS, "action", "operation", "vault")
 
     action: Literal["read", "write"]
@@ -306,5 +309,5 @@ def _words(body: Revised, content: bytes) -> tuple[list[str], list[str], list[st
 
 
 PROJECTION = Projection(
-    (Revised, Published), ("revisions", "records", "publications", TEXT), _apply
+    "vault_history", (Revised, Published), ("revisions", "records", "publications", TEXT), _apply
 )

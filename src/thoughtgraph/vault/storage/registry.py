@@ -8,13 +8,14 @@ import msgspec
 
 from thoughtgraph.core.settings import SharedStore
 from thoughtgraph.errors import InputError
-from thoughtgraph.ledger import Body, Database, Event, Projection
+from thoughtgraph.ledger import Body, Database, Erase, Event, Projection
 
 Access = Literal["read", "read-write"]
 
 
 class RegistryChanged(Body, kw_only=True):
     KIND = "vault_registry"
+    ERASE = Erase.NEVER
     IDS = ("change", "store", "agent", "key", "conversation", "access", "request")
 
     change: Literal["create", "move", "share_existing", "use_named", "use_own", "grant", "revoke"]
@@ -35,6 +36,7 @@ class Maintained(Body, kw_only=True):
     """A scheduled run has begun or, with each store's counts, has ended."""
 
     KIND = "vault_maintained"
+    ERASE = Erase.NEVER
 
     catch_up: bool = False
     stores: dict[str, dict[str, int | str]] | None = None
@@ -126,4 +128,6 @@ def _apply(db: Database, events: Sequence[Event]) -> None:
         )
 
 
-PROJECTION = Projection((RegistryChanged, Maintained), ("vault_registry", "vault_runs"), _apply)
+PROJECTION = Projection(
+    "vault_registry", (RegistryChanged, Maintained), ("vault_registry", "vault_runs"), _apply
+)
