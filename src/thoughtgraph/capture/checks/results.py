@@ -1,0 +1,284 @@
+"""Decides whether each check in a shell command passed, from the exit code and the output.
+
+A failure in the output counts whatever the exit code. A pass needs evidence: an exit code that
+nothing hid, the runner's own summary, or a later command that runs only after a success.
+"""
+
+import re
+from dataclasses import dataclass
+
+from thoughtgraph.capture.checks.pipelines import Pipeline, Shown, pipelines_of
+from thoughtgraph.capture.checks.runners import NAMES, Kind, Runner
+from thoughtgraph.capture.checks.summaries import Sign, Signs, plain_text, signs_in
+from thoughtgraph.recorder.tool_calls import MOST_FILES, absolute
+from thoughtgraph.timeline.facts import Check
+
+_KINDS: tuple[Kind, ...] = ("test", "lint", "build")
+_WORD = re.compile(r"[a-z][a-z\d-]*")
+# What hosts print for a command that did not run to its end.
+_UNFINISHED = re.compile(
+    r"^(?:Command (?:running in|was manually) background|Process running with session ID"
+    r"|(?:Error: )?[Cc]ommand (?:timed out|was (?:aborted|cancelled))|\[Request interrupted"
+    r"|aborted by user|<tool_use_error>|<error>Command was aborted)",
+    re.MULTILINE,
+)
+# What hosts print when they keep only the start of the output.
+_END_CUT = re.compile(r"\A\s*<persisted-output>|truncated\W{0,12}\Z")
+# Lines that the host or a package manager adds, which say nothing of the result.
+_NOISE = re.compile(
+    r"^(?:Exit code:? \d+|Shell cwd was reset to .*|go: downloading .*|> .*|\(.*no output\))$\n?",
+    re.MULTILINE,
+)
+_NOT_STARTED = re.compile(
+    r"command not found|: not found$|No module named '?(?:pytest|mypy|ruff|flake8|build)\b"
+    r"|Missing script|No rule to make target|no task \S+ found|Failed to spawn|cd:.* [Nn]o such"
+    r"|can't cd to|unrecognized arguments|unknown flag",
+    re.MULTILINE,
+)
+# A group whose exit code a pipe hides, though the operators inside it look harmless.
+_PIPED_GROUP = re.compile(r"(?:[)}]|sh -l?c .*['\"])\s*(?:2>&1\s*)?\|(?!\|)")
+# From `timeout`, the shell or a signal: they say nothing of the code under test.
+_STOPPED = frozenset([124, 126, 127, 130, 137, 143])
+_RARELY_FAIL = frozenset(["cd", "echo", "printf", "export", "source", ".", "mkdir", "set", "pwd"])
+
+
+@dataclass(slots=True)
+class _Run:
+    """One runner in one pipeline, and what is known of it so far."""
+
+    at: int
+    kind: Kind
+    runner: Runner
+    shown: Shown
+    passed: bool | None = None
+    # Whether anything shows that it started.
+    started: bool = False
+
+
+def checks_of(command: str, output: str, exit_code: int | None) -> list[Check]:
+    """One check for each kind that `command` ran, in the order test, lint, build.
+
+    `exit_code` is None if it is not known. A check that cannot have started, because an earlier
+    one failed, is left out.
+    """
+    if NAMES.isdisjoint(_WORD.findall(command)):
+        return []
+    pipelines = pipelines_of(command)
+    if not any(pipeline.runners for pipeline in pipelines):
+        return []
+    step = _Step(command, pipelines, output, exit_code)
+    runs = step.judged_runs()
+    return [
+        Check(kind, _together([run.passed for run in same]), _scope(same, pipelines))
+        for kind in _KINDS
+        if (same := [run for run in runs if run.kind == kind])
+    ]
+
+
+class _Step:
+    """A command line with its output and exit code."""
+
+    def __init__(
+        self, command: str, pipelines: list[Pipeline], output: str, exit_code: int | None
+    ) -> None:
+        self.pipelines = pipelines
+        self.text = _NOISE.sub("", plain_text(output)).strip("\n")
+        self.signs: Signs = signs_in(self.text)
+        self.finished = exit_code not in _STOPPED and not _UNFINISHED.search(self.text)
+        self.end_is_cut = bool(_END_CUT.search(self.text[:40] + self.text[40:][-60:]))
+        self.exit_code = exit_code if self.finished and not _PIPED_GROUP.search(command) else None
+        self.pipefail = bool(re.search(r"-\w*o pipefail", command))
+
+    def judged_runs(self) -> list[_Run]:
+        """Each run with its result, without those that never started."""
+        runs = [run for at in range(len(self.pipelines)) for run in self._runs_at(at)]
+        for run in runs:
+            self._read_summary(run)
+        for run in runs:
+            if run.passed is None and not self._selected_nothing(run):
+                run.passed = self._read_exit_code(run, runs)
+        self._place_failure(runs)
+        for run in runs:
+            if run.passed is None and not run.started and self._passed_in_silence(run, runs):
+                run.passed = True
+        failed = [run.at for run in runs if run.passed is False]
+        return [
+            run
+            for run in runs
+            if run.started
+            or run.passed is False
+            or not any(self._needs(run.at, at) for at in failed)
+        ]
+
+    def _runs_at(self, at: int) -> list[_Run]:
+        pipeline = self.pipelines[at]
+        if not pipeline.runners:
+            return []
+        whole = self.finished and not self.end_is_cut and pipeline.operator != "&"
+        shown = pipeline.shown(len(self.text.splitlines())) if whole else Shown.SOME
+        runs = [_Run(at, each.kind, each, shown) for each in pipeline.runners if each.kind]
+        if broad := next((each for each in pipeline.runners if each.broad), None):
+            named = {each.kind for other in self.pipelines for each in other.runners}
+            runs += [
+                _Run(at, kind, broad, shown)
+                for kind in _KINDS
+                if kind not in named and set(self.signs[kind]) - {Sign.EMPTY}
+            ]
+        return runs
+
+    def _read_summary(self, run: _Run) -> None:
+        signs = self.signs[run.kind]
+        run.started = bool(signs)
+        if Sign.FAILED in signs:
+            run.passed = False
+        elif Sign.FAILED in self.signs[None] or self._selected_nothing(run):
+            return
+        elif run.shown is Shown.SOME and run.kind != "test" and self.finished:
+            # A task may run several linters, so only `_read_exit_code` can speak for them all.
+            run.passed = True if Sign.PASSED in signs and self._has_one_runner(run) else None
+        elif {Sign.PASSED, Sign.PART_PASSED}.intersection(signs + self._general_signs(run)):
+            complete = run.shown is not Shown.SOME or Sign.PASSED in signs
+            # With a failing exit code of its own, a runner failed whatever it printed first.
+            if complete and self.finished and not (self.exit_code and self._ends_command(run.at)):
+                run.passed = True
+
+    def _has_one_runner(self, run: _Run) -> bool:
+        words = self.pipelines[run.at].command.words
+        return not run.runner.broad and "run" not in words[1:2] and words[0] != "make"
+
+    def _general_signs(self, run: _Run) -> list[Sign]:
+        """Lines such as `BUILD SUCCESS`, if they can only be about this run's pipeline."""
+        alone = sum(bool(pipeline.runners) for pipeline in self.pipelines) == 1
+        signs = self.signs[None]
+        if not alone or Sign.ERROR in signs:
+            return []
+        # Cargo prints `Finished` before it starts the tests.
+        return [sign for sign in signs if sign is Sign.PASSED or run.kind != "test"]
+
+    def _selected_nothing(self, run: _Run) -> bool:
+        return set(self.signs[run.kind]) == {Sign.EMPTY}
+
+    def _read_exit_code(self, run: _Run, runs: list[_Run]) -> bool | None:
+        """What the exit code says of the run, or what the commands that followed it say."""
+        pipeline = self.pipelines[run.at]
+        if run.runner.always_zero or not self.finished:
+            return None
+        if (echoed := self._echoed_code(run.at)) is not None:
+            return None if echoed in _STOPPED else echoed == 0
+        if pipeline.filters and not self.pipefail:
+            return None
+        if self.exit_code == 0 and self._decides_exit_code(run.at):
+            return True
+        if any(other.started and self._needs(other.at, run.at) for other in runs):
+            return True
+        for at in filter(self._echoed, range(run.at + 1, len(self.pipelines))):
+            if self._needs(at, run.at):
+                return True
+            # In `cd api && make && echo good || echo bad`, only `make` leads to `bad`.
+            others = (other for other in range(at) if other != run.at)
+            if self.pipelines[at - 1].operator == "||" and all(map(self._rarely_fails, others)):
+                return False if at == run.at + 1 or self._needs(at - 1, run.at) else None
+        return None
+
+    def _place_failure(self, runs: list[_Run]) -> None:
+        """Finds the run to blame for a failure that does not say which kind of check it is."""
+        if any(run.passed is False for run in runs):
+            return
+        open_runs = [run for run in runs if run.passed is None and not self._selected_nothing(run)]
+        if not open_runs or (_NOT_STARTED.search(self.text) and not open_runs[0].started):
+            return
+        # Of runs that follow one another, the last to have started is the one that stopped.
+        suspect = next((run for run in reversed(open_runs) if run.started), open_runs[0])
+        others = [run for run in open_runs if run is not suspect and not run.started]
+        if Sign.FAILED in self.signs[None] or Sign.ERROR in self.signs[None]:
+            if all(run.at == suspect.at or self._needs(run.at, suspect.at) for run in others):
+                suspect.passed = False
+        elif self.exit_code and self._ends_command(suspect.at) and not others:
+            before = [at for at in range(suspect.at) if self._needs(suspect.at, at)]
+            if suspect.started or all(self._surely_passed(at, runs) for at in before):
+                suspect.passed = False
+
+    def _passed_in_silence(self, run: _Run, runs: list[_Run]) -> bool:
+        """Whether a runner that prints only its complaints printed nothing."""
+        if not run.runner.quiet or run.shown not in (Shown.ALL, Shown.END):
+            return False
+        if self.exit_code != 0 or Sign.ERROR in self.signs[None]:
+            return False
+        echoed = {self._echo_text(at) for at in range(len(self.pipelines))}
+        return all(line in echoed for line in self.text.splitlines() if line.strip())
+
+    def _surely_passed(self, at: int, runs: list[_Run]) -> bool:
+        results = [run.passed for run in runs if run.at == at]
+        return all(results) if results else self._rarely_fails(at)
+
+    def _rarely_fails(self, at: int) -> bool:
+        words = self.pipelines[at].command.words
+        return not words or words[0] in _RARELY_FAIL
+
+    def _needs(self, later: int, earlier: int) -> bool:
+        """Whether the later pipeline starts only if the earlier one exited with 0."""
+        first = self.pipelines[earlier]
+        return (
+            earlier < later
+            and (not first.filters or self.pipefail)
+            and (earlier == 0 or self.pipelines[earlier - 1].operator != "||")
+            and all(pipeline.operator == "&&" for pipeline in self.pipelines[earlier:later])
+        )
+
+    def _decides_exit_code(self, at: int) -> bool:
+        """Whether the whole command would have failed if this pipeline had."""
+        last = len(self.pipelines) - 1
+        if self.pipelines[last].operator:  # It is in a loop or in the background.
+            return False
+        optional = at > 0 and self.pipelines[at - 1].operator == "||"
+        return not optional if at == last else self._needs(last, at)
+
+    def _ends_command(self, at: int) -> bool:
+        """Whether a failing exit code is this pipeline's own, if the pipeline started."""
+        return (
+            (not self.pipelines[at].filters or self.pipefail)
+            and self._decides_exit_code(at)
+            and all(map(self._rarely_fails, range(at + 1, len(self.pipelines))))
+        )
+
+    def _echo_text(self, at: int) -> str:
+        words = self.pipelines[at].command.words
+        return " ".join(words[1:]) if words[:1] == ["echo"] else ""
+
+    def _echoed(self, at: int) -> bool:
+        """Whether this pipeline is an `echo`, and a line of the output can only be its own."""
+        text = self._echo_text(at)
+        same = sum(self._echo_text(other) == text for other in range(len(self.pipelines)))
+        return bool(text) and same == 1 and text in self.text.splitlines()
+
+    def _echoed_code(self, at: int) -> int | None:
+        """The exit code that a following `echo "exit: $?"` printed."""
+        pipeline = self.pipelines[at]
+        if pipeline.operator != ";" or at + 1 == len(self.pipelines):
+            return None
+        own_code = "$?" if not pipeline.filters or self.pipefail else "${PIPESTATUS[0]}"
+        before, found, after = self._echo_text(at + 1).partition(own_code)
+        line = rf"^{re.escape(before)}(\d{{1,3}}){re.escape(after)}$"
+        codes = re.findall(line, self.text, re.MULTILINE) if found else []
+        conditional = at > 0 and self.pipelines[at - 1].operator in ("&&", "||")
+        if len(codes) != 1 or (conditional and not self._rarely_fails(at - 1)):
+            return None
+        return int(codes[0])
+
+
+def _together(results: list[bool | None]) -> bool | None:
+    return False if False in results else True if all(results) else None
+
+
+def _scope(runs: list[_Run], pipelines: list[Pipeline]) -> list[str]:
+    paths: dict[str, None] = {}
+    for run in runs:
+        folder = pipelines[run.at].command.cwd
+        for named in run.runner.scope or ["."]:
+            # `./pkg/...` and `src/**/*.ts` stand for their folders.
+            path = re.sub(r"(?:^|/)(?:\.\.\.|[^/]*[*{]).*", "", named) or "."
+            path = absolute(path, folder)
+            if folder is None or path == "." or "$" in path:
+                return []
+            paths[path] = None
+    return list(paths)[:MOST_FILES]
