@@ -15,10 +15,19 @@ _PERSONAL = (
     "e.kind IN ('input', 'read', 'write', 'decision') OR e.sources = 'client'"
     f""" OR coalesce(e.facts, '') LIKE '%"manifest":"{VAULT}%'"""
 )
+# Any token can add to a session that has no owner, so that alone must not let it read the session.
+# Its request must come of a tool call that the host recorded there, without a token.
+_WAS_THERE = (
+    """coalesce(e.facts, '') NOT LIKE '%"owner":%' OR EXISTS (SELECT 1 FROM entries s"""
+    " WHERE s.session = e.session AND s.ref = e.asked_by AND s.kind = 'step'"
+    """ AND coalesce(s.facts, '') NOT LIKE '%"owner":%')"""
+)
 
 
 @dataclass(frozen=True)
 class Viewer:
+    """The agents whose work a reader may see."""
+
     # None for every agent.
     agents: tuple[str, ...] | None = None
     # An agent also sees a host's session that it has worked in, which may bear the host's name.
@@ -43,7 +52,7 @@ class Viewer:
         own, agents = self.condition("v.agent")
         joined = (
             "SELECT 1 FROM entries e JOIN events v ON v.seq = e.id"
-            f" WHERE e.session = ? AND e.kind <> 'step' AND {own} LIMIT 1"
+            f" WHERE e.session = ? AND e.kind <> 'step' AND {own} AND ({_WAS_THERE}) LIMIT 1"
         )
         return bool(db.value(joined, session.id, *agents))
 

@@ -33,10 +33,14 @@ class Tool:
         return msgspec.to_builtins(self.run(services, caller, arguments))
 
     def schema(self) -> dict[str, Any]:
-        whole = msgspec.json.schema(self.arguments)
-        schema: dict[str, Any] = _compact(whole, whole["$defs"])
-        schema.pop("description", None)
-        return schema
+        return schema_of(self.arguments)
+
+
+def schema_of(arguments: type) -> dict[str, Any]:
+    whole = msgspec.json.schema(arguments)
+    schema: dict[str, Any] = _compact(whole, whole["$defs"])
+    schema.pop("description", None)
+    return schema
 
 
 def _compact(node: Any, definitions: dict[str, Any]) -> Any:
