@@ -1,3 +1,4 @@
+import json
 import time
 
 import pytest
@@ -65,6 +66,10 @@ def test_a_file_that_cannot_be_loaded_blocks_until_it_is_mended(alice, rules):
         "{id: b, condition_n: '=> 5'}", "{id: b, condition_n: '≥ 5'}", "{id: b, severity: block}",
         "{id: b, requires-review: true}", "{id: b, conditionStakes: high}", "{id: b, when: x}",
         "{id: b, action: block, Action: warn}", "{scope: global, failure_threshold: 2, window: 5m}",
+        "{id: b, scope: shop, web}", "{id: b, condition_env: prod, staging}", "{id: b, scopes: a}",
+        "{id: b, condition_n: '1,000'}", "{id: b, condition_n: ['< 1', '> 9']}",
+        "{id: b, effect: deny}", "{id: b, scope: {project: a}}", "{id: b, acton: block}",
+        "{scope: 'stakes: high, critical', failure_threshold: 2}",
     ]:  # fmt: skip
         rules(f"- {{id: fine, condition_stakes: high}}\n- {broken}")
         (violation,) = alice.check()["violations"]
@@ -79,9 +84,82 @@ def test_what_may_be_a_mistake_is_a_warning(rules):
     rules("guardrails: [{id: a, enabled: false}]\nrules: [{id: b, condition_stakes: hgih}]")
     report = ask("guardrails", "check")
     assert report["rules"] == ["a", "b"]
-    assert ["enabled" in report["warnings"][0], "hgih" in report["warnings"][1]] == [True, True]
+    assert ["hgih" in report["warnings"][0], "enabled" in report["warnings"][1]] == [True, True]
     rules("")
     assert "no rules" in ask("guardrails", "check")["warnings"][0]
+
+
+def verdict(*facts):
+    given = [part for fact in facts for part in ("--fact", fact)]
+    return json.loads(run("decisions", "check", "act", "--stakes", "high", *given, "--json").out)
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(
+    ("line", "blocked", "allowed"),
+    [
+        ("scope: shop, web", "project=web", "project=api"),
+        ("scope: '*'\ncondition_env: prod", "env=prod project=web", "env=dev project=web"),
+        ("condition_env: prod, staging", "env=staging", "env=dev"),
+        ("condition_env: prod,staging", "env=prod", "env=dev"),
+        ("condition_env: '!= dev, test'", "env=prod", "env=test"),
+        ("condition: {env: 'prod, staging'}", "env=prod", "env=dev"),
+        ("condition_port: 80, 443", "port=443", "port=8080"),
+        ("condition_city: Paris,Texas", "city=Paris,Texas", "city=Rome"),
+        ("requires_approver: ann, bo", "approver=cy", "approver=bo"),
+        ("condition_stake: high\ncondition_env: prod", "env=prod", "env=dev"),
+        ("condition_Stakes: high\ncondition_env: prod", "env=prod", "env=dev"),
+    ],
+)
+def test_a_rule_written_in_an_ordinary_way_works(rules, line, blocked, allowed):
+    rules(f"id: r\naction: block\n{line}\n")
+    assert [each["guardrailId"] for each in verdict(*blocked.split())["violations"]] == ["r"]
+    assert verdict(*allowed.split())["allowed"]
+
+
+def test_rules_in_subfolders_apply_but_not_cstps_templates(home):
+    write(home / "guardrails/team/web/r.yml", "{id: deep, condition_stakes: high, action: block}")
+    write(home / "guardrails/.git/r.yaml", "{id: hidden, action: block}")
+    write(
+        home / "guardrails/templates/t.yaml", "template: {}\nguardrails: [{id: t, action: block}]"
+    )
+    (home / "guardrails/team/again").symlink_to(home / "guardrails")
+    assert [each["guardrailId"] for each in verdict()["violations"]] == ["deep"]
+    assert "template" in ask("guardrails", "check")["warnings"][0]
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(
+    "beside",
+    ["guardrail: [{id: b}]", "policies: [{id: b, action: block}]", "action: block", "scope: a"],
+)
+def test_rules_beside_a_files_list_are_not_lost(rules, beside):
+    rules(f"version: 1\nrules: [{{id: a, condition_stakes: low}}]\n{beside}")
+    (violation,) = verdict()["violations"]
+    assert beside.partition(":")[0] in violation["message"]
+
+
+def test_a_doubtful_rule_is_named_wherever_rules_are_used(alice, rules, home):
+    write(home / "guardrails/more.json", "[]")
+    rules(
+        "- {id: a, condition_stakes: hgih, action: block}\n"
+        "- {id: b, condition_env: prod*, action: block}\n"
+        "- {id: c, condition_category: securty, mesage: hello, owner: ann}\n"
+        "- {id: a, condition_stakes: high, action: block}\n"
+    )
+    for reply in (
+        alice.check(),
+        alice("preAction", action={"description": "act"}),
+        alice("recordDecision", decision="act"),
+        alice("listGuardrails"),
+        alice("getSessionContext"),
+        alice("getSessionContext", format="markdown"),
+        ask("guardrails", "check"),
+    ):
+        for word in ("more.json", "hgih", "prod*", "securty", "mesage", "overridden"):
+            assert word in json.dumps(reply), (word, reply)
+    assert alice.check()["allowed"]
+    assert "owner" not in json.dumps(alice.check())
 
 
 def test_the_reference_servers_own_rule_files_load(corpus):
@@ -89,6 +167,7 @@ def test_the_reference_servers_own_rule_files_load(corpus):
         "guardrails", "check", corpus / "cstp/upstream", corpus / "cstp/upstream/templates"
     )
     assert (len(report["rules"]), report["breakers"]) == (20, 2)
+    assert "template" in ask("guardrails", "check", corpus / "cstp/upstream")["warnings"][-1]
 
 
 def test_a_decision_against_a_block_is_stored_and_flagged(alice, rules):

@@ -283,7 +283,7 @@ def check_rules(paths: tuple[Path, ...], as_json: bool) -> None:
 
     book = (RuleFiles(paths) if paths else open_services().guardrails).current()
     errors = [f"{origin}: {text}" for origin, text in book.problems]
-    warnings = [f"{origin}: {text}" for origin, text in book.notes]
+    warnings = [f"{origin}: {text}" for origin, text in book.doubts + book.notes]
     if as_json:
         print_json(
             {

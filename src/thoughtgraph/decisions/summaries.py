@@ -130,6 +130,7 @@ def as_markdown(context: Json) -> str:
     tendency = (
         f" They have been {about['tendency'].replace('_', ' ')}." if "tendency" in about else ""
     )
+    faults = context.get("guardrailFaults", {})
     sections = {
         "Relevant decisions": [
             f"{hit['title']} ({hit['id']}; confidence {hit['confidence']};"
@@ -140,6 +141,8 @@ def as_markdown(context: Json) -> str:
             f"[{rule['action']}] {rule['description'] or rule['id']}"
             for rule in context["activeGuardrails"]
         ],
+        "Errors in the guardrails, which block every check": faults.get("errors", []),
+        "Guardrails that may not work as meant": faults.get("warnings", []),
         "Calibration": [
             f"{name}: {row['accuracy']:.0%} succeeded, {row['interpretation'].replace('_', ' ')}"
             for name, row in context["calibrationByCategory"].items()

@@ -10,7 +10,7 @@ from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.cstp.debug_tracker import debug_tracker
 from thoughtgraph.decisions.guardrail_facts import facts_of
 from thoughtgraph.decisions.guardrails import breakers
-from thoughtgraph.decisions.guardrails.rules import Rule
+from thoughtgraph.decisions.guardrails.rules import Rule, Rulebook
 from thoughtgraph.decisions.log import DecisionLog
 from thoughtgraph.decisions.records import CATEGORIES, Decision, Json, present, stamp
 from thoughtgraph.decisions.search import EVERY, Hit, compaction_level
@@ -66,8 +66,7 @@ def list_guardrails(log: DecisionLog, given: params.Scoped) -> Json:
         for rule in book.rules
         if not given.scope or not rule.scope or given.scope in rule.scope
     ]
-    errors = [f"{origin}: {message}" for origin, message in book.problems]
-    return {"guardrails": rules, "count": len(rules), "agent": SERVER} | present(errors=errors)
+    return {"guardrails": rules, "count": len(rules), "agent": SERVER} | _faults_in(book)
 
 
 def record_thought(log: DecisionLog, given: params.Thought) -> Json:
@@ -191,18 +190,19 @@ def get_session_context(log: DecisionLog, given: params.SessionContext) -> Json:
     wanted = _SECTIONS if given.include is None else given.include
     query = params.Query(query=given.task_description, limit=given.decisions_limit, compacted=True)
     mode, hits = log.search(query) if "decisions" in wanted and query.query.strip() else ("", [])
-    rules = log.rules.current().rules if "guardrails" in wanted else []
+    book = log.rules.current() if "guardrails" in wanted else Rulebook()
     most_ready = params.clamped(given.ready_limit, 1, 20)
     with log.ledger.read() as db:
         categories = summaries.by_category(db)
         context = {
             "agentProfile": summaries.profile(db, categories),
             "relevantDecisions": [hit.as_json(query, mode, now) for hit in hits],
-            "activeGuardrails": [_listed_rule(rule) for rule in rules],
+            "activeGuardrails": [_listed_rule(rule) for rule in book.rules],
             "calibrationByCategory": categories if "calibration" in wanted else {},
             "readyQueue": summaries.ready_queue(db, most_ready, now) if "ready" in wanted else [],
             "confirmedPatterns": summaries.confirmed_patterns(db) if "patterns" in wanted else [],
         }
+    context |= present(guardrailFaults=_faults_in(book))
     shown = {"markdown": summaries.as_markdown(context)} if given.format == "markdown" else context
     return shown | {"queryTimeMs": _since(started)}
 
@@ -232,6 +232,13 @@ def _reading(read: Callable[[Database, Any, int], Json]) -> Callable[[DecisionLo
             return read(db, given, log.now())
 
     return run
+
+
+def _faults_in(book: Rulebook) -> Json:
+    return present(
+        errors=[f"{origin}: {message}" for origin, message in book.problems],
+        warnings=[f"{origin}: {message}" for origin, message in book.doubts],
+    )
 
 
 def _listed_rule(rule: Rule) -> Json:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from thoughtgraph.decisions.guardrails.mistakes import misspelt_fact
 from thoughtgraph.decisions.guardrails.rules import (
     ORDERINGS,
     AbsentError,
@@ -16,10 +17,13 @@ from thoughtgraph.decisions.guardrails.rules import (
 from thoughtgraph.decisions.records import Json
 
 UNLOADED = "guardrails:unloaded"
+DOUBTFUL = "guardrails:doubtful"
 
 
 @dataclass
 class Verdict:
+    """The rules that blocked an action, warned of it, or lacked a fact."""
+
     violations: list[Json] = field(default_factory=list)
     warnings: list[Json] = field(default_factory=list)
     not_evaluated: list[Json] = field(default_factory=list)
@@ -43,6 +47,8 @@ def check(
     verdict = Verdict(rules=len(book.rules))
     for origin, problem in book.problems:
         verdict.add(UNLOADED, "A rule cannot be loaded", f"{origin}: {problem}", "block")
+    for origin, doubt in book.doubts:
+        verdict.add(DOUBTFUL, "A rule may not work as meant", f"{origin}: {doubt}", "warn")
     for rule in book.rules:
         try:
             if (message := _fired(rule, given, known)) is not None:
@@ -80,6 +86,8 @@ def _applies(rule: Rule, facts: dict[str, Any]) -> bool:
     failures: list[Exception] = []
     for test in rule.conditions:
         try:
+            if test.field not in facts and (meant := misspelt_fact(test.field)):
+                raise ValueError(f"there is no fact {test.field}; did you mean {meant}?")
             if test.field not in facts:
                 raise AbsentError(test.field)
             if not test.holds(facts[test.field]):

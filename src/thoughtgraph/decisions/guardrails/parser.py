@@ -1,20 +1,37 @@
-"""One rule file's content as rules and breakers.
+"""Turns the content of one rule file into rules and circuit breakers.
 
-What could change a verdict if it were misread is a problem, which blocks. Other doubts are notes.
+What cannot be understood is a problem, which blocks every check. What is legal but probably a
+mistake is a doubt, which every check warns of.
 """
 
-import difflib
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from thoughtgraph.decisions.guardrails.expressions import compiled
-from thoughtgraph.decisions.guardrails.rules import Breaker, Problem, Rule, Rulebook, Test, number
-from thoughtgraph.decisions.records import STAKES, Json
+from thoughtgraph.decisions.guardrails.mistakes import (
+    DECIDING_KEYS,
+    doubt_about,
+    doubts_about,
+    meant_by,
+    nearest,
+)
+from thoughtgraph.decisions.guardrails.rules import (
+    Breaker,
+    Problem,
+    Rule,
+    Rulebook,
+    Test,
+    comma_parts,
+    number,
+)
+from thoughtgraph.decisions.records import Json
 
-_RULE_LISTS = ("guardrails", "rules")
 _BREAKER_LIST = "circuit_breakers"
-_DECIDING_KEYS = ("action", "scope", "condition", "requires")
-_RULE_KEYS = ("id", "name", "description", "message", *_DECIDING_KEYS)
+_LISTS = ("guardrails", "rules", _BREAKER_LIST)
+_EVERY_PROJECT = ("*", "all", "any", "global")
+_RULE_KEYS = ("id", "name", "description", "message", *DECIDING_KEYS)
 _FLAT_KEY = re.compile(r"(condition|requires)_(.+)", re.IGNORECASE)
 _ACTIONS = ("block", "warn", "warning", "log", "info", "notify")
 _BREAKER_AMOUNTS = {"failure_threshold": 5, "window_ms": 3_600_000, "cooldown_ms": 1_800_000}
@@ -24,13 +41,10 @@ _BREAKER_SCOPE = re.compile(r"global|(stakes|category|agent|project|tag) *: *(.+
 
 def add_file(book: Rulebook, path: str, tree: object) -> None:
     sections = {"rules": tree}
-    if isinstance(tree, dict) and tree.keys() & {*_RULE_LISTS, _BREAKER_LIST}:
+    if isinstance(tree, dict) and tree.keys() & _LISTS:
         sections = tree
-    items = [
-        (name, item)
-        for name in (*_RULE_LISTS, _BREAKER_LIST)
-        for item in _listed(sections.get(name))
-    ]
+        book.problems += [Problem(path, message) for message in _misplaced(tree)]
+    items = [(name, item) for name in _LISTS for item in _listed(sections.get(name))]
     if not items:
         book.notes.append(Problem(path, "it holds no rules"))
     for section, item in items:
@@ -39,7 +53,9 @@ def add_file(book: Rulebook, path: str, tree: object) -> None:
             if not isinstance(item, dict):
                 raise ValueError(f"{str(item)[:40]!r} is not a rule, which is a mapping with an id")
             if section == _BREAKER_LIST or "failure_threshold" in item:
-                book.breakers.append(_breaker(item))
+                book.breakers.append(breaker := _breaker(item))
+                if doubt := doubt_about(*breaker.scope.partition(":")[::2]):
+                    book.doubts.append(Problem(origin, f"a breaker {doubt}"))
             else:
                 _add_rule(book, item, origin)
         except ValueError as error:
@@ -47,28 +63,46 @@ def add_file(book: Rulebook, path: str, tree: object) -> None:
             book.problems.append(Problem(origin, f"{name}{error}"))
 
 
+def _misplaced(tree: Json) -> Iterator[str]:
+    """The keys beside a file's lists that look like rules, or like part of one."""
+    for key, value in tree.items():
+        if key in _LISTS:
+            continue
+        first = next(iter(_listed(value)), None)
+        if meant := nearest(key.lower(), _LISTS):
+            yield f"it has the key {key}; did you mean {meant}?"
+        elif key.lower() in DECIDING_KEYS or _FLAT_KEY.fullmatch(key):
+            yield f"{key} stands outside the list of rules, where it has no effect"
+        elif isinstance(first, dict) and first.keys() & {"action", "failure_threshold"}:
+            yield f"the rules under {key} would not be read; list them under guardrails"
+
+
 def _add_rule(book: Rulebook, written: Json, origin: str) -> None:
     rule, ignored = _rule(written, origin)
-    doubts = [f"has the key {key}, which has no effect" for key in ignored]
-    doubts += [
-        f"tests for the stakes {value!r}, which is not one of {', '.join(STAKES)}"
-        for test in rule.conditions
-        for value in test.options
-        if test.field == "stakes" and not Test.of("stakes", list(STAKES)).holds(value)
-    ]
+    doubts, notes = list(doubts_about(rule)), []
+    for key in ignored:
+        if meant := nearest(key.lower(), _RULE_KEYS):
+            doubts.append(f"has the key {key}, which has no effect; did you mean {meant}?")
+        else:
+            notes.append(f"has the key {key}, which has no effect")
     first = next((other for other in book.rules if other.id == rule.id), None)
     if first is None or rule.id == "unknown":
         book.rules.append(rule)
     else:
-        doubts.append(f"is overridden by {first.origin}")
-    book.notes += [Problem(origin, f"rule {rule.id} {doubt}") for doubt in doubts]
+        # To replace a rule is allowed, but an id that was reused by accident switches a block off.
+        is_copy = replace(rule, origin=first.origin, expression=first.expression) == first
+        remarks = doubts if rule.action == "block" and not is_copy else notes
+        remarks.append(f"is overridden by {first.origin}")
+    book.doubts += [Problem(origin, f"rule {rule.id} {doubt}") for doubt in doubts]
+    book.notes += [Problem(origin, f"rule {rule.id} {note}") for note in notes]
 
 
 def _rule(written: Json, origin: str) -> tuple[Rule, list[str]]:
-    """With the keys that mean nothing here."""
+    """The rule, and those of its keys that have no effect."""
     item: Json = {}
     tests: dict[str, list[Test]] = {"condition": [], "requires": []}
-    ignored = []
+    ignored, previous = [], ""
+    has_action = "action" in (key.strip().lower() for key in written)
     for key, value in written.items():
         spelling = key.strip().lower()
         if flat := _FLAT_KEY.fullmatch(key.strip()):
@@ -77,10 +111,14 @@ def _rule(written: Json, origin: str) -> tuple[Rule, list[str]]:
             raise ValueError(f"it has {spelling} twice")
         elif spelling in _RULE_KEYS:
             item[spelling] = value
-        elif meant := _meant_by(spelling, value):
+        elif meant := meant_by(spelling, value, has_action):
             raise ValueError(f"it has the key {key}; did you mean {meant}?")
+        elif value is None and previous.startswith(DECIDING_KEYS):
+            # Between braces, YAML reads `scope: shop, web` as `scope: shop` and a key `web`.
+            raise ValueError(f"{key} has no value; if it belongs to {previous}, write [a, {key}]")
         else:
             ignored.append(key)
+        previous = spelling
 
     required = item.get("requires") or {}
     if not isinstance(required, dict):
@@ -104,7 +142,7 @@ def _rule(written: Json, origin: str) -> tuple[Rule, list[str]]:
         description=str(item.get("description") or ""),
         action=action,
         message=str(item.get("message") or ""),
-        scope=[str(each) for each in _listed(item.get("scope"))],
+        scope=_scope(item.get("scope")),
         conditions=tests["condition"],
         requirements=tests["requires"],
         compound="condition" in item,
@@ -113,16 +151,13 @@ def _rule(written: Json, origin: str) -> tuple[Rule, list[str]]:
     return rule, ignored
 
 
-def _meant_by(key: str, value: object) -> str | None:
-    """The key that an unknown one stands for, if to ignore it would change the rule."""
-    if str(value).strip().lower() == "block":
-        return "action"
-    if key in ("when", "if", "unless") or key.startswith("condition"):
-        return "condition, or condition_ and a fact"
-    if key.startswith("require"):
-        return "requires, or requires_ and a fact"
-    close = difflib.get_close_matches(key.partition("_")[0], _DECIDING_KEYS, n=1, cutoff=0.8)
-    return close[0] if close else None
+def _scope(written: object) -> list[str]:
+    """The projects that a rule is for. Empty for every project."""
+    names = [part for each in _listed(written) for part in comma_parts(each) or [each]]
+    if any(name is None or isinstance(name, list | dict) for name in names):
+        raise ValueError("scope must be a project's name, or a list of names")
+    everywhere = any(str(name).strip().lower() in _EVERY_PROJECT for name in names)
+    return [] if everywhere else [str(name) for name in names]
 
 
 def _test(key: str, value: object) -> Test:
@@ -141,6 +176,8 @@ def _breaker(item: Json) -> Breaker:
             "a breaker's scope is global, or stakes:, category:, agent:, project: or tag: and a"
             " value"
         )
+    if comma_parts(found[2]):
+        raise ValueError("a breaker's scope has one value; write a breaker for each")
     scope = f"{found[1].lower()}:{found[2]}" if found[1] else "global"
     amounts = []
     for key, default in _BREAKER_AMOUNTS.items():

@@ -12,6 +12,8 @@ from thoughtgraph.manifest.values import keyword
 _SIGNS = {"<=": "lte", ">=": "gte", "==": "eq", "!=": "ne", "<": "lt", ">": "gt"}
 _COMPARISON = re.compile(r"([<>=≤≥≠]+|!=+)\s*(.*)")
 ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+# As in 1,000 and 0,5, which could each be one number or two.
+_NUMBER_WITH_COMMA = re.compile(r"-?\d+(,\d+)+(\.\d+)?")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -20,6 +22,8 @@ class AbsentError(Exception):
 
 
 class Test(NamedTuple):
+    """A comparison of one fact with a value, or with a list of values."""
+
     field: str
     operator: str
     value: Any
@@ -27,7 +31,7 @@ class Test(NamedTuple):
 
     @classmethod
     def of(cls, field: str, written: object, operator: str = "eq") -> "Test":
-        """Raises ValueError for one that could never be applied."""
+        """Raises ValueError for a test that could never be applied."""
         value = written
         if isinstance(written, str) and (found := _COMPARISON.fullmatch(keyword(written))):
             if found[1] not in _SIGNS:
@@ -38,11 +42,21 @@ class Test(NamedTuple):
             raise ValueError(f"{field} is compared with {value!r}, which is not a number")
         if value in (None, "", []) or isinstance(value, dict):
             raise ValueError(f"{field} needs a value, or a list of them")
+        if isinstance(value, str) and _NUMBER_WITH_COMMA.fullmatch(value):
+            raise ValueError(
+                f"{field} is {value}, which could be one number or several; write a number"
+                " without commas, or a list in [ ]"
+            )
+        for item in value if isinstance(value, list) else ():
+            if item is None or isinstance(item, list | dict) or _COMPARISON.match(str(item)):
+                raise ValueError(f"{field} lists {item!r}, but a list may hold only plain values")
         return cls(field, operator, value, written)
 
     @property
     def options(self) -> list[Any]:
-        return self.value if isinstance(self.value, list) else [self.value]
+        """The values that a fact may equal. Text with commas is a list, and also one value."""
+        values = self.value if isinstance(self.value, list) else [self.value]
+        return [*values, *(part for value in values for part in comma_parts(value))]
 
     def holds(self, fact: object) -> bool:
         """Raises ValueError for a fact that cannot be compared. A list equals each of its items."""
@@ -57,6 +71,8 @@ class Test(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
+    """One guardrail: when it applies, what it requires, and whether it blocks or warns."""
+
     id: str
     # Its file and line.
     origin: str
@@ -72,6 +88,8 @@ class Rule:
 
 
 class Breaker(NamedTuple):
+    """A circuit breaker, as a rule file sets it."""
+
     scope: str
     failure_threshold: int
     window_ms: int
@@ -79,17 +97,30 @@ class Breaker(NamedTuple):
 
 
 class Problem(NamedTuple):
+    """What is wrong in a rule file, with the file and line."""
+
     origin: str
     message: str
 
 
 @dataclass
 class Rulebook:
+    """All that the rule files hold, and all that is wrong in them."""
+
     rules: list[Rule] = field(default_factory=list)
     breakers: list[Breaker] = field(default_factory=list)
     # While there is one of these, every check blocks.
     problems: list[Problem] = field(default_factory=list)
+    # Why a rule may not do what its author meant. Every check warns of these.
+    doubts: list[Problem] = field(default_factory=list)
+    # What changes no verdict. Only `guardrails check` shows these.
     notes: list[Problem] = field(default_factory=list)
+
+
+def comma_parts(value: object) -> list[str]:
+    """The items of text such as `prod, staging`. Empty for any other value."""
+    parts = re.split("[,，、]", value) if isinstance(value, str) else []
+    return [part.strip(" '\"") for part in parts if part.strip()] if len(parts) > 1 else []
 
 
 def number(value: object) -> float | None:
