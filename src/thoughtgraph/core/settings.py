@@ -13,6 +13,7 @@ import msgspec
 
 from thoughtgraph.core.data_folder import data_folder
 from thoughtgraph.errors import InputError
+from thoughtgraph.text.encoding import decode_text
 
 
 class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -149,8 +150,7 @@ def load_settings(home: Path | None = None) -> Settings:
     except OSError as error:
         raise InputError("settings.invalid", f"{path}: {error.strerror}") from None
     try:
-        text = raw.decode("utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        config = msgspec.convert(tomllib.loads(text), Config)
+        config = msgspec.convert(tomllib.loads(decode_text(raw)), Config)
     except ValueError as error:
         remedy = "Correct the file. docs/settings.md lists every setting."
         raise InputError("settings.invalid", f"{path}: {error}", remedy) from None
