@@ -1,6 +1,6 @@
 """The times, days and weeks that a caller names."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 from thoughtgraph.core.times import DAY, SECOND
@@ -16,14 +16,15 @@ def moment_of(argument: str, written: str, *, end_of_day: bool = False) -> int:
     return at + DAY - 1 if end_of_day and len(written) <= 10 else at
 
 
-def zone_named(name: str) -> ZoneInfo:
+def zone_named(name: str) -> tzinfo:
+    """UTC needs no database of time zones, which a slim container may lack."""
     try:
-        return ZoneInfo(name)
+        return UTC if name == "UTC" else ZoneInfo(name)
     except (ValueError, KeyError, OSError):
         raise refusal("invalid", f"{name!r} is not a time zone") from None
 
 
-def span_of(written: str | None, zone: ZoneInfo, *, week: bool) -> tuple[float, float]:
+def span_of(written: str | None, zone: tzinfo, *, week: bool) -> tuple[float, float]:
     """The first and last moments of that day, or of its week from Monday."""
     try:
         first = date.fromisoformat(written or "")
@@ -33,7 +34,7 @@ def span_of(written: str | None, zone: ZoneInfo, *, week: bool) -> tuple[float, 
         raise refusal("invalid", "date must be a date such as 2026-03-04") from None
 
 
-def moment_in(written: str | None, zone: ZoneInfo | None) -> float | None:
+def moment_in(written: str | None, zone: tzinfo | None) -> float | None:
     """A bare date is never shifted: it is that day in whichever zone is asked for."""
     at = moment(written or "")
     if at is None or zone is None or not written or len(written) > 10:
@@ -41,5 +42,5 @@ def moment_in(written: str | None, zone: ZoneInfo | None) -> float | None:
     return _at(date.fromisoformat(written), 12, zone)
 
 
-def _at(day: date, hour: int, zone: ZoneInfo) -> float:
+def _at(day: date, hour: int, zone: tzinfo) -> float:
     return datetime.combine(day, time(hour), zone).timestamp() * SECOND

@@ -90,7 +90,7 @@ class Checkpoints:
         token = sha256(f"{self._vault} {last.sequence}".encode()).hexdigest()
         # It moves together with the branch, so a retry cannot commit twice.
         mark = f"refs/knowledge/checkpoints/{token}"
-        if not (self._git / mark).exists():
+        if not self._commit_at(mark):
             what = " ".join(last.body.title.split()) or last.body.path
             subject = what if len(group) == 1 else f"{len(group)} records"
             message = (
@@ -110,7 +110,7 @@ class Checkpoints:
         entries = b"".join(_index_entry(path, content) for path, content in files.items())
         self._run("update-index", "-z", "--index-info", given=entries)
         with self._log.open("a") as log:
-            log.write(f"\n{last.sequence} {(self._git / mark).read_text().strip()}")
+            log.write(f"\n{last.sequence} {self._commit_at(mark)}")
 
     def _files(self, db: Database, group: list[Revision]) -> dict[str, bytes | None]:
         """By path in the repository. None for a file that is gone."""
@@ -142,10 +142,23 @@ class Checkpoints:
             (self._git / "info/exclude").write_text(f"/vault.json\n{paths.HISTORY}/\n")
         if busy := next((name for name in _BUSY if (self._git / name).exists()), None):
             raise GitError(f"Git is busy: .git/{busy} is there.")
-        head = (self._git / "HEAD").read_text().strip()
-        if not head.startswith("ref: refs/heads/"):
+        head = (self._git / "HEAD").read_text().strip().removeprefix("ref: ")
+        if self._uses_reftable():
+            head = self._run("branch", "--show-current").decode().strip()
+            head = head and f"refs/heads/{head}"
+        if not head.startswith("refs/heads/"):
             raise GitError("HEAD is detached.")
-        return head.removeprefix("ref: ")
+        return head
+
+    def _commit_at(self, ref: str) -> str:
+        """Empty if there is no such ref. Reading its file spares each save two runs of Git."""
+        if self._uses_reftable():
+            return self._run("for-each-ref", "--format=%(objectname)", ref).decode().strip()
+        return (self._git / ref).read_text().strip() if (self._git / ref).exists() else ""
+
+    def _uses_reftable(self) -> bool:
+        """Then no ref has a file, and HEAD's file names no real branch."""
+        return (self._git / "reftable").is_dir()
 
     def _run(self, *arguments: str, given: bytes = b"") -> bytes:
         environment = {
@@ -156,6 +169,9 @@ class Checkpoints:
             "GIT_WORK_TREE": ".",
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_CONFIG_GLOBAL": os.devnull,
+            # For a new repository, whatever this Git prefers. `_index_entry` works out SHA-1 ids.
+            "GIT_DEFAULT_HASH": "sha1",
+            "GIT_DEFAULT_REF_FORMAT": "files",
         }
         done = subprocess.run(
             ["git", *_OPTIONS, *arguments],

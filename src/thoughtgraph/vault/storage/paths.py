@@ -12,6 +12,8 @@ from thoughtgraph.errors import StorageError
 ARTIFACTS, HISTORY = "artifacts", ".knowledge-history"
 MOST_ENTRIES, MOST_DEPTH = 100_000, 8
 _UNSOUND = re.compile("[\\\\\0-\x1f\x7f\ud800-\udfff]")
+_NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]|[. ]$')
+_WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|(?:com|lpt)[0-9¹²³]) *", re.IGNORECASE)
 NOT_RECORDS = ("README.md", "RESOLVER.md")
 _FLAGS = os.O_RDONLY | sum(
     getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
@@ -26,6 +28,13 @@ class UnsafePathError(OSError):
 
 def is_sound(path: str) -> bool:
     return not _UNSOUND.search(path) and {"", ".", ".."}.isdisjoint(path.split("/"))
+
+
+def portable_name(name: str) -> str:
+    """A file name like this one that Windows can hold too."""
+    name = _NOT_ON_WINDOWS.sub("_", name)
+    stem, dot, rest = name.partition(".")
+    return f"{stem}_{dot}{rest}" if _WINDOWS_DEVICE.fullmatch(stem) else name
 
 
 def is_original(path: str) -> bool:

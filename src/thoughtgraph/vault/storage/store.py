@@ -2,12 +2,13 @@
 
 import contextlib
 import json
-import sys
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
+
+from filelock import BaseFileLock, FileLock
 
 from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.core.data_folder import make_private_folder
@@ -22,6 +23,8 @@ T = TypeVar("T")
 STORES, PRIVATE = "knowledge/stores", "private"
 # Past this many records a commit takes long enough that a server does not wait for it.
 _SLOW_TO_COMMIT = 500
+# Seconds between two tries for a lock that another process holds.
+_LOCK_POLL = 0.002
 
 
 def create_store(folder: Path, name: str) -> None:
@@ -145,16 +148,6 @@ def refusal(code: str, message: str, remedy: str = "") -> InputError:
     return InputError(f"vault.{code}", message, remedy)
 
 
-@contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Against other processes. The system lets go if this one dies."""
-    with open(path, "ab", buffering=0) as file:
-        if sys.platform == "win32":
-            import msvcrt
-
-            msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
-        else:
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+def locked(path: Path) -> BaseFileLock:
+    """A lock against other processes. The system lets go if this process dies."""
+    return FileLock(path, mode=0o600, poll_interval=_LOCK_POLL)

@@ -16,18 +16,24 @@ class Watcher:
     """
 
     def __init__(self, root: Path, markers: Path) -> None:
-        from watchfiles._rust_notify import RustNotify
+        from watchfiles import watch
 
         markers.mkdir(mode=0o700, exist_ok=True)
         self._root, self._markers = f"{os.path.realpath(root)}{os.sep}", os.path.realpath(markers)
-        self._notices = RustNotify(
-            [self._root[:-1], self._markers],
+        self._notices = watch(
+            self._root[:-1],
+            self._markers,
+            watch_filter=None,
+            debounce=1,
+            step=0,
+            rust_timeout=1,
+            yield_on_timeout=True,
             debug=False,
             force_polling=False,
-            poll_delay_ms=0,
-            recursive=True,
             ignore_permission_denied=False,
         )
+        # Watching begins with the first request for changes.
+        next(self._notices)
 
     def changes(self) -> set[str] | None:
         """Paths within the partition, or None if there is no telling."""
@@ -41,10 +47,8 @@ class Watcher:
                 # `watch` spins. On a busy machine that would starve the thread that it waits for.
                 time.sleep(_PAUSE if tries < 2 else 20 * _PAUSE)
                 tries += 1
-                found = self._notices.watch(debounce_ms=1, step_ms=0, timeout_ms=1, stop_event=None)
-                if isinstance(found, set):
-                    paths.update(path for _, path in found)
-        except (OSError, RuntimeError):
+                paths.update(path for _, path in next(self._notices))
+        except (OSError, RuntimeError, StopIteration):
             return None
         if marker not in paths or len(paths) > _MOST_CHANGES or self._root[:-1] in paths:
             return None

@@ -41,7 +41,7 @@ def attach(visit: VaultContext, given: Attachment) -> Json:
         raise refusal("invalid", "filename must be a plain name, with no folder in it")
     check_fences(visit, given)
     request = request_id_of(visit, given, name) if given.request_id else str(uuid.uuid4())
-    root, path = visit.partition.root, f"{paths.ARTIFACTS}/{request}/{name}"
+    root, path = visit.partition.root, f"{paths.ARTIFACTS}/{request}/{paths.portable_name(name)}"
     target = paths.inside(root, path)
     partial = paths.make_folders(root, f"{paths.HISTORY}/uploads/{request}")
     if given.op == "file":

@@ -99,7 +99,7 @@ def _new_path(visit: VaultContext, front: Json, taken: Container[str]) -> str:
     catalog, name = visit.catalog, front["id"]
     definition = catalog.vocabulary.definitions.get(str(front.get("type") or front.get("label")))
     folder = "claims/" if front["kind"] == "claim" or definition is None else definition.directory
-    stem = folder + file_stem(str(front["title"]))
+    stem = folder + paths.portable_name(file_stem(str(front["title"])))
     for bare in (stem, *(f"{stem}-{name[:end]}" for end in range(8, len(name) + 4, 4))):
         path = f"{bare}.md"
         on_disk = paths.signature_of(visit.partition.root, path)
