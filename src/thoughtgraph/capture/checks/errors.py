@@ -15,13 +15,15 @@ _BANNER = re.compile(
     r"|Traceback \(most|note: run with|For more information|error: (?:test failed|aborting)"
     r"|\.\.\. \[\d+ \w+ truncated|</?persisted-output>|[\W_]*$|[=_⎯-]{3,} .* [=_⎯-]{3,}"
     r"|\[ERROR\] *(?:$|->|Re-run|To see|For more|See |Please|\[Help|COMPILATION|Failures: *$)"
-    r"|.*(?:site-packages|node_modules|node:internal|/lib/python\d|/src/(?:runtime|testing)/)"
+    r"|ok\s+\S+\s+(?:[\d.]+s|\(cached)|PASS$|\?\s.*no test files"
+    r"|(?:File \"|at |❯ |(?=[./])).*(?:site-packages|node_modules|node:internal|/lib/python\d|/src/(?:runtime|testing)/)"
     r"|at (?:org\.junit|java\.base|org\.apache\.maven)|Finished in |\$ |--- (?:PASS|SKIP)"
 )
 # What went wrong, or where.
 _CAUSE = re.compile(
     r"E {2,}\S|[\w.$:]*(?:Error|Exception|Failure)\b(?: \[\w+\])?(?::|$)|panic: |thread .* panicked"
-    r"|(?:fatal|error|ERROR)(?:\[\w+\])?:|assertion .*failed|(?:left|right|got|want|expected):"
+    r"|(?:fatal|error|ERROR)(?:\[\w+\])?:|assertion .*failed"
+    r"|(?:left|right|got|want|expected|actual) *:"
     r"|(?:Expected|Received|Actual)\b|--> \S+:\d|Failure/Error|Assert\.\w+\(\) Failure"
     r"|\d+:\d+ +error |\[ERROR\] +\S+:\[?\d"
     r"|[^\s:(]+\.\w+[:(]\d+(?:[:,]\d+)?\)?(?::| -) ?(?!in )\S"
@@ -37,7 +39,9 @@ _HINT = re.compile(
 )
 # The frame of a stack trace, as Python, JavaScript, Java, .NET and Ruby print it.
 _FRAME = re.compile(r'File ".*", line \d|(?:at|❯|#) .*\.\w+:(?:line )?\d+')
-_GO_LOG = re.compile(r"\w+_test\.go:\d+: ")
+# What a Go test logs. A failed assertion looks the same, except for its words.
+_GO_LOG = re.compile(r"\w+\.go:\d+: ")
+_ASSERTION = re.compile(r"(?i)\b(?:(?:un)?expect|want|got\b|should|fail|not\b|error|mismatch)")
 _PREFIX = re.compile(rf"^(?:{LINE_PREFIX})")
 
 
@@ -54,6 +58,10 @@ def error_lines(output: str) -> str:
         if _CAUSE.match(line) and not _WARNING.search(line[:120])
     ]
     names = [at for at, line in enumerate(lines) if _NAME.match(line)]
+    if failed_go_tests := [at for at in names if lines[at].startswith("--- FAIL")]:
+        # What comes before the first failure, and is not a test's log, is from other tests.
+        causes = [at for at in causes if at > failed_go_tests[0] or _GO_LOG.match(lines[at])]
+        causes = [at for at in causes if _is_go_failure(lines[at])] or causes[-2:]
     # The first cause needs its place, and a cause that ends in a colon goes on in the next line.
     near = [at + 1 for at in causes[:2] if re.search(r"(?::|Failure)$", lines[at])]
     if causes:
@@ -71,6 +79,12 @@ def error_lines(output: str) -> str:
             chosen[line] = at
             room -= len(line) + 1
     return "\n".join(sorted(chosen, key=chosen.__getitem__))
+
+
+def _is_go_failure(line: str) -> bool:
+    if _GO_LOG.match(line):
+        return "_test.go:" in line and bool(_ASSERTION.search(line))
+    return not line.startswith("fatal: ")
 
 
 def _without_passed_tests(lines: list[str]) -> list[str]:
