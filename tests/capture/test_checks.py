@@ -140,6 +140,10 @@ def test_a_mention_is_no_check(command):
         ("timeout 5 go test ./...", GO_OK, 124),
         ("go test ./... &", "", 0),
         ("go test -run Nope ./pay", "ok  \tshop/pay\t0.1s [no tests to run]", 0),
+        ("npx jest | grep Tests:", "Tests:       2 passed, 2 total", 0),
+        ("node --test | grep pass", "# pass 2", 0),
+        ("npx playwright test | tail -1", "  2 passed (3.1s)", 0),
+        ("make test | head -1", "2 passed in 0.1s", 0),
         ("pytest -k nope", "4 deselected in 0.01s", 5),
         ("cargo test nope", "test result: ok. 0 passed; 0 failed; 4 filtered out", 0),
         ("pytest", "bash: pytest: command not found", 127),
@@ -207,6 +211,67 @@ def test_each_check_of_a_longer_command_gets_its_own_result(command, output, exi
 )
 def test_the_scope_is_what_the_command_names(command, scope):
     assert [check.scope for check in checks_of(command, "", 0)] == [scope]
+
+
+# Each output marks with » the lines that say why.
+FAILURES = {
+    "pytest": """Exit code 1
+=========== FAILURES ===========
+__________ test_total __________
+    def test_total():
+>       assert total() == 3
+»E       assert 2 == 3
+»test_pay.py:4: AssertionError
+»FAILED test_pay.py::test_total - assert 2 == 3
+1 failed, 1 passed in 0.02s""",
+    "python": """Traceback (most recent call last):
+  File "main.py", line 1, in <module>
+    import pay
+»  File "pay.py", line 2, in <module>
+    from money import Cents
+»ImportError: cannot import name 'Cents' (/venv/site-packages/money.py)""",
+    "go": """=== RUN   TestCart
+    cart_test.go:9: got a cart
+Error: logged by a test that passed
+--- PASS: TestCart (0.00s)
+=== RUN   TestPay
+    pay_test.go:3: opening the till
+»    pay_test.go:4: got 2, want 3
+»--- FAIL: TestPay (0.00s)
+FAIL
+FAIL\tshop/pay\t0.1s""",
+    "cargo": """   Compiling shop v0.1.0
+warning: unused variable: `b`
+»error[E0308]: mismatched types
+» --> src/lib.rs:1:20
+  |
+1 | let a: u8 = "x";
+error: aborting due to 1 previous error""",
+    "jest": """»  ● total
+    expect(received).toBe(expected)
+»    Expected: 3
+»    Received: 2
+»      at Object.toBe (pay.test.js:1:29)
+      at run (node_modules/jest-circus/build/run.js:9:1)""",
+    "eslint": """> eslint .
+»/shop/pay.js
+»  1:9  error  'b' is not defined  no-undef""",
+    "maven": """[INFO] Building shop 1.0
+[ERROR] COMPILATION ERROR :
+»[ERROR] /shop/Pay.java:[3,9] cannot find symbol
+[INFO] BUILD FAILURE
+[ERROR] -> [Help 1]""",
+    "shell": "Exit code 127\nstarting\n»sh: deploy: command not found",
+    "no clue": "Exit code 3\n»nothing to do",
+}
+
+
+@pytest.mark.parametrize("program", FAILURES)
+def test_error_lines_are_the_cause_and_its_place(program):
+    output = FAILURES[program]
+    marked = [line[1:].strip() for line in output.splitlines() if line.startswith("»")]
+
+    assert error_lines(output.replace("»", "")).splitlines() == marked
 
 
 def test_error_lines_are_few_and_short():

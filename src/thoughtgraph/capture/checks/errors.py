@@ -15,8 +15,9 @@ _BANNER = re.compile(
     r"|Traceback \(most|note: run with|For more information|error: (?:test failed|aborting)"
     r"|\.\.\. \[\d+ \w+ truncated|</?persisted-output>|[\W_]*$|[=_⎯-]{3,} .* [=_⎯-]{3,}"
     r"|\[ERROR\] *(?:$|->|Re-run|To see|For more|See |Please|\[Help|COMPILATION|Failures: *$)"
-    r"|ok\s+\S+\s+(?:[\d.]+s|\(cached)|PASS$|\?\s.*no test files"
-    r"|(?:File \"|at |❯ |(?=[./])).*(?:site-packages|node_modules|node:internal|/lib/python\d|/src/(?:runtime|testing)/)"
+    r"|error: \|-$|ok\s+\S+\s+(?:[\d.]+s|\(cached)|PASS$|\?\s.*no test files"
+    r"|(?:File \"|at |❯ |(?=[./])).*"
+    r"(?:site-packages|node_modules|node:internal|/rustc/|/lib/python\d|/src/(?:runtime|testing)/)"
     r"|at (?:org\.junit|java\.base|org\.apache\.maven)|Finished in |\$ |--- (?:PASS|SKIP)"
 )
 # What went wrong, or where.
@@ -33,6 +34,7 @@ _WARNING = re.compile(r"\bwarning\b|Warning:|: note:")
 # Which test failed.
 _NAME = re.compile(
     r"--- FAIL: |FAILED \S|(?:FAIL|ERROR): test|FAIL +\S|● |not ok \d|✖ \D|rspec \./"
+    r"|\S+#test_\S+ \[|Failed \S+ \["
 )
 _HINT = re.compile(
     r"(?i)error|fail|fatal|denied|not found|no such|cannot|can't|unable|invalid|unknown|timed out"
@@ -68,6 +70,9 @@ def error_lines(output: str) -> str:
         around = [causes[0] - 2, causes[0] - 1] if "Traceback" in output else []
         around += range(causes[0] + 1, causes[0] + 16)
         near += [at for at in around if 0 <= at < len(lines) and _FRAME.match(lines[at])][:1]
+        # ESLint names the file once, above its findings.
+        if re.match(r"\d+:\d+ ", lines[causes[0]]):
+            near += [at for at in range(causes[0]) if re.fullmatch(r"\S+\.\w+", lines[at])][-1:]
     wanted = causes[:3] + near + names[:2] + causes[3:]
     if not causes:
         wanted += [at for at, line in enumerate(lines) if _HINT.search(line)][-4:]

@@ -15,7 +15,9 @@ class Shown(Enum):
     END = auto()
     # A filter that would have let a failure through, such as `grep -E "ok|FAIL"`.
     FAILURES = auto()
+    # Any other filter.
     SOME = auto()
+    START = auto()
 
 
 @dataclass(slots=True)
@@ -45,7 +47,7 @@ class Pipeline:
                 if count and lines < int(count[1]):
                     continue
                 if name == "head":
-                    return Shown.SOME
+                    return Shown.START
                 shown = Shown.END if shown is Shown.ALL else shown
             elif name in ("grep", "egrep", "rg") and _keeps_failures(arguments):
                 shown = Shown.FAILURES

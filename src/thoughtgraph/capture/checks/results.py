@@ -115,7 +115,7 @@ class _Step:
         if not pipeline.runners:
             return []
         whole = self.finished and not self.end_is_cut and pipeline.operator != "&"
-        shown = pipeline.shown(len(self.text.splitlines())) if whole else Shown.SOME
+        shown = pipeline.shown(len(self.text.splitlines())) if whole else Shown.START
         runs = [_Run(at, each.kind, each, shown) for each in pipeline.runners if each.kind]
         if broad := next((each for each in pipeline.runners if each.broad), None):
             named = {each.kind for other in self.pipelines for each in other.runners}
@@ -131,20 +131,11 @@ class _Step:
         run.started = bool(signs)
         if Sign.FAILED in signs:
             run.passed = False
-        elif Sign.FAILED in self.signs[None] or self._selected_nothing(run):
+        elif Sign.FAILED in self.signs[None] or self._selected_nothing(run) or not self.finished:
             return
-        elif run.shown is Shown.SOME and run.kind != "test" and self.finished:
-            # A task may run several linters, so only `_read_exit_code` can speak for them all.
-            run.passed = True if Sign.PASSED in signs and self._has_one_runner(run) else None
-        elif {Sign.PASSED, Sign.PART_PASSED}.intersection(signs + self._general_signs(run)):
-            complete = run.shown is not Shown.SOME or Sign.PASSED in signs
+        elif not _proofs(run).isdisjoint(signs + self._general_signs(run)):
             # With a failing exit code of its own, a runner failed whatever it printed first.
-            if complete and self.finished and not (self.exit_code and self._ends_command(run.at)):
-                run.passed = True
-
-    def _has_one_runner(self, run: _Run) -> bool:
-        words = self.pipelines[run.at].command.words
-        return not run.runner.broad and "run" not in words[1:2] and words[0] != "make"
+            run.passed = None if self.exit_code and self._ends_command(run.at) else True
 
     def _general_signs(self, run: _Run) -> list[Sign]:
         """Lines such as `BUILD SUCCESS`, if they can only be about this run's pipeline."""
@@ -264,6 +255,18 @@ class _Step:
         if len(codes) != 1 or (conditional and not self._rarely_fails(at - 1)):
             return None
         return int(codes[0])
+
+
+def _proofs(run: _Run) -> set[Sign]:
+    """The signs that prove a pass, given how much of the run's output can be seen."""
+    if run.shown is Shown.ALL:
+        return {Sign.PASSED, Sign.PART_PASSED, Sign.SOME_PASSED}
+    if run.shown in (Shown.END, Shown.FAILURES):
+        return {Sign.PASSED, Sign.PART_PASSED}
+    # What a task ran next may have been cut off, and no filter suits all of its linters.
+    if run.runner.task and (run.shown is Shown.START or run.kind != "test"):
+        return set()
+    return {Sign.PASSED}
 
 
 def _together(results: list[bool | None]) -> bool | None:

@@ -15,6 +15,8 @@ class Runner(NamedTuple):
     scope: tuple[str, ...] = ()
     # Whether it may run other kinds as well, as `make` and `gradle build` do.
     broad: bool = False
+    # Whether it is a task or a script, which may run several programs.
+    task: bool = False
     # Whether it prints nothing when it passes.
     quiet: bool = False
     # Whether it exits with 0 even when it finds something, as `gofmt -l` does.
@@ -133,7 +135,7 @@ def runners_of(words: list[str]) -> list[Runner]:
         arguments = [word for word in arguments if not word.startswith("+")]
     if name == "git":
         hooked = {"commit", "push"}.intersection(_operands(arguments)[:1])
-        return [Runner(None, broad=True)] if hooked else []
+        return [Runner(None, broad=True, task=True)] if hooked else []
     if name in ("node", "tsx", "ruby") or _PYTHON.fullmatch(name):
         if "--test" in arguments or any(map(_TEST_FILE.search, _operands(arguments)[:1])):
             return [Runner("test", _scope(name, arguments))]
@@ -149,9 +151,9 @@ def runners_of(words: list[str]) -> list[Runner]:
     if name in _FORMATTERS and not _CHECK_ONLY.isdisjoint(arguments):
         return [Runner("lint", _scope(name, [word for word in arguments if word != "format"]))]
     if name in _TASK_RUNNERS:
-        return _tasks(name, arguments)
+        return [runner._replace(task=True) for runner in _tasks(name, arguments)]
     script = None if words[0] in ("/bin/test", "/usr/bin/test") else _SCRIPT.search(words[0])
-    return _task(script["task"], name, ()) if script else []
+    return [each._replace(task=True) for each in _task(script["task"], name, ())] if script else []
 
 
 def unwrapped(words: list[str]) -> list[str]:

@@ -16,6 +16,8 @@ class Sign(Enum):
     PASSED = auto()
     # One package or module passed. Others may follow.
     PART_PASSED = auto()
+    # Some tests passed. Failures would be counted on an earlier line.
+    SOME_PASSED = auto()
     # No test was selected.
     EMPTY = auto()
     # An error with a place in the code, which any kind of check may print.
@@ -66,11 +68,13 @@ _LINES: list[tuple[Kind | None, Sign, list[str]]] = [
     ]),
     ("test", Sign.PASSED, [
         rf"(?:=+ )?{_SOME} passed\b.* in [\d.]+ ?s", r"OK \((?:skipped|expected|\d+ test)",
-        r"Ran \d+ tests? in \S+ OK$", r"DONE \d+ tests", rf"Tests:? .*\b{_SOME} passed",
-        rf"{_SOME} (?:passed \(|tests? passed$)", rf"[#ℹ] pass {_SOME}", r"ok \| \d+ passed",
+        r"Ran \d+ tests? in \S+ OK$", r"DONE \d+ tests",
+        rf"Test (?:Suites:|Files) .*\b{_SOME} passed", rf"(?<=\n\n  ){_SOME} passed \(",
+        rf"{_SOME} tests? passed$", rf"[#ℹ] pass {_SOME}\n[#ℹ] fail 0$", r"ok \| \d+ passed",
         r"Summary \[.* passed", r"\d+ (?:examples?|runs?|specs?|tests?), .*\b0 failures",
         r"Test summary: .*failed: 0", r"Test run summary: Passed", "100% tests passed",
     ]),
+    ("test", Sign.SOME_PASSED, [rf"Tests:? .*\b{_SOME} passed", rf"{_SOME} passed \("]),
     ("test", Sign.PART_PASSED, [
         r"ok\s+\S+\s+(?:[\d.]+s|\(cached\))", r"test result: ok\.", rf"{_SOME} passing\b",
         r"PASS$", r"0 fail$", r"(?:\[\w+\] )?Tests run: \d+, Failures: 0, Errors: 0",
