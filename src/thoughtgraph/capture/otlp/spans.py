@@ -4,17 +4,19 @@ A span's session is its own, else its nearest ancestor's, else its resource's, e
 Children are exported before their parents, so a step may start as a stray and be moved later.
 """
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 
-from thoughtgraph.capture.events import Step
+from thoughtgraph.capture.events import Status, Step
 from thoughtgraph.ledger import Erase, Event
 from thoughtgraph.timeline.facts import RetrievalFacts, SpanFacts
 from thoughtgraph.timeline.projection import TimelineEvent
 from thoughtgraph.timeline.rows import Entry, Session
 from thoughtgraph.timeline.span_sessions import span_key
 from thoughtgraph.timeline.timeline import Timeline
+
+_MOST_PARALLEL_CALLS = 64
 
 
 class Document(msgspec.Struct, omit_defaults=True):
@@ -40,7 +42,7 @@ class Span(TimelineEvent, kw_only=True):
     parent: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{16}\Z")] | None = None
     name: str = ""
     duration_ms: float = msgspec.field(default=0, name="ms")
-    status: Literal["ok", "failed", "unknown"] = "ok"
+    status: Status = "ok"
     resource_session: str | None = None
     agent_name: str | None = None
     model: str | None = None
@@ -50,6 +52,8 @@ class Span(TimelineEvent, kw_only=True):
     retrieval: Retrieval | None = None
     # For spans that are parts of one call, and do not each stand for a call.
     part: bool = False
+    # For a call that is known only from the model's reply that asked for it.
+    requested: bool = False
 
     @property
     def key(self) -> bytes:
@@ -90,7 +94,7 @@ class Span(TimelineEvent, kw_only=True):
             entry = self.entry_for(event, "retrieval", found.query, retrieved)
         entry.status = self.status
         facts = entry.facts_as(SpanFacts)
-        facts.duration_ms = float(self.duration_ms)
+        facts.duration_ms = None if self.requested else float(self.duration_ms)
         facts.dropped_attributes = self.dropped_attributes or None
         return entry
 
@@ -112,5 +116,29 @@ class Span(TimelineEvent, kw_only=True):
             if host is None:
                 entry.facts.stray = True
             session = timeline.session(host.name if host else self.last_resort, event, self.owner)
+        if self.requested:
+            _separate_from_earlier_call(timeline, session, entry)
+        elif self.step is not None and entry.ref is None and not self.part:
+            entry.ref = _id_of_request(timeline, session, entry)
         timeline.put(session, entry)
         return session
+
+
+def _separate_from_earlier_call(timeline: Timeline, session: Session, request: Entry) -> None:
+    """Some models number their calls afresh in each reply."""
+    known = timeline.entry(session, request.ref or "")
+    earlier = known and known.sources == "otlp" and known.at < request.at
+    if earlier and known and (known.tool, known.text) != (request.tool, request.text):
+        request.facts.call_id, request.ref = request.ref, f"{request.ref}@{request.id}"
+
+
+def _id_of_request(timeline: Timeline, session: Session, call: Entry) -> str | None:
+    """For a tool's span without a call id: the id under which a model just asked for the tool."""
+    waiting = timeline.load(
+        "WHERE id IN (SELECT id FROM entries WHERE session = ? AND rank <= ?"
+        f" ORDER BY rank DESC LIMIT {_MOST_PARALLEL_CALLS})"
+        " AND tool = ? AND status = 'unknown' AND sources = 'otlp' ORDER BY rank DESC, id",
+        *(session.id, call.rank, call.tool or ""),
+    )
+    waiting.sort(key=lambda request: request.text != call.text)
+    return waiting[0].ref if waiting else None

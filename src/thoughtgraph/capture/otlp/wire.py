@@ -1,8 +1,10 @@
 """Decodes an OTLP export request, from protobuf or JSON, into plain spans."""
 
 import base64
+import contextlib
 import re
 from collections.abc import Iterable, Iterator
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
 import msgspec
@@ -66,7 +68,7 @@ class _Json(msgspec.Struct, rename="camel"):
 class _Value(_Json):
     string_value: str | None = None
     bool_value: bool | None = None
-    int_value: int | str | None = None
+    int_value: int | float | str | None = None
     double_value: float | str | None = None
     array_value: "_Array | None" = None
     kvlist_value: "_Pairs | None" = None
@@ -97,7 +99,7 @@ class _Span(_Json):
     start_time_unix_nano: int | float | str | None = None
     end_time_unix_nano: int | float | str | None = None
     attributes: list[_Pair] | None = None
-    dropped_attributes_count: int | str | None = None
+    dropped_attributes_count: int | float | str | None = None
     status: _Status | None = None
 
 
@@ -145,7 +147,9 @@ def _json_value(value: _Value | None) -> Any:
     if value is None or value.string_value is not None:
         return value and value.string_value
     if value.int_value is not None:
-        return _integer(value.int_value, "intValue")
+        # JavaScript's exporter sends any whole number as an integer, even 1e21.
+        number = _number(value.int_value, "intValue")
+        return int(number) if -(2**64) < number < 2**64 else float(number)
     if value.double_value is not None:
         try:
             return float(value.double_value)
@@ -159,12 +163,17 @@ def _json_value(value: _Value | None) -> Any:
 
 
 def _integer(value: int | float | str | None, field: str) -> int:
-    try:
-        if abs(number := int(value or 0)) < 2**64:
+    """A time or a count. One that is out of range counts as missing, and costs no other span."""
+    number = _number(value or 0, field)
+    return int(number) if 0 <= number < 2**64 else 0
+
+
+def _number(value: int | float | str, field: str) -> Decimal:
+    """Protobuf's JSON allows an integer as a string, also with an exponent."""
+    with contextlib.suppress(InvalidOperation):
+        if (number := Decimal(value)).is_finite():
             return number
-    except ValueError:
-        pass
-    raise InputError("otlp.bad-field", f"Expected a 64-bit integer in `{field}`")
+    raise InputError("otlp.bad-field", f"Expected an integer in `{field}`")
 
 
 def _hex(written: str | None) -> str:
