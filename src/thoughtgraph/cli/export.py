@@ -1,4 +1,4 @@
-"""`export`."""
+"""The `export` command."""
 
 import os
 import sys
@@ -32,9 +32,15 @@ _NOUNS = {"jsonl": "event", "csv": "row", "otlp": "span"}
     help="A new file. Default: standard output.",
 )
 @click.option("--to", "url", metavar="URL", help="An OTLP collector's HTTP address.")
+@click.option("--traces-url", metavar="URL", help="Like --to, but /v1/traces is not added.")
 @json_option
 def export(
-    form: str | None, session: str | None, output: Path | None, url: str | None, as_json: bool
+    form: str | None,
+    session: str | None,
+    output: Path | None,
+    url: str | None,
+    traces_url: str | None,
+    as_json: bool,
 ) -> None:
     """Write the record as JSON Lines or CSV, or send it to an OTLP collector.
 
@@ -44,6 +50,12 @@ def export(
     from thoughtgraph.admin.export.jsonl import write_lines
     from thoughtgraph.text.redact import identifier
 
+    if url and traces_url:
+        raise click.UsageError("Give --to or --traces-url, not both.")
+    if form == "otlp" and not (url or traces_url):
+        traces_url = os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+        url = os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT")
+    url = traces_url or url
     form = form or ("otlp" if url else "csv" if str(output).lower().endswith(".csv") else "jsonl")
     if (form == "otlp") != bool(url) or (url and output):
         raise click.UsageError("OTLP goes --to a collector, and the other formats to --output.")
@@ -54,9 +66,10 @@ def export(
         if session is not None and not db.value("SELECT 1 FROM sessions WHERE name = ?", session):
             raise NotFoundError("session.not-found", f"no session has the id {session}")
         if url:
+            from thoughtgraph.admin.export.collector import Collector
             from thoughtgraph.admin.export.otlp import send_spans
 
-            count = send_spans(db, session, url)
+            count = send_spans(db, session, Collector(url, whole=bool(traces_url)))
         else:
             with _opened(output) as file:
                 if form == "csv":

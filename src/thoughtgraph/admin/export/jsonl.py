@@ -1,6 +1,7 @@
 """Events as JSON Lines, and back. The first line names the format, and the last counts events."""
 
 import base64
+import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from hashlib import sha256
@@ -24,6 +25,8 @@ Skip = Callable[[str, int | None], None]
 
 _VERSION = 1
 _BATCH = 500
+# In UTF-8, the characters that JSON leaves as they are, and that a terminal would obey.
+_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 # These describe one installation. Elsewhere they would grant access, or name files that are absent.
 _LOCAL = (tokens.PROJECTION, history.PROJECTION, registry.PROJECTION, ERASURES)
 
@@ -52,7 +55,7 @@ def write_lines(
     db: Database, rules: LedgerConfig, session: str | None, write: Callable[[bytes], object]
 ) -> int:
     def put(line: object) -> None:
-        write(msgspec.json.encode(line) + b"\n")
+        write(_CONTROL.sub(_escaped, msgspec.json.encode(line)) + b"\n")
 
     bodies, chosen = portable(rules), events_of(db, session) if session else None
     put(_Header(_VERSION, head_of(db)[1].hex()))
@@ -74,6 +77,10 @@ def write_lines(
         count += 1
     put(_End(count))
     return count
+
+
+def _escaped(character: re.Match[bytes]) -> bytes:
+    return b"\\u%04x" % ord(character[0].decode())
 
 
 def is_export(path: Path) -> bool:
