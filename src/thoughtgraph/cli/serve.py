@@ -1,7 +1,8 @@
 """`serve` and `mcp`."""
 
 import contextlib
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from thoughtgraph.app.services import Services
 
 _GROUPS = ("context", "vault", "decisions", "explain", "kcp")
+_HANDSHAKE_SECONDS = 1.0
 
 
 def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -141,14 +143,33 @@ def mcp(
 ) -> None:
     """Serve the MCP tools on standard input and output."""
     from thoughtgraph.access.tokens import check_agent_name
-    from thoughtgraph.app.watch import watching
+    from thoughtgraph.mcp.stdio import serve_stdio
 
     services, groups = _prepare(tools, manifests, limits)
     check_agent_name(agent)
-    from thoughtgraph.mcp.server import serve_stdio
-
-    with watching(services, report=note), contextlib.suppress(KeyboardInterrupt):
+    with _watching_later(services), contextlib.suppress(KeyboardInterrupt):
         serve_stdio(services, groups, agent, conversation)
+
+
+@contextlib.contextmanager
+def _watching_later(services: "Services") -> Iterator[None]:
+    """Start to take in the spool only after the host has had time to list the tools."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        if not ended.wait(_HANDSHAKE_SECONDS):
+            from thoughtgraph.app.watch import watching
+
+            with watching(services, report=note):
+                ended.wait()
+
+    thread = threading.Thread(target=watch, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        thread.join()
 
 
 COMMANDS = (serve, mcp)

@@ -1,1 +1,1 @@
-"""The MCP server. Only `server` imports the SDK, which is slow to load."""
+"""The MCP server and its tools. Only `server`, for HTTP, imports the slow-loading SDK."""

@@ -1,21 +1,53 @@
 """The decision tools, under the names that CSTP's own MCP server uses."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import msgspec
 
-from thoughtgraph.decisions.cstp import methods, params
+from thoughtgraph.access import Caller
+from thoughtgraph.app.services import Services
+from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.records import CATEGORIES, REASON_TYPES, STAKES, Json
 from thoughtgraph.mcp.tools import Tool
+
+Category = Annotated[str, msgspec.Meta(extra_json_schema={"enum": list(CATEGORIES)})]
+Stakes = Annotated[str, msgspec.Meta(extra_json_schema={"enum": list(STAKES)})]
+
+
+class _Facts(msgspec.Struct, kw_only=True):
+    description: params.Text
+    category: Category | None = None
+    stakes: Stakes | None = None
+    confidence: float | None = None
+    context: Annotated[Json, msgspec.Meta(description="Facts that rules ask for")] = {}
 
 
 class _Action(params.Labelled, kw_only=True):
     description: params.Text
+    # A rule may name a category of its own, and only a recorded decision is limited to CSTP's.
     category: params.Name | None = None
-    stakes: params.Name | None = None
+    stakes: Stakes | None = None
     confidence: float | None = None
     context: Annotated[Json, msgspec.Meta(description="Facts that rules ask for")] = {}
+
+
+class _PreAction(params.PreAction, kw_only=True):
+    action: _Facts  # type: ignore[assignment]
+
+
+class _Draft(params.Draft, kw_only=True):
+    decision: params.Text
+    category: Category = "process"
+    stakes: Stakes = "medium"
+
+
+class _Named(params.Named, kw_only=True):
+    id: params.Name
+
+
+class _Review(params.Review, kw_only=True):
+    id: params.Name
 
 
 class _Update(msgspec.Struct, kw_only=True):
@@ -31,7 +63,7 @@ class _Update(msgspec.Struct, kw_only=True):
 class _Stats(msgspec.Struct, kw_only=True):
     category: params.Name | None = None
     project: params.Name | None = None
-    window: params.Name | None = None
+    window: Literal["30d", "60d", "90d", "all"] | None = None
 
 
 class _Query(params.Labelled, kw_only=True):
@@ -59,7 +91,7 @@ class _Nothing(msgspec.Struct):
 
 
 class _Context(params.SessionContext, kw_only=True):
-    format: Any = "markdown"
+    format: Literal["json", "markdown"] = "markdown"
 
 
 def _tool(
@@ -72,16 +104,14 @@ def _tool(
     arrange: Callable[[Json], Json] = lambda given: given,
 ) -> Tool:
     """`arguments` is what the model is shown. The method itself checks, and takes more."""
-    return Tool(
-        name,
-        description,
-        arguments,
-        lambda services, caller, given: methods.call(
-            services.decisions(caller), method, arrange(given)
-        ),
-        read_only=not writes,
-        checks_itself=True,
-    )
+
+    def run(services: Services, caller: Caller, given: Json) -> Json:
+        # Not needed to list the tools, which a host waits for.
+        from thoughtgraph.decisions.cstp import methods
+
+        return methods.call(services.decisions(caller), method, arrange(given))
+
+    return Tool(name, description, arguments, run, read_only=not writes, checks_itself=True)
 
 
 def _as_action(given: Json) -> Json:
@@ -116,21 +146,19 @@ DECISIONS = (
     _tool(
         "log_decision",
         "recordDecision",
-        params.Draft,
+        _Draft,
         "Record a decision. Your queries, checks, loads, reads and thoughts since the last one are"
-        f" attached. confidence: 0 to 1. category: {', '.join(CATEGORIES)}."
-        f" stakes: {', '.join(STAKES)}. Reason types: {', '.join(REASON_TYPES)}.",
+        f" attached. confidence: 0 to 1. Reason types: {', '.join(REASON_TYPES)}.",
         writes=True,
     ),
     _tool(
         "pre_action",
         "preAction",
-        params.PreAction,
-        "Query, check and, if allowed, record, in one call. `action` has description, category,"
-        " stakes and confidence.",
+        _PreAction,
+        "Query, check and, if allowed, record, in one call.",
         writes=True,
     ),
-    _tool("get_decision", "getDecision", params.Named, "One decision, with its deliberation."),
+    _tool("get_decision", "getDecision", _Named, "One decision, with its deliberation."),
     _tool(
         "update_decision",
         "updateDecision",
@@ -142,7 +170,7 @@ DECISIONS = (
     _tool(
         "review_outcome",
         "reviewDecision",
-        params.Review,
+        _Review,
         "Record how a decision turned out.",
         writes=True,
     ),

@@ -1,26 +1,28 @@
 """The tools, in the groups that an operator switches on and off."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from pkgutil import resolve_name
 
 from thoughtgraph.errors import InputError
-from thoughtgraph.mcp import context, decisions, questions, vault
 from thoughtgraph.mcp.tools import Tool
 
-GROUPS: dict[str, Sequence[Tool]] = {
-    "context": context.CONTEXT,
-    "vault": vault.VAULT,
-    "decisions": decisions.DECISIONS,
-    "explain": questions.QUESTIONS,
-    "kcp": context.KCP,
+# Where each group's tools are. A group is imported at its first use, to keep start-up quick.
+GROUPS = {
+    "context": "thoughtgraph.mcp.context:CONTEXT",
+    "vault": "thoughtgraph.mcp.vault:VAULT",
+    "decisions": "thoughtgraph.mcp.decisions:DECISIONS",
+    "explain": "thoughtgraph.mcp.questions:QUESTIONS",
+    "kcp": "thoughtgraph.mcp.context:KCP",
 }
 
 
 def tools_in(groups: Iterable[str]) -> list[Tool]:
-    return [tool for group in dict.fromkeys(groups) for tool in GROUPS.get(group, ())]
+    return [tool for group in dict.fromkeys(groups) for tool in resolve_name(GROUPS[group])]
 
 
 def tool_named(name: str, groups: Iterable[str]) -> Tool:
-    for tool in tools_in(groups):
-        if tool.name == name:
-            return tool
+    for group in groups:
+        for tool in tools_in([group]):
+            if tool.name == name:
+                return tool
     raise InputError("mcp.unknown-tool", f"no tool called {name[:100]!r} is switched on")

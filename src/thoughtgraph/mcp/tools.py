@@ -13,6 +13,8 @@ from thoughtgraph.errors import InputError
 
 @dataclass(frozen=True)
 class Tool:
+    """One tool: what a model is told of it, and the function that runs it."""
+
     name: str
     description: str
     arguments: type[msgspec.Struct]
@@ -56,6 +58,9 @@ def _compact(node: Any, definitions: dict[str, Any]) -> Any:
         node["anyOf"] = [option for option in node["anyOf"] if option != {"type": "null"}]
         if len(node["anyOf"]) == 1:
             return _compact(node.pop("anyOf")[0] | node, definitions)
+    # Gemini refuses the whole list of tools if one property has no type.
+    if "enum" in node:
+        node = {"type": "string" if isinstance(node["enum"][0], str) else "integer"} | node
     return {
         key: {name: _compact(field, definitions) for name, field in value.items()}
         if key == "properties"
