@@ -12,6 +12,8 @@ from thoughtgraph.text.redact import identifier
 
 @dataclass(frozen=True)
 class Caller:
+    """The agent that made a request, and the session and tool call that it came from."""
+
     agent: str
     # The surface, such as "mcp" or "cstp".
     source: str

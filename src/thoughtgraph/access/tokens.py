@@ -19,7 +19,7 @@ _NAME = re.compile(r"[^\W_][\w.@-]{0,63}")
 
 
 class Holder(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An agent or an operator, and never both."""
+    """Who holds a token: an agent or an operator, and never both."""
 
     IDS = ("agent", "scope", "conversation", "use", "parent")
 
@@ -42,6 +42,8 @@ class Holder(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class TokenCreated(Body, kw_only=True):
+    """The event that makes a token. It holds the token's hash."""
+
     KIND = "token_created"
     ERASE = Erase.NEVER
     IDS = ("id", "digest")
@@ -52,6 +54,8 @@ class TokenCreated(Body, kw_only=True):
 
 
 class TokenRevoked(Body, kw_only=True):
+    """The event that revokes a token."""
+
     KIND = "token_revoked"
     ERASE = Erase.NEVER
     IDS = ("id",)
@@ -60,6 +64,8 @@ class TokenRevoked(Body, kw_only=True):
 
 
 class TokenView(msgspec.Struct):
+    """A token as `token list` shows it, without its secret."""
+
     id: str
     agent: str | None
     conversation: str | None
@@ -82,6 +88,8 @@ def check_agent_name(name: str) -> str:
 
 
 class Tokens:
+    """Makes, checks, lists and revokes tokens."""
+
     def __init__(self, ledger: Ledger, configured: str = "") -> None:
         """`configured` is `name:secret,name:secret`, as in CSTP_AUTH_TOKENS."""
         self._ledger = ledger

@@ -1,4 +1,4 @@
-"""`decisions` and `guardrails`."""
+"""The `decisions` and `guardrails` commands."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""`serve` and `mcp`."""
+"""The commands that run a server: `serve` for HTTP, and `mcp` for standard input and output."""
 
 import contextlib
 import threading

@@ -1,4 +1,4 @@
-"""`token`."""
+"""The `token` commands, which make, list and revoke tokens."""
 
 from typing import Any
 

@@ -18,7 +18,7 @@ _PAUSES = (0.05, 0.2, 0.5, 1.0, 2.0)
 
 
 class Sender:
-    """Every event has a key, so sending one again stores nothing twice."""
+    """Queues events and sends them. Each has a key, so a repeat stores nothing twice."""
 
     def __init__(self, target: Deliver | Outbox) -> None:
         """With an outbox, events go to its server, and wait on disk while that is down."""

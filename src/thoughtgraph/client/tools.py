@@ -17,6 +17,8 @@ _ERRORS = {401: errors.UnauthenticatedError, 403: errors.ForbiddenError, 413: er
 
 
 class Tools:
+    """Runs the MCP tools for one session, on the local data folder or on a server."""
+
     def __init__(
         self,
         agent: str,

@@ -20,6 +20,8 @@ _BUCKETS = (
 
 
 class Sample(NamedTuple):
+    """One decision's confidence, and what its outcome was worth."""
+
     confidence: float
     # None until it is reviewed.
     worth: float | None

@@ -1,4 +1,4 @@
-"""The decision log as one caller uses it. What it asks is tracked, and joins its next decision."""
+"""Searches, checks, records and changes decisions for one caller."""
 
 import os
 from collections.abc import Callable
@@ -31,12 +31,16 @@ _UPDATABLE = ("decision", "confidence", "tags", "pattern", "context", "reasons",
 
 @dataclass(frozen=True)
 class Recorded:
+    """A stored decision, and whether its bridge was derived because none was sent."""
+
     decision: Decision
     bridge_derived: bool
 
 
 @dataclass(frozen=True)
 class DecisionLog:
+    """The decision log as one caller uses it. Whatever it asks joins its next decision."""
+
     caller: Caller
     ledger: Ledger
     rules: RuleFiles

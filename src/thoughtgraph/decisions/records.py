@@ -41,13 +41,15 @@ def present(**fields: object) -> Json:
 
 
 class Reason(msgspec.Struct):
+    """One reason that the agent gave for a decision."""
+
     type: str = "analysis"
     text: str = ""
     strength: float = 0.8
 
 
 class Bridge(msgspec.Struct):
-    """What a decision looks like, and what it is for."""
+    """CSTP's general description of a decision: what it looks like, and what it is for."""
 
     structure: str = ""
     function: str = ""
@@ -57,6 +59,8 @@ class Bridge(msgspec.Struct):
 
 
 class Deliberation(msgspec.Struct):
+    """The inputs that came before a decision, and the steps made of them."""
+
     # Plain mappings, since a client may send its own with any further keys.
     inputs: list[Json] = []
     steps: list[Json] = []
@@ -68,6 +72,8 @@ class Deliberation(msgspec.Struct):
 
 
 class Decision(msgspec.Struct, omit_defaults=True, kw_only=True):
+    """A decision that an agent recorded, with all later changes applied."""
+
     IDS = ("id", "recorded_by", "conversation", "category", "stakes", "outcome")
 
     id: str
@@ -112,12 +118,12 @@ class Decision(msgspec.Struct, omit_defaults=True, kw_only=True):
 
     @property
     def tracked_inputs(self) -> list[Json]:
-        """Those that we saw, and not those that the client sent with it."""
+        """The inputs that thoughtgraph tracked, without those that the client sent."""
         inputs = self.deliberation.inputs if self.deliberation else []
         return [each for each in inputs if "link" in each]
 
     def workflow(self) -> set[str]:
-        """Which of query, guardrail, context, reasoning and convergence came before it.
+        """Which of query, guardrail, context, reasoning and convergence preceded the decision.
 
         A client's word that it made a check is no check. What another server tracked counts.
         """
@@ -184,13 +190,16 @@ class Input(AgentRequest, kw_only=True):
 
 
 class Decided(AgentRequest, kw_only=True):
+    """The event that records a decision."""
+
     KIND = "decision"
     ERASE = Erase.BY_FORGET
     IDS = (*AgentRequest.IDS, "request")
 
     decision: Decision
-    # The inputs that it took, the expired ones too, and what tells a retry from a new decision.
+    # The refs of the inputs that the decision took, expired ones included.
     taken: list[str] = []
+    # The same for a retry of one request, so that the retry stores nothing.
     request: str | None = None
 
     def record(self, event: Event, timeline: Timeline) -> None:
@@ -216,6 +225,8 @@ class Amended(Body, kw_only=True):
 
 
 class Linked(Body, kw_only=True):
+    """The event that links one decision to another."""
+
     KIND = "decision_linked"
     ERASE = Erase.BY_FORGET
     IDS = ("source", "target", "type")

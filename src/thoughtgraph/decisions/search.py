@@ -66,6 +66,8 @@ def where_of(filters: params.Filters) -> Where:
 
 @dataclass
 class Hit:
+    """A decision that a search found, with its scores."""
+
     decision: Decision
     distance: float = 0.0
     semantic: float = 0.0

@@ -50,9 +50,11 @@ def labels_of(entry: Entry) -> Labels:
 
 @dataclass
 class Gathered:
+    """The waiting inputs that a new decision takes."""
+
     inputs: list[Json]
     expired: int
-    # Of all those entries.
+    # The refs of all the entries taken, expired ones included.
     refs: list[str]
 
 

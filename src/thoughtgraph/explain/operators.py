@@ -11,6 +11,8 @@ from thoughtgraph.explain.viewer import Viewer
 
 @dataclass(frozen=True)
 class Operator:
+    """A person who is signed in to the inspector, with their rights."""
+
     viewer: Viewer
     is_admin: bool
     role: str | None

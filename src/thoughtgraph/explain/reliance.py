@@ -15,7 +15,7 @@ _LISTS = ("vault:list", "vault:timeline")
 
 
 class Version(NamedTuple):
-    """A unit or a record, as it was."""
+    """One version of a unit or a record: its id, where it is kept, and its hash or revision."""
 
     kind: str
     name: str
@@ -53,7 +53,7 @@ def review_flags(db: Database, made: Decision) -> list[str]:
 
 
 def fate_of(db: Database, vault: str, name: str, revision: str) -> str | None:
-    """Since that revision: withdrawn, corrected, removed, edited, or else None."""
+    """What became of the record since that revision: withdrawn, corrected, removed or edited."""
     last = _latest(db, vault, name)
     if last is None or (last.hash and str(last.revision) == revision):
         return None
@@ -63,7 +63,7 @@ def fate_of(db: Database, vault: str, name: str, revision: str) -> str | None:
 
 
 def title_of(db: Database, vault: str, name: str, revision: str) -> str:
-    """At that revision. Empty if the ledger lacks it, as after importing an export."""
+    """The record's title at that revision. Empty if the ledger lacks the revision."""
     then = revision_of(db, vault, name, revision)
     return then.body.title if then else ""
 

@@ -57,7 +57,7 @@ class Viewer:
         return bool(db.value(joined, session.id, *agents))
 
     def condition(self, column: str) -> tuple[str, tuple[str, ...]]:
-        """SQL, and its parameters."""
+        """SQL that holds where `column` names an agent who may be seen, and its parameters."""
         if self.agents is None:
             return "1 = 1", ()
         if not self.agents:
@@ -65,7 +65,7 @@ class Viewer:
         return f"{column} IN ({','.join('?' * len(self.agents))})", self.agents
 
     def entry_condition(self) -> tuple[str, tuple[str, ...]]:
-        """Which entries `e` it may see, of a session that it may see."""
+        """SQL for which entries `e` the viewer may see, within a session that they may see."""
         if not self.is_limited:
             return "1 = 1", ()
         own, agents = self.condition("(SELECT agent FROM events WHERE seq = e.id)")

@@ -1,9 +1,11 @@
-"""Takes off the base path, for a proxy that passes it on. One that strips it works too."""
+"""Lets the server run under a path behind a proxy, whether or not the proxy strips it."""
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 
 class BasePath:
+    """Middleware that removes the base path from a request's path."""
+
     def __init__(self, app: ASGIApp, base: str) -> None:
         self._app, self._base = app, base
 

@@ -1,4 +1,4 @@
-"""Who sent a request."""
+"""Finds which agent sent an HTTP request, from its token and headers."""
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection

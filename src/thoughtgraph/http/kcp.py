@@ -1,4 +1,4 @@
-"""The rest of kcp-dashboard's routes."""
+"""The routes `/version`, `/filter` and `/events`, which kcp-dashboard's clients call."""
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request

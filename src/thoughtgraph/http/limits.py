@@ -14,7 +14,7 @@ _FREE = 64 * 1024
 
 
 class Limits:
-    """Puts `hold` in the scope, with which a route accounts for what it decompresses."""
+    """Middleware for those bounds. A route counts what it decompresses with the scope's `hold`."""
 
     def __init__(self, app: ASGIApp, most: int = MOST_HELD, silence: float = SILENCE) -> None:
         self._app, self._most, self._silence = app, most, silence

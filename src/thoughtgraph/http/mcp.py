@@ -1,4 +1,4 @@
-"""`/mcp`. The SDK is loaded at the first request, since it doubles an idle server's memory."""
+"""Serves `/mcp`. The SDK is loaded at the first request, as it doubles the server's memory."""
 
 import asyncio
 import importlib
@@ -15,6 +15,8 @@ from thoughtgraph.http.callers import agent_of
 
 
 class McpRoute:
+    """Checks an agent's token, and passes the request to the SDK's HTTP transport."""
+
     def __init__(self, services: Services, groups: Sequence[str]) -> None:
         self._services, self._groups = services, groups
         self._handler: asyncio.Future[ASGIApp] | None = None

@@ -25,7 +25,7 @@ _log = logging.getLogger("thoughtgraph.requests")
 
 
 class RequestMetrics:
-    """Touched only on the event loop."""
+    """Counts and times of requests. Only the event loop touches them, so no lock is needed."""
 
     def __init__(self) -> None:
         self._requests: Counter[tuple[str, int]] = Counter()
@@ -48,6 +48,8 @@ class RequestMetrics:
 
 
 class MetricsMiddleware:
+    """Middleware that counts, times and logs each request."""
+
     def __init__(self, app: ASGIApp, tally: RequestMetrics) -> None:
         self._app, self._tally = app, tally
 

@@ -14,6 +14,8 @@ _AUTHORITY = re.compile(
 
 
 class Guard:
+    """Middleware that refuses a request whose `Host` or `Origin` is not ours."""
+
     def __init__(
         self, app: ASGIApp, bound: str, allowed_hosts: Iterable[str], public_url: str | None = None
     ) -> None:

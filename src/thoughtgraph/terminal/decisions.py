@@ -1,4 +1,4 @@
-"""A decision, with its deliberation as a timeline."""
+"""Renders a decision for the terminal, with its deliberation as a timeline."""
 
 from collections.abc import Iterator
 

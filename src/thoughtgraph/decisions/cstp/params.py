@@ -25,6 +25,8 @@ _ALIASES = {
 
 
 class Labelled(msgspec.Struct, kw_only=True):
+    """The labels with which a caller keeps its lines of thought apart."""
+
     agent_id: Name | None = None
     decision_id: Name | None = None
 
@@ -34,6 +36,8 @@ class Labelled(msgspec.Struct, kw_only=True):
 
 
 class Filters(msgspec.Struct, kw_only=True):
+    """Conditions that narrow a search, a list or a total."""
+
     agent: Name | None = None
     category: Names | None = None
     stakes: Names | None = None
@@ -51,6 +55,8 @@ class Filters(msgspec.Struct, kw_only=True):
 
 
 class Query(Labelled, kw_only=True):
+    """The parameters of `queryDecisions`."""
+
     query: Text = ""
     limit: Whole = 10
     retrieval_mode: Name = "semantic"
@@ -62,21 +68,29 @@ class Query(Labelled, kw_only=True):
 
 
 class Check(Labelled, kw_only=True):
+    """The parameters of `checkGuardrails`."""
+
     action: Json
 
 
 class Thought(Labelled, kw_only=True):
+    """The parameters of `recordThought`."""
+
     text: Text
     id: Name | None = None
 
 
 class GivenReason(msgspec.Struct):
+    """One reason for the decision."""
+
     text: Text = ""
     type: Name = "analysis"
     strength: float = 0.8
 
 
 class GivenBridge(msgspec.Struct):
+    """A decision's bridge, as a client sent it."""
+
     structure: Text = ""
     function: Text = ""
     tolerance: list[Text] | None = None
@@ -85,6 +99,8 @@ class GivenBridge(msgspec.Struct):
 
 
 class GivenInput(msgspec.Struct, omit_defaults=True):
+    """One input of a deliberation that a client sent."""
+
     id: Name = ""
     text: Text = ""
     type: Name | None = None
@@ -93,6 +109,8 @@ class GivenInput(msgspec.Struct, omit_defaults=True):
 
 
 class GivenStep(msgspec.Struct, omit_defaults=True):
+    """One step of a deliberation that a client sent."""
+
     step: Whole | None = None
     thought: Text = ""
     inputs_used: list[Name] | None = None
@@ -104,6 +122,8 @@ class GivenStep(msgspec.Struct, omit_defaults=True):
 
 
 class GivenDeliberation(msgspec.Struct):
+    """A deliberation that a client tracked itself."""
+
     inputs: list[GivenInput] = []
     steps: list[GivenStep] = []
     total_duration_ms: Whole | None = None
@@ -111,6 +131,8 @@ class GivenDeliberation(msgspec.Struct):
 
 
 class Draft(Labelled, kw_only=True):
+    """The everyday parameters of `recordDecision`."""
+
     decision: Text = ""
     confidence: float = 0.5
     category: Name = "process"
@@ -125,6 +147,8 @@ class Draft(Labelled, kw_only=True):
 
 
 class FullDraft(Draft, kw_only=True):
+    """All the parameters of `recordDecision`."""
+
     feature: Name | None = None
     pr: Whole | None = None
     file: Name | None = None
@@ -142,7 +166,7 @@ class FullDraft(Draft, kw_only=True):
 
 
 class Named(Labelled, kw_only=True):
-    """For a method about one decision, `decision_id` names it, unless `id` does."""
+    """Names one decision, by `id` or else by `decision_id`."""
 
     id: Name | None = None
 
@@ -158,10 +182,14 @@ class Named(Labelled, kw_only=True):
 
 
 class Update(Named, kw_only=True):
+    """The parameters of `updateDecision`."""
+
     updates: Json
 
 
 class Review(Named, kw_only=True):
+    """The parameters of `reviewDecision`."""
+
     outcome: Literal["success", "partial", "failure", "abandoned"]
     actual_result: Text | None = None
     lessons: Text | None = None
@@ -170,6 +198,8 @@ class Review(Named, kw_only=True):
 
 
 class Listing(Filters, kw_only=True):
+    """The parameters of `listDecisions`."""
+
     limit: Whole = 20
     offset: Whole = 0
     search: Name | None = None
@@ -178,32 +208,44 @@ class Listing(Filters, kw_only=True):
 
 
 class CalibrationFilters(Filters, kw_only=True):
+    """Filters, and the fewest reviewed decisions that give a figure."""
+
     min_decisions: Whole = 5
 
 
 class Calibration(msgspec.Struct, kw_only=True):
+    """The parameters of `getCalibration`."""
+
     filters: CalibrationFilters = msgspec.field(default_factory=CalibrationFilters)
     window: Literal["30d", "60d", "90d", "all"] | None = None
 
 
 class ReasonStats(Labelled, kw_only=True):
+    """The parameters of `getReasonStats`."""
+
     filters: Filters = msgspec.field(default_factory=Filters)
     min_reviewed: Whole = 3
 
 
 class Drift(Filters, kw_only=True):
+    """The parameters of `checkDrift`."""
+
     threshold_brier: float = 0.2
     threshold_accuracy: float = 0.15
     min_decisions: Whole = 5
 
 
 class PreActionOptions(msgspec.Struct):
+    """What to do besides the check."""
+
     query_limit: Whole = 5
     auto_record: bool = True
     include_patterns: bool = True
 
 
 class PreAction(Check, kw_only=True):
+    """The parameters of `preAction`."""
+
     reasons: list[GivenReason] = []
     tags: Names = []
     pattern: Text | None = None
@@ -211,6 +253,8 @@ class PreAction(Check, kw_only=True):
 
 
 class SessionContext(msgspec.Struct, kw_only=True):
+    """The parameters of `getSessionContext`."""
+
     task_description: Text = ""
     include: list[Name] | None = None
     decisions_limit: Whole = 10
@@ -219,6 +263,8 @@ class SessionContext(msgspec.Struct, kw_only=True):
 
 
 class Link(msgspec.Struct, kw_only=True):
+    """The parameters of `linkDecisions`."""
+
     source_id: Name
     target_id: Name
     edge_type: LinkType
@@ -227,6 +273,8 @@ class Link(msgspec.Struct, kw_only=True):
 
 
 class Graph(msgspec.Struct, kw_only=True):
+    """The parameters of `getGraph` and `getNeighbors`."""
+
     node_id: Name
     direction: Literal["outgoing", "incoming", "both"] = "both"
     depth: Whole = 1
@@ -236,10 +284,14 @@ class Graph(msgspec.Struct, kw_only=True):
 
 
 class Scoped(msgspec.Struct):
+    """The parameters of `listGuardrails` and `listBreakers`."""
+
     scope: Name | None = None
 
 
 class Peek(msgspec.Struct):
+    """The parameters of `debugTracker`."""
+
     key: Name | None = None
     include_consumed: bool = False
 
