@@ -69,8 +69,8 @@ VAULT = (
         "vault_find",
         search.Query,
         search.find,
-        "Search records by keyword, look one up by exact id, title or alias, or list them. Cite"
-        " a record by its `link`.",
+        "Search records by keywords or a question, look one up by exact id, title or alias, or"
+        " list them. Cite a record by its `link`.",
     ),
     _tool(
         "vault_read",
@@ -106,7 +106,8 @@ VAULT = (
         "vault_remember",
         claims.Remembering,
         claims.remember,
-        "Save claims with the words that they came from. The easy way to write.",
+        "Save claims with the words that they came from, or with origin agent_inference your own"
+        " conclusions. Similar notes come back. The easy way to write.",
         writes=True,
     ),
     _tool(
@@ -141,8 +142,9 @@ VAULT = (
         "vault_lifecycle",
         lifecycle.Transition,
         lifecycle.transition,
-        "correct a claim or relationship (`replacement` as in vault_write; needs"
-        " expectedOntologyFingerprint), withdraw a record, supersede claims `by` another, merge a"
+        "correct a note (id and `text`, perhaps for one `passage`; or `replacement` as in"
+        " vault_write, with expectedOntologyFingerprint), withdraw one (id),"
+        " supersede claims `by` another, merge a"
         " page `into` another, unmerge, or restore a `revision`. dryRun lists what would be"
         " hidden.",
         writes=True,

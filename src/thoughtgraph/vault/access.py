@@ -1,5 +1,6 @@
 """Which partition a caller gets. The host or the token says who is calling, and no argument can."""
 
+import json
 import os
 import platform
 import threading
@@ -211,7 +212,13 @@ class Vaults:
         return sorted(owners.union(registry.members, *(store.agents for store in configured)))
 
     def default_agent(self, named: str | None) -> str:
-        agents = [check_agent_name(named)] if named else self.agents() or ["default"]
+        """The named agent, else the only one with a vault, else the one that `connect` set up."""
+        if named:
+            return check_agent_name(named)
+        agents, connected = self.agents(), self.connected_agents()
+        if not agents:
+            return connected[0] if connected else "default"
+        agents = [agent for agent in agents if agent in connected] or agents
         if len(agents) > 1:
             raise InputError(
                 "vault.which-agent",
@@ -219,6 +226,14 @@ class Vaults:
                 "Name one with --agent.",
             )
         return agents[0]
+
+    def connected_agents(self) -> list[str]:
+        """Those that `connect` has set up, earliest first."""
+        try:
+            files = json.loads((self._home / "connections.json").read_bytes())
+            return list(dict.fromkeys(str(each["agent"]) for each in files.values()))
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return []
 
     def close(self) -> None:
         for store in self._stores.values():

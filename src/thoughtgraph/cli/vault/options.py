@@ -16,7 +16,9 @@ T = TypeVar("T")
 
 def vault_options(command: Callable[..., None]) -> Callable[..., None]:
     agent = click.option(
-        "--agent", metavar="NAME", help="Whose vault. Default: the only one there is."
+        "--agent",
+        metavar="NAME",
+        help="Whose vault. Default: the only or connected one.",
     )
     return agent(json_option(command))
 

@@ -70,8 +70,7 @@ def list_(everything: bool, agent: str | None, as_json: bool, **given: Any) -> N
 @click.option(
     "--mode",
     type=click.Choice(["all", "any", "phrase"]),
-    default="all",
-    help="Which of the words must be there. Default: all.",
+    help="Which of the words must be there. Default: all, or most for a question.",
 )
 @click.option("--kind", type=click.Choice(["page", "claim", "relationship"]), help="Only these.")
 @click.option("--type", metavar="NAME", help="A page type, a kind of claim, or a label.")
@@ -92,7 +91,7 @@ def list_(everything: bool, agent: str | None, as_json: bool, **given: Any) -> N
 def search(
     words: tuple[str, ...], everything: bool, agent: str | None, as_json: bool, **given: Any
 ) -> None:
-    """Search by keyword, best first."""
+    """Search by keywords or with a question, best first."""
     from thoughtgraph.vault.read.search import Query, search
 
     query = Query(query=" ".join(words), lifecycle="all" if everything else "active", **given)
@@ -194,6 +193,10 @@ def _print_page(records: list[Json], paging: Json, as_json: bool) -> None:
         lines.append([(f"{each['id']}  ", "dim"), (f"{kind} ", "cyan"), (each["title"], "")])
         if each["state"] != "current":
             lines[-1].append((f"  {each['state']}", "yellow"))
+        if each.get("assertionOrigin") == "agent_inference":
+            lines[-1].append(("  inferred by the agent", "yellow"))
+        if each.get("partial"):
+            lines[-1].append(("  has some of the words", "dim"))
         if "snippet" in each:
             lines.append(plain(f"    {' '.join(each['snippet']['text'].split())[:160]}", "dim"))
     print_lines(lines or [plain("No records match.")])

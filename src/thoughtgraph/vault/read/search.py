@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Literal
 
 import msgspec
@@ -18,16 +18,20 @@ from thoughtgraph.vault.storage import history
 from thoughtgraph.vault.storage.catalog import Catalog
 from thoughtgraph.vault.storage.store import refusal
 
+Mode = Literal["all", "any", "phrase"]
 TimeField = Literal["occurred_at", "recorded_at", "updated_at", "due_at"]
 # Past this many matches, only those in a title, alias or tag are ranked. The rest come after.
 MOST_RANKED = 10_000
+# A record with only some of a question's words needs this share of the best score.
+_WORTH_SHOWING = 0.5
 _SNIPPET, _LEAD, _MOST_SEARCHED = 480, 100, 64 * 1024
 
 
 class Query(Arguments, kw_only=True):
     op: Literal["search", "exact", "list"] = "search"
     query: Annotated[str, msgspec.Meta(max_length=500)] = ""
-    mode: Literal["all", "any", "phrase"] = "all"
+    # Left out, it is `all`, and a question in plain words also finds what has most of its words.
+    mode: Mode | None = None
     kind: Kind | None = None
     type: str | None = None
     tag: str | None = None
@@ -52,7 +56,17 @@ def search(visit: VaultContext, given: Query, most: int = 50) -> Json:
     if not words:
         raise refusal("invalid", "query has no word to search for")
     hidden, fits = _hidden_for(catalog, given), _filter(catalog, given)
-    scores = _matches(visit, words, given)
+    scores = complete = _matches(visit, words, given.mode or "all")
+
+    def is_wanted(row: int) -> bool:
+        record = catalog.by_row.get(row)
+        shown = record and (_replacement(catalog, record) or record)
+        return bool(shown and shown.id not in hidden and (fits is None or fits(shown)))
+
+    if given.mode is None and _is_question(given.query, words, any(map(is_wanted, scores))):
+        partial = _partial_matches(visit, words)
+        least = _WORTH_SHOWING * next((partial[row] for row in partial if is_wanted(row)), 0)
+        scores = {row: s for row, s in partial.items() if s >= least or row in complete} | complete
     # The index also holds the rows of other partitions.
     found = list(filter(None, map(catalog.by_row.get, scores)))
     hits = [record for record in found if record.front.id not in hidden] if hidden else found
@@ -73,9 +87,17 @@ def search(visit: VaultContext, given: Query, most: int = 50) -> Json:
             hit.update(score=None, matches=["superseded"], via=via[record])
         else:
             hit.update(score=round(scores[record.row], 6))
+            if record.row not in complete:
+                hit["partial"] = True
     visit.note("search", page, given.query)
     index = {"state": "ready", "snapshot": visit.snapshot}
     return {"hits": shown, **paging, "index": index, "coverage": _coverage(catalog)}
+
+
+def sharing_words(visit: VaultContext, words: list[str]) -> Iterator[Record]:
+    """The current records that have any of these words, best first."""
+    rows = _partial_matches(visit, words[:64])
+    return filter(visit.catalog.is_current, filter(None, map(visit.catalog.by_row.get, rows)))
 
 
 def lookup(visit: VaultContext, given: Query) -> Json:
@@ -151,23 +173,41 @@ def date_range(since: str | None, until: str | None) -> tuple[float, float]:
     return start, end
 
 
-def _matches(visit: VaultContext, words: list[str], given: Query) -> dict[int, float]:
+def _is_question(query: str, words: list[str], has_full_match: bool) -> bool:
+    """A sentence, or more than two keywords that no record has together."""
+    is_sentence = query.rstrip().endswith("?") or words != query_words(query, phrase=True)[:64]
+    return len(words) > 1 and (is_sentence or (len(words) > 2 and not has_full_match))
+
+
+def _partial_matches(visit: VaultContext, words: list[str]) -> dict[int, float]:
+    """Each row with any of the words, best first. A very common word is slow and tells little."""
+    with visit.partition.ledger.read() as db:
+        if len(visit.catalog.files) >= MOST_RANKED:
+            most = MOST_RANKED // 2
+            words = [w for w in words if db.count_matching(history.TEXT, [w], "all", most) < most]
+        if not words:
+            return {}
+        sql, values = db.matching(history.TEXT, words, "any")
+        return dict(db.rows(f"{sql} ORDER BY 2 DESC, 1", *values))
+
+
+def _matches(visit: VaultContext, words: list[str], mode: Mode) -> dict[int, float]:
     """Each row that matches, best first."""
     with visit.partition.ledger.read() as db:
 
         def too_many(*, in_body: bool) -> bool:
-            count = db.count_matching(history.TEXT, words, given.mode, MOST_RANKED, in_body=in_body)
+            count = db.count_matching(history.TEXT, words, mode, MOST_RANKED, in_body=in_body)
             return count == MOST_RANKED
 
         def ranked(*, in_body: bool) -> dict[int, float]:
-            sql, values = db.matching(history.TEXT, words, given.mode, in_body=in_body)
+            sql, values = db.matching(history.TEXT, words, mode, in_body=in_body)
             return dict(db.rows(f"{sql} ORDER BY 2 DESC, 1", *values))
 
         # A small vault is ranked in full, however many rows of other vaults match.
         if len(visit.catalog.files) < MOST_RANKED or not too_many(in_body=True):
             return ranked(in_body=True)
         scores = {} if too_many(in_body=False) else ranked(in_body=False)
-        sql, values = db.matching(history.TEXT, words, given.mode, ranked=False)
+        sql, values = db.matching(history.TEXT, words, mode, ranked=False)
         newest_first = sorted(db.numbers(sql, *values), reverse=True)
     # The ranked rows keep their places and their scores.
     return scores | dict.fromkeys(newest_first, 0.0) | scores
@@ -244,7 +284,8 @@ def _hit(visit: VaultContext, record: Record, pattern: re.Pattern[str], *, full:
     hit, front = visit.summary(record), record.front
     hit["snippet"] = _snippet(visit.partition.text(record), pattern)
     if not full:
-        return hit
+        inferred = front.assertion_origin == "agent_inference"
+        return hit | {"assertionOrigin": front.assertion_origin} if inferred else hit
     parts = {
         "title": [front.title],
         "aliases": front.aliases,

@@ -1,7 +1,8 @@
 """Claims with their excerpt, in one call. It creates no page, and stores no claim twice."""
 
+import contextlib
 import re
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -9,16 +10,22 @@ from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Write
 from thoughtgraph.vault.format.frontmatter import Json
 from thoughtgraph.vault.format.records import Record, normal
-from thoughtgraph.vault.format.schema import ClaimKind
+from thoughtgraph.vault.format.schema import ClaimKind, Origin
+from thoughtgraph.vault.read.similar import similar_to
 from thoughtgraph.vault.storage.catalog import Catalog
+from thoughtgraph.vault.storage.partition import StaleError
 from thoughtgraph.vault.storage.store import refusal
 from thoughtgraph.vault.write.drafts import Draft
 from thoughtgraph.vault.write.publication import publish
 
 ENTITY_TYPES = ("person", "company", "concept", "project", "deal")
-_MOST_EXCERPT = 16 * 1024
+MOST_EXCERPT = 16 * 1024
 _MOST_WORDS_IN_A_NAME = 6
 _Subject = Annotated[str, msgspec.Meta(max_length=200, description="A page's title or id")]
+_Speaker = Annotated[str, msgspec.Meta(min_length=1, max_length=1000, description="Who said it")]
+_Excerpt = Annotated[
+    str, msgspec.Meta(min_length=1, description="Their exact words, kept as evidence")
+]
 
 
 class Memory(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
@@ -27,7 +34,7 @@ class Memory(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
     subject: _Subject | None = None
     about: list[str] | str | None = None
     infer_subject: bool = True
-    origin: Literal["source", "user_belief"] = "source"
+    origin: Origin = "source"
     occurred_at: str | None = None
     due_at: str | None = None
     valid_from: str | None = None
@@ -35,16 +42,14 @@ class Memory(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
 
     @property
     def title(self) -> str:
-        return " ".join(self.text.split())[:200]
+        return title_of(self.text)
 
 
 class Remembering(Write, kw_only=True):
-    attribution: Annotated[
-        str, msgspec.Meta(min_length=1, max_length=1000, description="Who said it")
-    ]
-    excerpt: Annotated[
-        str, msgspec.Meta(min_length=1, description="Their exact words, kept as evidence")
-    ]
+    """Claims to save. All but the agent's own inferences need `attribution` and `excerpt`."""
+
+    attribution: _Speaker | None = None
+    excerpt: _Excerpt | None = None
     items: Annotated[list[Memory], msgspec.Meta(min_length=1, max_length=20)]
 
 
@@ -62,16 +67,46 @@ class _Gist(NamedTuple):
 
 
 def remember(visit: VaultContext, given: Remembering) -> Json:
-    if len(given.excerpt.encode(errors="replace")) > _MOST_EXCERPT:
+    """Each item of the result also lists the `similar` notes that were there already."""
+    quoted = any(item.origin != "agent_inference" for item in given.items)
+    if quoted and not (given.attribution and given.excerpt):
+        remedy = "For a conclusion of your own, set the item's origin to agent_inference."
+        raise refusal("invalid", "a claim needs attribution and excerpt", remedy)
+    if len((given.excerpt or "").encode(errors="replace")) > MOST_EXCERPT:
         raise refusal("too-large", "excerpt is larger than the limit of 16 KiB")
     if not all(item.title for item in given.items):
         raise refusal("invalid", "an item's text is blank")
     receipt = dict(publish(visit, "remember", given, lambda draft: _build(draft, given)))
     results = receipt.pop("results", [])
-    for result in results:
+    saved = {result["id"] for result in results}
+    for result, item in zip(results, given.items, strict=False):
         if record := visit.catalog.find(result["id"]):
             result.update(revision=record.revision, hash=record.hash)
+        # The save is done, so a file that changes just now must not make the call start again.
+        with contextlib.suppress(StaleError):
+            if similar := similar_to(visit, item.text, saved):
+                result["similar"] = similar
     return {"items": results, "receipt": receipt or None}
+
+
+def title_of(text: str) -> str:
+    return " ".join(text.split())[:200]
+
+
+def source_keys(draft: Draft, origin: str, attribution: str | None, excerpt: str) -> Json:
+    """The keys that say where a new claim came from. The excerpt is kept as its evidence."""
+    agent, inferred = draft.visit.caller.agent, origin == "agent_inference"
+    content, speaker = excerpt.encode(errors="replace"), attribution or agent
+    path = f"artifacts/{draft.request}/excerpt.txt"
+    citation = draft.retain(path, content, speaker)
+    citation.update(start_line=1, end_line=excerpt.rstrip("\r\n").count("\n") + 1)
+    return {
+        "assertion_origin": origin,
+        # Whoever spoke the excerpt did not draw the conclusion.
+        "attribution": agent if inferred else speaker,
+        "inferred_by": {"agent": agent, "at": draft.now} if inferred else None,
+        "evidence": [citation],
+    }
 
 
 def pages_named(catalog: Catalog, name: str) -> list[Record]:
@@ -95,17 +130,18 @@ def entities_in(catalog: Catalog, text: str) -> list[Record]:
 
 
 def _build(draft: Draft, given: Remembering) -> Json | None:
-    catalog, excerpt = draft.visit.catalog, given.excerpt.encode(errors="replace")
-    citation = draft.retain(f"artifacts/{draft.request}/excerpt.txt", excerpt, given.attribution)
-    citation.update(start_line=1, end_line=given.excerpt.rstrip("\r\n").count("\n") + 1)
+    catalog = draft.visit.catalog
+    excerpt = given.excerpt or "\n".join(item.text for item in given.items)
     results = draft.extra["results"] = []
     new: dict[_Gist, str] = {}
     for item in given.items:
         subject, entities = _subject(catalog, item)
         gist = _Gist.of(item.text, item.kind, entities, item.subject)
-        name, status = new.get(gist) or _twin(catalog, gist), "duplicate"
+        name, status = new.get(gist) or _twin(catalog, gist, item.origin), "duplicate"
         if name is None:
-            front = _front(item, given.attribution, entities, citation)
+            front = _front(
+                item, entities, source_keys(draft, item.origin, given.attribution, excerpt)
+            )
             name = new[gist] = draft.create("claim", front, item.text.strip() + "\n").front["id"]
             status = "inserted"
         link = draft.visit.link(name, item.title)
@@ -113,28 +149,28 @@ def _build(draft: Draft, given: Remembering) -> Json | None:
     return None if new else {"results": results}
 
 
-def _front(item: Memory, attribution: str, entities: list[str], citation: Json) -> Json:
+def _front(item: Memory, entities: list[str], source: Json) -> Json:
     return {
         "title": item.title,
         "claim_kind": item.kind,
-        "assertion_origin": item.origin,
-        "attribution": attribution,
+        **source,
         "entities": entities or None,
         "subject_hint": item.subject,
         "occurred_at": item.occurred_at,
         "due_at": item.due_at,
         "valid_from": item.valid_from,
         "expires_at": item.expires_at,
-        "evidence": [citation],
         "remembered": True,
     }
 
 
-def _twin(catalog: Catalog, gist: _Gist) -> str | None:
+def _twin(catalog: Catalog, gist: _Gist, origin: str) -> str | None:
+    """What someone has now said is no duplicate of what the agent had only inferred."""
     for claim in catalog.having("says", gist.text):
         front = claim.front
         same = _Gist.of(claim.text, front.claim_kind, front.entities, front.subject_hint) == gist
-        if same and catalog.is_current(claim):
+        confirms = front.assertion_origin == "agent_inference" != origin
+        if same and not confirms and catalog.is_current(claim):
             return claim.id
     return None
 

@@ -34,6 +34,8 @@ class Change:
     path: str | None = None
     # Its name within a batch.
     key: str | None = None
+    # For its history, where the change leaves it active.
+    reason: str | None = None
 
     def assign(self, **values: object) -> None:
         """An empty collection, or None, takes the key out."""

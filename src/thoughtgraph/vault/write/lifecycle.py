@@ -8,13 +8,15 @@ from thoughtgraph.text.redact import storable
 from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Arguments, Count, Reason, Write
 from thoughtgraph.vault.format.frontmatter import Json, split
-from thoughtgraph.vault.format.records import Record
-from thoughtgraph.vault.format.schema import Citation
+from thoughtgraph.vault.format.records import Record, normal
+from thoughtgraph.vault.format.schema import Citation, Sentence
 from thoughtgraph.vault.storage import history, paths
 from thoughtgraph.vault.storage.store import refusal
+from thoughtgraph.vault.write.claims import MOST_EXCERPT
 from thoughtgraph.vault.write.drafts import Draft, require
-from thoughtgraph.vault.write.new_records import add
+from thoughtgraph.vault.write.new_records import MOST_BODY, add
 from thoughtgraph.vault.write.publication import Fences, publish
+from thoughtgraph.vault.write.rewording import reword_page, reworded_claim
 
 _MOST_LISTED = 100
 _LOCATOR_KEYS = ("path", "sha256", "start_line", "end_line")
@@ -35,6 +37,12 @@ class Transition(Write, kw_only=True):
     expected_revision: int | None = None
     expected_hash: str | None = None
     replacement: Json | None = None
+    # For correct, instead of `replacement`: the new words, the old ones that they replace if that
+    # is not all of them, and who said so in which words.
+    text: Annotated[str, msgspec.Meta(max_length=MOST_BODY)] | None = None
+    passage: str | None = None
+    attribution: Sentence | None = None
+    excerpt: Annotated[str, msgspec.Meta(max_length=MOST_EXCERPT)] | None = None
     # For supersede: the claims to retire, if there are several, and the claim that stands.
     targets: Annotated[list[Target], msgspec.Meta(max_length=25)] = []
     by: str | None = None
@@ -46,6 +54,8 @@ class Transition(Write, kw_only=True):
 
 
 def transition(visit: VaultContext, given: Transition) -> Json:
+    rewords = given.op == "correct" and given.text is not None
+
     def build(draft: Draft) -> None:
         draft.extra["reason"] = given.reason
         if given.op == "restore":
@@ -56,16 +66,30 @@ def transition(visit: VaultContext, given: Transition) -> Json:
             for target in targets:
                 retire(draft, _record_of(draft, target), given)
         else:
-            record = _record_of(draft, given)
+            in_one_call = given.op == "withdraw" or rewords
+            record = _named(draft, given) if in_one_call else _record_of(draft, given)
             draft.extra["targetId"] = record.id
             _OF_ONE_RECORD[given.op](draft, record, given)
 
-    needs: Fences = ("vocabulary",) if given.op == "correct" else ()
+    needs: Fences = ("vocabulary",) if given.op == "correct" and not rewords else ()
     return publish(visit, given.op, given, build, needs=needs, dry_run=given.dry_run)
 
 
 def _record_of(draft: Draft, target: Target | Transition) -> Record:
     return draft.target(target.id, target.expected_revision, target.expected_hash)
+
+
+def _named(draft: Draft, given: Transition) -> Record:
+    """By id or title. A revision and a hash are checked if they are given."""
+    catalog, name = draft.visit.catalog, given.id or ""
+    titled = [each.id for each in catalog.having("name", normal(name)) if catalog.is_current(each)]
+    if titled and not catalog.having("id", name):
+        if len(titled) > 1:
+            raise refusal("ambiguous", f"{name!r} could be {', '.join(titled[:5])}", "Give its id.")
+        name = titled[0]
+    record = require(draft.visit, name)
+    revision = record.revision if given.expected_revision is None else given.expected_revision
+    return draft.target(name, revision, given.expected_hash or record.hash)
 
 
 def _move(draft: Draft, record: Record, given: Transition, state: str, **more: object) -> None:
@@ -96,9 +120,12 @@ def _withdraw(draft: Draft, record: Record, given: Transition) -> None:
 
 def _correct(draft: Draft, record: Record, given: Transition) -> None:
     kind, replacement = record.front.kind, dict(given.replacement or {})
+    if given.text is not None:
+        _reword(draft, record, given)
+        return
     if kind == "page" or record.lifecycle != "active" or not draft.visit.catalog.is_valid(record):
         message = "only a valid, active claim or relationship is corrected"
-        raise refusal("invalid", message, "Edit a page with vault_write.")
+        raise refusal("invalid", message, "Correct a page with `text`.")
     _note_impact(draft, record)
     if replacement or not given.dry_run:
         if replacement.pop("kind", kind) != kind or not replacement:
@@ -110,6 +137,24 @@ def _correct(draft: Draft, record: Record, given: Transition) -> None:
         new.assign(supersedes=record.id)
         draft.extra["replacementId"] = new.front["id"]
     _move(draft, record, given, "superseded", superseded_by=draft.extra.get("replacementId"))
+
+
+def _reword(draft: Draft, record: Record, given: Transition) -> None:
+    text = given.text or ""
+    if given.replacement:
+        raise refusal("invalid", "give text or replacement, and not both")
+    if record.lifecycle != "active":
+        remedy = f"Correct {record.successor} instead." if record.successor else ""
+        raise refusal("invalid", f"{record.id} is {record.lifecycle}", remedy)
+    if record.front.kind == "page":
+        seen = given.expected_revision is not None or given.expected_hash is not None
+        reword_page(draft, record, text, given.passage, given.reason, seen=seen)
+        return
+    _note_impact(draft, record)
+    new = reworded_claim(draft, record, text, given.passage, given.attribution, given.excerpt)
+    new.assign(supersedes=record.id)
+    draft.extra["replacementId"] = new.front["id"]
+    _move(draft, record, given, "superseded", superseded_by=new.front["id"])
 
 
 def _supersede(draft: Draft, claim: Record, given: Transition) -> None:

@@ -62,6 +62,7 @@ def _file_for(draft: Draft, change: Change, taken: Container[str]) -> tuple[Plan
         raise StaleError(path)
     revised = Revised.of(partition.id, record, text, visit.provenance, change.label)
     revised.request, revised.revives = draft.request, change.revives
+    revised.reason = change.reason or revised.reason
     return PlannedFile(path, before, text.encode(), revised), record
 
 
