@@ -117,6 +117,18 @@ class Decision(msgspec.Struct, omit_defaults=True, kw_only=True):
         return "pending" if self.outcome is None else "reviewed"
 
     @property
+    def confidence_before_outcome(self) -> float:
+        """The confidence that calibration judges. A change after the first review is hindsight."""
+        reviews = [each for each in self.history if each["change"] == "review"]
+        # An imported decision may have come with its outcome.
+        known = (reviews[0]["before"]["outcome"] if reviews else self.outcome) is not None
+        for each in self.history:
+            known |= each["change"] == "review"
+            if known and "confidence" in each["before"]:
+                return float(each["before"]["confidence"])
+        return self.confidence
+
+    @property
     def tracked_inputs(self) -> list[Json]:
         """The inputs that thoughtgraph tracked, without those that the client sent."""
         inputs = self.deliberation.inputs if self.deliberation else []
@@ -157,6 +169,8 @@ class Decision(msgspec.Struct, omit_defaults=True, kw_only=True):
             ],
             "blocked": bool(self.blocks),
         }
+        if self.confidence_before_outcome != self.confidence:
+            shown["confidence_before_outcome"] = self.confidence_before_outcome
         optional = ["bridge", "blocks", "warnings", "review_by", "reviewed_by", "affected_kpis"]
         optional += ["deliberation", "related_to", "history"] if deliberation else []
         return shown | {

@@ -18,6 +18,7 @@ from thoughtgraph.text.redact import storable
 from thoughtgraph.text.words import query_words
 
 _MOST_WORDS = 64
+_SHORTEST_ID = 6
 # In a store this large, ranking by a word that most decisions have costs much and tells nothing.
 _LARGE = 1000
 # Scoring this many costs too little to be worth avoiding.
@@ -135,6 +136,8 @@ def search(
             seq: share * semantic.get(seq, 0) + (1 - share) * keyword.get(seq, 0)
             for seq in semantic | keyword
         }
+    if (named := _named_by(db, query.query, where)) is not None:
+        combined[named] = 1 + max(combined.values(), default=0) if mode == "keyword" else 1.0
     best = sorted(combined, key=lambda seq: (combined[seq], seq), reverse=True)[:limit]
     hits = []
     for seq, made in tables.by_seq(db, best).items():
@@ -145,11 +148,23 @@ def search(
 
 
 def containing_all(db: Database, where: Where, text: str) -> Where:
+    """Also the decision whose id the text is, or starts."""
     words = query_words(text)[:_MOST_WORDS]
     if not words:
         return where.also("1 = 0") if text.strip() else where
     sql, values = db.matching(tables.TEXT, words, "all", ranked=False)
+    if (named := _named_by(db, text, where)) is not None:
+        sql = f"SELECT id FROM ({sql}) by_word UNION SELECT {named:d}"
     return where.also(f"seq IN (SELECT id FROM ({sql}) found)", *values)
+
+
+def _named_by(db: Database, text: str, where: Where) -> int | None:
+    """The decision with that id. A start of an id counts if it is too long to be chance."""
+    if len(text.split()) != 1:
+        return None
+    seq = tables.seq_of(db, text, exact=len(text.strip()) < _SHORTEST_ID)
+    fits = f"SELECT 1 FROM decisions WHERE seq = ? AND {where.sql}"
+    return seq if seq is not None and db.value(fits, seq, *where.values) else None
 
 
 def _by_meaning(

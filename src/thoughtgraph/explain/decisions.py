@@ -44,6 +44,7 @@ def decision_view(db: Database, seq: int, viewer: Viewer = EVERYONE) -> Json:
         "node": seq,
         "titles": titles,
         "needs_review": review_flags(db, made),
+        "changes": [_change(each) for each in made.history],
     }
 
 
@@ -96,6 +97,27 @@ def decision_figures(db: Database, viewer: Viewer) -> Json:
             for _, group in sorted(tenths.items())
         ],
     }
+
+
+def _change(amendment: Json) -> Json:
+    """An update or a review, with each value that it changed as text."""
+    before, after = amendment["before"], amendment["after"]
+    fields = [
+        {"name": name.replace("_", " "), "from": _as_text(before[name]), "to": _as_text(value)}
+        for name, value in after.items()
+        if before[name] != value
+    ]
+    return {name: amendment[name] for name in ("change", "at", "by")} | {"fields": fields}
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list):
+        return "; ".join(map(_as_text, value))
+    if isinstance(value, dict) and "text" in value:  # A reason.
+        return f"{value['type']}: {value['text']}"
+    if isinstance(value, dict):
+        return ", ".join(f"{name}: {_as_text(each)}" for name, each in value.items() if each)
+    return "" if value is None else str(value)
 
 
 def _within(viewer: Viewer, where: Where) -> Where:

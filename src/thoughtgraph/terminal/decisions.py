@@ -29,7 +29,10 @@ def decision_lines(made: Json) -> Iterator[Line]:
         made["category"],
         f"{made['stakes']} stakes",
     ]
-    yield plain(f"  {' · '.join(about)} · confidence {made['confidence']:g}", "dim")
+    confidence = f"confidence {made['confidence']:g}"
+    if "confidence_before_outcome" in made:
+        confidence += f" ({made['confidence_before_outcome']:g} before the outcome)"
+    yield plain(f"  {' · '.join(about)} · {confidence}", "dim")
     for name, message in {
         each["guardrailId"]: each["message"] for each in made.get("blocks", ())
     }.items():
@@ -60,8 +63,13 @@ def decision_lines(made: Json) -> Iterator[Line]:
 def decision_detail(made: Json) -> list[Line]:
     names = ("recorded_by", "context", "pattern", "project", "lessons", "review_by", "reviewed_by")
     changes = [
-        (f"{each['change']} {local(each['at'])}", f"by {each['by']}; was {each['before']}")
-        for each in made.get("history", ())
+        (
+            f"{each['change']} {local(each['at'])}",
+            f"by {each['by']}: {field['name']} from {field['from'] or 'nothing'}"
+            f" to {field['to'] or 'nothing'}",
+        )
+        for each in made.get("changes", ())
+        for field in each["fields"]
     ]
     return [
         *decision_lines(made),

@@ -1,0 +1,72 @@
+"""A decision's page and its answers, after the decision has been changed."""
+
+import re
+
+import pytest
+
+from tests.support.cstp import Cstp
+from tests.support.inspector import operator
+from tests.support.product import ask, run, write
+
+
+@pytest.fixture
+def bot(server):
+    return Cstp(server, "bot", session="s")
+
+
+@pytest.fixture
+def page(server):
+    headers = operator()
+
+    def get(path):
+        reply = server.get(path, headers=headers)
+        assert reply.status_code == 200, reply.text
+        return reply.text
+
+    return get
+
+
+def section(html, title):
+    return re.search(f"<h2>{title}</h2>(.*?)</section>", html, re.DOTALL)[1]
+
+
+def words(html):
+    return " ".join(re.sub("<[^>]*>", " ", html).split())
+
+
+def test_every_change_is_shown_from_and_to(bot, page):
+    name = bot.decide("Use a queue", confidence=0.9)["id"]
+    bot("reviewDecision", id=name, outcome="failure", lessons="Queues <b>fill")
+    bot("reviewDecision", id=name, outcome="partial")
+    bot("updateDecision", id=name, updates={"confidence": 0.2, "reasons": [{"text": "cheap"}]})
+    shown = words(section(page(f"/decisions/{name}"), "Changes"))
+    for change in (
+        "Outcome: failure Lessons: Queues &lt;b&gt;fill",
+        "Outcome: failure → partial Lessons: Queues &lt;b&gt;fill → (removed)",
+        "Confidence: 0.9 → 0.2 Reasons: analysis: cheap",
+    ):
+        assert change in shown
+    printed = run("decisions", "show", name).out
+    assert "confidence 0.2 (0.9 before the outcome)" in printed
+    assert "outcome from failure to partial" in printed
+
+
+def test_convergence_links_to_what_was_found_and_a_warning_is_listed_once(bot, page, home):
+    write(home / "guardrails/r.yaml", "{id: careful, condition_stakes: high, message: Mind it}")
+    earlier = bot("recordDecision", decision="Retry with backoff")["id"]
+    for query in ("retry", "backoff"):
+        bot("queryDecisions", query=query, retrievalMode="keyword")
+    bot.check("Go", stakes="high")
+    html = page(f"/decisions/{bot.decide('Go', stakes='high')['id']}")
+    assert f'href="/decisions/{earlier}">Retry with backoff' in section(html, "Convergence")
+    assert section(html, "Guardrails").count("Mind it") == 1
+
+
+@pytest.mark.both_engines
+def test_a_search_finds_a_decision_by_its_id(bot, page):
+    name, other = (bot("recordDecision", decision=text)["id"] for text in ("One", "Two"))
+    for written in (name, name[:6], f"dec_{name}"):
+        html = page(f"/decisions?q={written}")
+        assert (f"/decisions/{name}" in html, f"/decisions/{other}" in html) == (True, False)
+        assert ask("decisions", "search", written)[0]["id"] == name
+    assert ask("decisions", "search", name, "--stakes", "low") == []
