@@ -13,12 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from thoughtgraph import hook
-
-_PROMPTS = ("UserPromptSubmit", "BeforeAgent")
-# Past these a host gives the model only a preview. Claude Code counts UTF-16 units, and Codex
-# about 2,500 tokens, which we hold to by counting bytes.
-_LIMITS = {"codex": (7500, "utf-8", 1)}
-_USUAL_LIMIT = (10_000, "utf-16-le", 2)
+from thoughtgraph.hosts.base import Host
 
 
 def main() -> None:
@@ -30,21 +25,25 @@ def main() -> None:
             _filter(key)
             status = 0
         elif isinstance(payload := hook.read_payload(), dict):
-            (_brief if payload.get("hook_event_name") in _PROMPTS else _guide)(payload)
+            host = hook.host_of(payload)
+            # Cursor runs Claude Code's hooks too, and ignores what they add.
+            if (event := payload.get("hook_event_name")) in host.context_events:
+                (_brief if host.hook_events[str(event).lower()] == "prompt" else _guide)(
+                    payload, host
+                )
     except BaseException as error:
         hook.note_failure(error)
     finally:
         os._exit(status)
 
 
-def _brief(payload: dict[str, Any]) -> None:
+def _brief(payload: dict[str, Any], host: Host) -> None:
     from thoughtgraph.access import Caller
     from thoughtgraph.context.loader import Loader
     from thoughtgraph.context.policy import Policy
     from thoughtgraph.context.prompt_context import briefing
     from thoughtgraph.core.settings import Limits, load_settings
     from thoughtgraph.core.times import now
-    from thoughtgraph.hosts import agent_of
     from thoughtgraph.ledger.drain import try_spool
     from thoughtgraph.manifest import ManifestFiles
     from thoughtgraph.text.redact import Redactor
@@ -52,9 +51,7 @@ def _brief(payload: dict[str, Any]) -> None:
     if not isinstance(prompt := payload.get("prompt"), str) or not prompt.strip():
         return
     settings, event = load_settings(Path(hook.home())), payload["hook_event_name"]
-    agent = agent_of(payload, event.lower(), hook.named_agent())
-    if agent == "cursor":
-        return  # It runs Claude Code's hooks, and ignores what they add.
+    agent = host.name
     session, cwd = (str(payload.get(key) or "") or None for key in ("session_id", "cwd"))
     manifest, redactor = hook.option("--manifest"), Redactor(settings.config.redact.patterns)
     loader = Loader(
@@ -66,14 +63,14 @@ def _brief(payload: dict[str, Any]) -> None:
         lambda trace: try_spool(settings.home, trace, redactor),
         once=True,
     )
-    limit, encoding, width = _LIMITS.get(agent, _USUAL_LIMIT)
+    limit, encoding, width = host.context_limit
     text, plans = briefing(loader, prompt, limit, lambda part: len(part.encode(encoding)) // width)
     if text:
         _reply({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
     loader.keep(plans)
 
 
-def _guide(payload: dict[str, Any]) -> None:
+def _guide(payload: dict[str, Any], host: Host) -> None:
     import shlex
 
     from thoughtgraph.context.command_guides import guidance, guides_of
@@ -90,7 +87,7 @@ def _guide(payload: dict[str, Any]) -> None:
     found = guidance(
         guides_of(settings.home),
         payload,
-        hook.named_agent(),
+        host,
         now(),
         Redactor(settings.config.redact.patterns),
         filter_command if settings.config.guides.filter else None,

@@ -1,4 +1,4 @@
-"""`thoughtgraph-hook [AGENT]`: spools the event on standard input.
+"""`thoughtgraph-hook [HOST]`: spools the event on standard input.
 
 An agent waits for it and obeys it, so whatever happens it is quick, prints nothing and exits 0.
 """
@@ -6,6 +6,10 @@ An agent waits for it and obeys it, so whatever happens it is quick, prints noth
 import os
 import sys
 import time
+
+TYPE_CHECKING = False  # Importing `typing` would slow the hook.
+if TYPE_CHECKING:
+    from thoughtgraph.hosts.base import Host
 
 MAX_PAYLOAD = 256 * 1024 * 1024
 LAST_FAILURE = "hook-failure.txt"
@@ -44,23 +48,28 @@ def read_payload() -> object:
 
 def _record() -> None:
     # Imported here, so that even a damaged installation is silent.
-    from thoughtgraph import hosts
+    from thoughtgraph.hosts.hook_events import event_of
     from thoughtgraph.text.redact import Redactor
 
     at = time.time_ns() // 1000
     payload = read_payload()
     if not isinstance(payload, dict):
         return
-    if event := hosts.event_of(payload, named_agent(), at, Redactor(redaction_patterns(home()))):
+    host, redactor = host_of(payload), Redactor(redaction_patterns(home()))
+    if event := event_of(payload, host, at, redactor):
         keep([event])
+    transcript = payload.get("transcript_path")
+    if host.history_formats and transcript and isinstance(transcript, str) and not _has_server():
+        from thoughtgraph.recorder.live_transcripts import note_transcript
+
+        note_transcript(home(), os.path.abspath(os.path.expanduser(transcript)))
 
 
 def keep(events: list[dict[str, object]]) -> None:
     """In the spool, or in the outbox if a team's server is set."""
     from thoughtgraph.recorder import spool
 
-    # Asked here, so that a hook with no server need not import the outbox.
-    if os.environ.get("THOUGHTGRAPH_URL") or os.path.exists(os.path.join(home(), "remote.json")):
+    if _has_server():
         from thoughtgraph.recorder.outbox import Outbox, configured
 
         # `doctor` looks for its probe in the local ledger.
@@ -78,21 +87,35 @@ def home() -> str:
     return option("--home") or data_folder()
 
 
-def named_agent() -> str | None:
-    from thoughtgraph.hosts import AGENTS
+def host_of(payload: dict[str, object]) -> "Host":
+    """The first argument that is no option names the host, and `--plugin` its module."""
+    from thoughtgraph.hosts import registry
 
-    return next((name for name in AGENTS if name in _arguments()), None)
+    words = _arguments()
+    names = (
+        word
+        for before, word in zip(["", *words], words, strict=False)
+        if "-" not in (word[:1], before[:1])
+    )
+    return registry.host_of(payload, next(names, None), option("--plugin"))
+
+
+def _has_server() -> bool:
+    """Asked here, so that a hook with no server need not import the outbox."""
+    return bool(os.environ.get("THOUGHTGRAPH_URL")) or os.path.exists(
+        os.path.join(home(), "remote.json")
+    )
 
 
 def redaction_patterns(home: str) -> tuple[str, ...]:
     """The user's own. If they cannot be read, one that hides all text: no secret may slip by."""
+    import json
     import re
 
     try:
         with open(os.path.join(home, "config.toml"), "rb") as file:
             raw = file.read()
-        encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        text = raw.decode(encoding, "replace")
+        text = raw.decode(json.detect_encoding(raw), "replace")
         if not any("patterns" in line.partition("#")[0] for line in text.splitlines()):
             return ()
         import tomllib

@@ -9,16 +9,20 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal
 
-from thoughtgraph import hook, hosts
-from thoughtgraph.admin.connect.agents import AGENTS, RECORDER, Agent, program
+from thoughtgraph import hook
 from thoughtgraph.admin.connect.changes import Change
 from thoughtgraph.admin.connect.hooks import our_hooks
 from thoughtgraph.admin.connect.jsonfile import JsonFile
+from thoughtgraph.admin.connect.programs import RECORDER, program
 from thoughtgraph.admin.remote import check_remote
 from thoughtgraph.app.services import Services
+from thoughtgraph.capture.transcripts.format_changes import format_warnings, stored_bookmarks
 from thoughtgraph.core.times import DAY, format_time
 from thoughtgraph.errors import ThoughtgraphError
 from thoughtgraph.explain.sources import SourceView, sources
+from thoughtgraph.hosts.base import Host
+from thoughtgraph.hosts.hook_events import PROBE
+from thoughtgraph.hosts.registry import all_hosts
 from thoughtgraph.ledger.drain import SET_ASIDE
 from thoughtgraph.recorder import spool
 from thoughtgraph.recorder.outbox import Outbox, configured
@@ -45,12 +49,15 @@ def examine(services: Services, project: Path) -> Checkup:
     try:
         with services.ledger.read() as db:
             seen = sources(db)
+            findings += [
+                Finding("note", "history", text) for text in format_warnings(stored_bookmarks(db))
+            ]
         findings.append(Finding("ok", "ledger", services.ledger.place))
         findings.append(_probe(services))
         findings += _server(services)
     except ThoughtgraphError as error:
         findings.append(Finding("problem", "recording", error.message, error.remedy))
-    for agent in AGENTS.values():
+    for agent in (host for host in all_hosts().values() if host.connect_events):
         connections = [
             finding
             for scope in (project, None)
@@ -70,7 +77,7 @@ def examine(services: Services, project: Path) -> Checkup:
 def _probe(services: Services) -> Finding:
     """Runs our own hook, and never a command from a settings file: a project can put any there."""
     name, command = os.urandom(8).hex(), program(RECORDER)
-    event = json.dumps({"hook_event_name": hosts.PROBE, "session_id": name}).encode()
+    event = json.dumps({"hook_event_name": PROBE, "session_id": name}).encode()
     length = services.ledger.length()
     try:
         subprocess.run([command, "--home", services.settings.home], input=event, timeout=20)
@@ -111,12 +118,12 @@ def _leftovers(services: Services) -> Iterator[Finding]:
         )
 
 
-def _connection(agent: Agent, project: Path | None, home: Path) -> Iterator[Finding]:
+def _connection(agent: Host, project: Path | None, home: Path) -> Iterator[Finding]:
     path = agent.hooks_path(project)
     again = f"Run: thoughtgraph connect {agent.name}{'' if project else ' --user'}"
     try:
         file = JsonFile(
-            (Change(path).before or "").strip() or "{}", comments=agent.name == "gemini"
+            (Change(path).before or "").strip() or "{}", comments=agent.settings_allow_comments
         )
     except (ValueError, RecursionError) as error:
         message = error.message if isinstance(error, ThoughtgraphError) else f"{path}: {error}"
@@ -124,7 +131,7 @@ def _connection(agent: Agent, project: Path | None, home: Path) -> Iterator[Find
         return
     hooks = list(our_hooks(file))
     problems = [(problem, again) for _, words in hooks for problem in _faults(words, home)]
-    missing = sorted(set(agent.events) - {str(place[1]) for place, _ in hooks})
+    missing = sorted(set(agent.connect_events) - {str(place[1]) for place, _ in hooks})
     if hooks and missing:
         problems.append((f"no hook for {', '.join(missing)}", again))
     if file.get(("disableAllHooks",)) is True:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -10,13 +11,14 @@ from pathlib import Path
 from thoughtgraph.admin.export import jsonl as exports
 from thoughtgraph.app.services import Services
 from thoughtgraph.capture.kcp import databases
-from thoughtgraph.capture.transcripts import Importer, ImportReport, history_folders, transcripts_in
+from thoughtgraph.capture.transcripts import ImportReport, own_history, transcripts_in
 from thoughtgraph.capture.transcripts.discovery import named_like_transcript
-from thoughtgraph.capture.transcripts.importer import Skipped
 from thoughtgraph.capture.transcripts.lines import READ_ERRORS
+from thoughtgraph.capture.transcripts.report import Skipped
 from thoughtgraph.decisions.cstp import store_import as cstp
 from thoughtgraph.decisions.records import Json
 from thoughtgraph.errors import InputError
+from thoughtgraph.hosts.registry import all_hosts
 from thoughtgraph.ledger import Event, Transaction
 from thoughtgraph.ledger.external_sqlite import foreign_database, is_sqlite
 from thoughtgraph.text.redact import storable
@@ -38,11 +40,7 @@ class Found:
 def find_files(paths: Sequence[Path]) -> list[Found]:
     found = []
     if not paths:
-        found += [
-            Found(file, _size(file), True)
-            for at in history_folders()
-            for file in transcripts_in(at)
-        ]
+        found += [Found(file, _size(file), expected) for file, expected in own_history()]
         found += [
             _recognised(file, True) for file in databases.usual_files() if os.path.isfile(file)
         ]
@@ -63,7 +61,7 @@ def find_files(paths: Sequence[Path]) -> list[Found]:
 def import_files(
     services: Services, files: Sequence[Found], progress: Callable[[int], None] | None = None
 ) -> ImportReport:
-    importer = Importer(services.ledger, progress)
+    importer = services.importer(progress)
     others = _Stores(services, importer.report)
     for file in files:
         if file.kind == "transcript":
@@ -166,9 +164,17 @@ class _Stores:
 
 def _recognised(path: Path, expected: bool) -> Found:
     kind = "database" if is_sqlite(path) else os.path.isfile(path) and cstp.kind_of(path)
+    if kind == "database" and _is_a_hosts(path):
+        kind = "transcript"
     if not kind and os.path.isfile(path) and exports.is_export(path):
         kind = "export"
     return Found(path, _size(path), expected, kind or "transcript")
+
+
+def _is_a_hosts(database: Path) -> bool:
+    with suppress(InputError, OSError), foreign_database(database) as db:
+        return any(host.recognises_database(db.tables) for host in all_hosts().values())
+    return False
 
 
 def _size(path: Path) -> int:

@@ -10,7 +10,7 @@ from pathlib import Path
 from thoughtgraph.admin.import_files import Found
 from thoughtgraph.app.services import Services
 from thoughtgraph.capture.transcripts import Importer, ImportReport
-from thoughtgraph.capture.transcripts.importer import Skipped
+from thoughtgraph.capture.transcripts.report import Skipped
 from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.core.data_folder import make_private_folder
 from thoughtgraph.errors import InputError, StorageError
@@ -72,8 +72,9 @@ def import_to(
     with closing(
         Ledger(Path(outbox.folder, "bookmarks.db"), tuple, services.redactor)
     ) as bookmarks:
-        importer = Importer(bookmarks, progress)
-        importer.report = Queued()
+        # Conversation leaves this machine only if its owner chose to keep it.
+        keep = services.config().capture.keep or "steps"
+        importer = Importer(bookmarks, progress, keep=keep, report=Queued())
         for file in files:
             if file.kind == "transcript":
                 importer.read(file.path, expected=file.expected)

@@ -5,19 +5,26 @@ from typing import Any
 
 import msgspec
 
-from thoughtgraph import hosts
 from thoughtgraph.app.services import Services
 from thoughtgraph.app.session_ownership import claim, require_own_sessions
 from thoughtgraph.capture.events import AGENT_EVENTS, SessionInfo
 from thoughtgraph.context.command_guides import Json, filter_event, guidance
+from thoughtgraph.conversation.events import (
+    CONVERSATION_EVENTS,
+    Links,
+    SessionEvent,
+    is_conversation,
+)
 from thoughtgraph.core.times import LATEST
 from thoughtgraph.errors import InputError, StorageError
+from thoughtgraph.hosts.hook_events import event_of
+from thoughtgraph.hosts.registry import host_of
 from thoughtgraph.ledger import Event
 from thoughtgraph.ledger.drain import SerializedEvent
 from thoughtgraph.text import json_input
 from thoughtgraph.timeline.projection import TimelineEvent
 
-_CLIENT_KINDS = {body.KIND: body for body in AGENT_EVENTS}
+_CLIENT_KINDS = {body.KIND: body for body in (*AGENT_EVENTS, *CONVERSATION_EVENTS)}
 _HOST_SOURCES = ("hook", "transcript")
 
 
@@ -31,14 +38,14 @@ def receive_hook(
     """Returns what to tell the agent, if anything. `sender` is the agent of the token."""
     # KCP's route takes only this event, so its senders need not name it.
     payload = {"hook_event_name": "PreToolUse"} | json_input.decode(raw, dict[str, Any], "hook")
-    named, at = agent if agent in hosts.AGENTS else None, services.clock()
+    host, at = host_of(payload, agent), services.clock()
     # A rewritten command would have to carry the token, into the agent's transcript.
     filtering = filter_command if services.settings.config.guides.filter and not sender else None
-    if guided := guidance(services.guides, payload, named, at, services.redactor, filtering):
+    if guided := guidance(services.guides, payload, host, at, services.redactor, filtering):
         for line in guided.events:
             _record(services, line, sender)
         return guided.reply
-    line = hosts.event_of(payload, named, at, services.redactor) or {}
+    line = event_of(payload, host, at, services.redactor) or {}
     if line and not _record(services, line, sender):
         raise StorageError("ledger.unavailable", "neither the ledger nor the spool can be written")
     return None
@@ -52,7 +59,8 @@ def filter_output(services: Services, key: str, output: bytes) -> bytes:
     return guide.filtered(output.decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
-def client_events(raw: bytes) -> list[Event]:
+def client_events(raw: bytes, *, keep: str | None = None) -> list[Event]:
+    """`keep` is this server's own choice. Conversation is left out unless it chose to keep it."""
     events = []
     for number, serialized in enumerate(json_input.decode(raw, list[SerializedEvent], "events")):
         try:
@@ -65,7 +73,13 @@ def client_events(raw: bytes) -> list[Event]:
             body.rank, body.owner = body.rank if placed else None, None
             if not _fits(body):
                 raise InputError("events.bad-field", f"event {number}: a count is out of range")
-        events.append(event)
+        elif isinstance(body, SessionEvent):
+            body.owner = None
+        if keep != "conversation" and isinstance(body, Links):
+            for link in body.links:
+                link.evidence, link.names = "", []
+        if keep == "conversation" or not is_conversation(body):
+            events.append(event)
     return events
 
 

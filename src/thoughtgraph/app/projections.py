@@ -1,11 +1,14 @@
 """Every kind of event, and what keeps the tables that follow from it."""
 
 from thoughtgraph.access import tokens
-from thoughtgraph.capture.events import AGENT_EVENTS, Probe
+from thoughtgraph.capture.events import AGENT_EVENTS, Probe, Prompt, Step
 from thoughtgraph.capture.kcp import usage
 from thoughtgraph.capture.kcp.harness import ProhibitedAttempt, ReceivedTrace
 from thoughtgraph.capture.otlp.spans import Span
 from thoughtgraph.context.traces import PlannedTrace
+from thoughtgraph.conversation import search_index
+from thoughtgraph.conversation.events import Choice, Content, Edit
+from thoughtgraph.conversation.tables import REPLIES, TEXTS
 from thoughtgraph.decisions import tables
 from thoughtgraph.decisions.records import Decided, Input
 from thoughtgraph.ledger.transaction import ERASURES
@@ -22,8 +25,12 @@ PROJECTIONS = (
         ProhibitedAttempt,
         Input,
         Decided,
+        Choice,
         history.Activity,
     ),
+    TEXTS,
+    REPLIES,
+    search_index.projection(Prompt, Step, Content, Edit),
     history.PROJECTION,
     registry.PROJECTION,
     tables.PROJECTION,

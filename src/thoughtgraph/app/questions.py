@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from thoughtgraph.access import Caller
+from thoughtgraph.app.live_import import import_live
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import ForbiddenError, NotFoundError, ThoughtgraphError
 from thoughtgraph.explain.answers import Answer
@@ -32,6 +33,7 @@ def query_context(
 ) -> Iterator[QueryContext]:
     with contextlib.suppress(ThoughtgraphError):
         services.drain(timeout=0.5)
+        import_live(services)
     # Before the snapshot, so that a record withdrawn in an editor counts as withdrawn.
     records = partial(_records, services, viewer)
     records("")

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+from collections.abc import Callable
 from datetime import date
 from functools import cached_property, partial
 from hashlib import sha256
@@ -21,6 +22,7 @@ from thoughtgraph.ledger.drain import drain, try_spool, waiting
 from thoughtgraph.text.redact import Redactor
 
 if TYPE_CHECKING:
+    from thoughtgraph.capture.transcripts import Importer
     from thoughtgraph.context.loader import Loader
     from thoughtgraph.decisions.guardrails import RuleFiles
     from thoughtgraph.decisions.log import DecisionLog
@@ -165,6 +167,18 @@ class Services:
         from thoughtgraph.vault.read.as_manifest import manifest_of
 
         return self.vaults.visit(caller, lambda visit: manifest_of(visit, day))
+
+    def keep(self) -> str:
+        """What this data folder keeps of a session: "conversation" or "steps"."""
+        from thoughtgraph.app.keep import keep_in_force
+
+        with self.ledger.read() as db:
+            return keep_in_force(self.config(), db)
+
+    def importer(self, progress: Callable[[int], None] | None = None) -> "Importer":
+        from thoughtgraph.capture.transcripts import Importer
+
+        return Importer(self.ledger, progress, keep=self.keep())
 
     def admit(self, caller: Caller) -> Caller:
         """Raises if the caller's token may not write into its session, named or not."""

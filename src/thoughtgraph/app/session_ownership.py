@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from thoughtgraph.access.caller import require_own_session
 from thoughtgraph.capture.otlp.spans import Span
+from thoughtgraph.conversation.events import SessionEvent
 from thoughtgraph.ledger import Database, Event
 from thoughtgraph.timeline.projection import UNATTRIBUTED, TimelineEvent
 
@@ -11,7 +12,7 @@ from thoughtgraph.timeline.projection import UNATTRIBUTED, TimelineEvent
 def claim(events: Sequence[Event], agent: str) -> None:
     for event in events:
         event.agent = agent
-        if isinstance(event.body, TimelineEvent):
+        if isinstance(event.body, TimelineEvent | SessionEvent):
             event.body.owner = agent
             # The first agent to send it would otherwise own the session that all share.
             if event.session == UNATTRIBUTED or not (event.session or isinstance(event.body, Span)):

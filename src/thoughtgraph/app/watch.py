@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from thoughtgraph.app.live_import import import_live
 from thoughtgraph.app.services import Services
-from thoughtgraph.capture.transcripts import Importer, history_folders, transcripts_in
 from thoughtgraph.errors import ThoughtgraphError
 
 _log = logging.getLogger("thoughtgraph")
@@ -16,6 +16,7 @@ _log = logging.getLogger("thoughtgraph")
 _SPOOL_PAUSE = 0.2
 _MAINTENANCE_PAUSE = 5.0
 _FOLLOW_PAUSE = 0.5
+_LIVE_PAUSE = 1.0
 
 
 @contextmanager
@@ -28,7 +29,7 @@ def watching(
 ) -> Iterator[None]:
     """`report` is told of each failure once. The watch goes on, since most of them pass."""
     stop = threading.Event()
-    jobs: list[Callable[[], float]] = [lambda: _drain(services)]
+    jobs: list[Callable[[], float]] = [lambda: _drain(services), lambda: _import_live(services)]
     if follow or services.settings.config.capture.follow:
         jobs.append(_Follower(services, stop).look)
     if maintain:
@@ -65,6 +66,13 @@ def _drain(services: Services) -> float:
     return _SPOOL_PAUSE
 
 
+def _import_live(services: Services) -> float:
+    started = time.thread_time()
+    import_live(services)
+    # A transcript is read from its start each time, so a long one is looked at less often.
+    return max(_LIVE_PAUSE, 20 * (time.thread_time() - started))
+
+
 class _Maintainer:
     def __init__(self, services: Services) -> None:
         self._services, self._started, self._opened = services, services.clock(), False
@@ -95,21 +103,20 @@ class _Follower:
         started = time.thread_time()
         now = dict(_states())
         cost = time.thread_time() - started
-        importer = Importer(self._services.ledger)
+        importer = self._services.importer()
         for path, state in now.items():
             if self._seen.get(path) != state and not self._stop.is_set():
                 importer.read(path)
         importer.finish()
         self._seen = now
         # A long history is looked over less often, so that following stays near 3% of a core.
-        return max(_FOLLOW_PAUSE, 30 * cost)
+        return max(_FOLLOW_PAUSE, 30 * cost, min(5 * (time.thread_time() - started), 5))
 
 
 def _states() -> Iterator[tuple[Path, tuple[int, int]]]:
-    for folder in history_folders():
-        for path in transcripts_in(folder):
-            try:
-                status = path.stat()
-            except OSError:
-                continue
-            yield path, (status.st_size, status.st_mtime_ns)
+    from thoughtgraph.capture.transcripts import own_history
+    from thoughtgraph.capture.transcripts.importer import file_state
+
+    for path, _ in own_history():
+        with suppress(OSError):
+            yield path, file_state(path)

@@ -6,12 +6,20 @@ from typing import Literal
 from thoughtgraph.capture.kcp import link_traces
 from thoughtgraph.capture.shell import files_of
 from thoughtgraph.ledger import Erase, Event
-from thoughtgraph.timeline.facts import CompactionFacts, ContextFileFacts, Files, StepFacts
+from thoughtgraph.timeline.facts import (
+    Check,
+    CompactionFacts,
+    ContextFileFacts,
+    Facts,
+    Files,
+    RewindFacts,
+    StepFacts,
+)
 from thoughtgraph.timeline.projection import UNATTRIBUTED, TimelineEvent
 from thoughtgraph.timeline.rows import Entry
 from thoughtgraph.timeline.timeline import Timeline
 
-Status = Literal["ok", "failed", "unknown"]
+Status = Literal["ok", "failed", "rejected", "unknown"]
 
 
 class Step(TimelineEvent, kw_only=True):
@@ -35,17 +43,15 @@ class Step(TimelineEvent, kw_only=True):
     amends: bool = False
 
     def record(self, event: Event, timeline: Timeline) -> None:
-        if self.amends:
-            session = timeline.find_session(event.session or UNATTRIBUTED)
-            if not (
-                session
-                and session.admits(self.owner)
-                and timeline.entry(session, event.call_id or "")
-            ):
-                return
+        name = event.session or UNATTRIBUTED
+        if self.amends and not timeline.existing(name, event.call_id, self.owner):
+            return
         super().record(event, timeline)
         if self.tool and self.tool.endswith(link_traces.TOOL):
             link_traces.link_near(timeline, event.at, self.owner)
+
+    def searchable(self) -> str:
+        return self.command
 
     def entry(self, event: Event) -> Entry:
         read, wrote = files_of(self.command, self.cwd) if self.shell else (self.read, self.wrote)
@@ -58,6 +64,8 @@ class Step(TimelineEvent, kw_only=True):
 
 
 class Prompt(TimelineEvent, kw_only=True):
+    """A message from the person, which begins a turn. `title` is its first 200 characters."""
+
     KIND = "prompt"
     ERASE = Erase.AND_BLOCK
 
@@ -66,6 +74,9 @@ class Prompt(TimelineEvent, kw_only=True):
     def record(self, event: Event, timeline: Timeline) -> None:
         super().record(event, timeline)
         self.session_in(timeline, event).set_title(self.title, rank=1)
+
+    def searchable(self) -> str:
+        return self.title
 
     def entry(self, event: Event) -> Entry:
         return self.entry_for(event, "prompt", self.title)
@@ -105,6 +116,8 @@ class Compaction(TimelineEvent, kw_only=True):
 
 
 class Subagent(TimelineEvent, kw_only=True):
+    """A sub-agent started or finished."""
+
     KIND = "subagent"
     ERASE = Erase.AND_BLOCK
 
@@ -119,7 +132,7 @@ class Subagent(TimelineEvent, kw_only=True):
 
 
 class SessionInfo(TimelineEvent, kw_only=True):
-    """Something about the session itself."""
+    """A fact about the session itself: that it began, its model or its title."""
 
     KIND = "session"
     ERASE = Erase.AND_BLOCK
@@ -142,6 +155,85 @@ class SessionInfo(TimelineEvent, kw_only=True):
         session.note_start(event.at)
 
 
+class StepEvidence(TimelineEvent, kw_only=True):
+    """What a step's output showed, without the output itself. The event carries the call id."""
+
+    KIND = "step_evidence"
+    ERASE = Erase.AND_BLOCK
+
+    checks: list[Check] = []
+    # For each file whose whole text the transcript shows, the id that Git gives that text.
+    # For an edit, this is the file before it.
+    blobs: dict[str, str] = {}
+    # Hashes, perhaps shortened: the commits that the step made, and some that it listed.
+    made_commits: list[str] = []
+    seen_commits: list[str] = []
+    # The addresses that Git printed, without credentials.
+    remotes: list[str] = []
+
+    def record(self, event: Event, timeline: Timeline) -> None:
+        step = timeline.existing(event.session or UNATTRIBUTED, event.call_id, self.owner)
+        if step and isinstance(facts := step.facts, StepFacts):
+            facts.checks = self.checks or facts.checks
+            facts.blobs = self.blobs or facts.blobs
+            facts.made_commits = self.made_commits or facts.made_commits
+            timeline.note_change(step)
+
+
+class Checkout(TimelineEvent, kw_only=True):
+    """The folder and branch that a session works in from now on, as its host recorded them."""
+
+    KIND = "checkout"
+    ERASE = Erase.AND_BLOCK
+
+    branch: str | None = None
+    remote: str | None = None
+    commit: str | None = None
+
+    def record(self, event: Event, timeline: Timeline) -> None:
+        self.session_in(timeline, event)
+
+
+class Interruption(TimelineEvent, kw_only=True):
+    """The person stopped the agent."""
+
+    KIND = "interruption"
+    ERASE = Erase.AND_BLOCK
+
+    def entry(self, event: Event) -> Entry:
+        return self.entry_for(event, "interruption", "")
+
+
+class Rewind(TimelineEvent, kw_only=True):
+    """The person went back to before a prompt. That turn and the later ones left the context."""
+
+    KIND = "rewind"
+    ERASE = Erase.AND_BLOCK
+    IDS = (*TimelineEvent.IDS, "first_removed")
+
+    # The ref of that prompt.
+    first_removed: str
+
+    def entry(self, event: Event) -> Entry:
+        return self.entry_for(event, "rewind", "", RewindFacts(first_removed=self.first_removed))
+
+
+class Retraction(TimelineEvent, kw_only=True):
+    """An older reader took the entry with this `ref` for a prompt or a step, and it is neither."""
+
+    KIND = "retraction"
+    ERASE = Erase.AND_BLOCK
+
+    def record(self, event: Event, timeline: Timeline) -> None:
+        if entry := timeline.existing(event.session or UNATTRIBUTED, self.ref, self.owner):
+            session = timeline.session_by_id(entry.session)
+            session.count(entry, -1)
+            if entry.kind == "prompt" and (session.title, session.title_rank) == (entry.text, 1):
+                session.title, session.title_rank = None, 0
+            entry.kind, entry.facts = "notice", Facts(owner=entry.facts.owner)
+            timeline.note_change(entry)
+
+
 class Probe(TimelineEvent, kw_only=True):
     """A test of the way from the hook to the ledger. It shows in no session."""
 
@@ -152,4 +244,16 @@ class Probe(TimelineEvent, kw_only=True):
         pass
 
 
-AGENT_EVENTS = (Step, Prompt, ContextFile, Compaction, Subagent, SessionInfo)
+AGENT_EVENTS = (
+    Step,
+    Prompt,
+    ContextFile,
+    Compaction,
+    Subagent,
+    SessionInfo,
+    StepEvidence,
+    Checkout,
+    Interruption,
+    Rewind,
+    Retraction,
+)

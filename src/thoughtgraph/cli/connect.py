@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines, say
-from thoughtgraph.hosts import AGENTS
+from thoughtgraph.hosts.registry import all_hosts
 from thoughtgraph.terminal.text import Line, local, plain
 from thoughtgraph.text.plural import pluralize
 
@@ -18,6 +18,17 @@ if TYPE_CHECKING:
 _MARKS = {"ok": ("✓", "green"), "note": ("·", "dim"), "problem": ("✗", "red")}
 
 
+class _HostName(click.Choice[str]):
+    """The name of a host. Other packages' hosts are looked for only when the choices are needed."""
+
+    def __init__(self) -> None:
+        self.case_sensitive = True
+
+    @property
+    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(all_hosts())
+
+
 def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         json_option,
@@ -25,7 +36,7 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option(
             "--user/--project", help="For all your projects, or for this folder (the default)."
         ),
-        click.argument("agent", type=click.Choice(AGENTS)),
+        click.argument("agent", type=_HostName()),
     ):
         command = option(command)
     return command
@@ -52,7 +63,6 @@ def connect(
     token: str | None,
 ) -> None:
     """Install the hooks that record an agent live."""
-    from thoughtgraph.admin.connect.agents import AGENTS
     from thoughtgraph.admin.remote import check_remote, save_remote
     from thoughtgraph.recorder.outbox import Remote
 
@@ -66,7 +76,7 @@ def connect(
         if not dry_run:
             save_remote(open_services().settings.home, remote)
             note(f"This data folder now records on {remote.url}. Its MCP tools are at /mcp there.")
-    done = f"Connected. {AGENTS[agent].after_connecting} Then check with: thoughtgraph doctor"
+    done = f"Connected. {all_hosts()[agent].after_connecting} Then check with: thoughtgraph doctor"
     _finish(wiring, dry_run, as_json, done if wiring.changes else f"{agent} is already connected.")
 
 
@@ -86,10 +96,9 @@ def disconnect(agent: str, user: bool, dry_run: bool, as_json: bool) -> None:
 
 
 def _wiring(agent: str, user: bool) -> "Wiring":
-    from thoughtgraph.admin.connect.agents import AGENTS
     from thoughtgraph.admin.connect.connection import Wiring
 
-    return Wiring(AGENTS[agent], None if user else Path.cwd(), open_services().settings.home)
+    return Wiring(all_hosts()[agent], None if user else Path.cwd(), open_services().settings.home)
 
 
 def _finish(wiring: "Wiring", dry_run: bool, as_json: bool, done: str) -> None:

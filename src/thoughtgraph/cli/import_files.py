@@ -1,7 +1,7 @@
 """`import`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,10 +14,15 @@ from thoughtgraph.errors import InputError
 from thoughtgraph.text.plural import pluralize
 
 if TYPE_CHECKING:
+    from thoughtgraph.admin.import_files import Found
     from thoughtgraph.app.services import Services
     from thoughtgraph.capture.transcripts import ImportReport
     from thoughtgraph.recorder.outbox import Outbox
 
+_KEEPS_CONVERSATION = (
+    "Prompts, replies and edits are kept in this data folder, without secrets."
+    " To keep only steps from now on: thoughtgraph import --keep steps"
+)
 _MOST_LISTED = 20
 # With no terminal to draw a bar on, a line is printed after each of these many bytes.
 _BYTES_PER_LINE = 50 * 1000 * 1000
@@ -28,9 +33,14 @@ _BYTES_PER_LINE = 50 * 1000 * 1000
     "paths", nargs=-1, type=click.Path(path_type=Path, readable=False), metavar="[PATH]..."
 )
 @click.option("--local", is_flag=True, help="Record here, though a team's server is set.")
+@click.option(
+    "--keep",
+    type=click.Choice(["conversation", "steps"]),
+    help="What this data folder keeps from now on: also prompts, replies and edits, or only steps.",
+)
 @json_option
-def import_(paths: tuple[Path, ...], local: bool, as_json: bool) -> None:
-    """Import Claude Code and Codex transcripts, exports, and KCP and CSTP data.
+def import_(paths: tuple[Path, ...], local: bool, keep: str | None, as_json: bool) -> None:
+    """Import your agents' history, exports, and KCP and CSTP data.
 
     PATH is a file or a folder. Without one, your own history is found. Importing again reads only
     what is new.
@@ -38,6 +48,10 @@ def import_(paths: tuple[Path, ...], local: bool, as_json: bool) -> None:
     from thoughtgraph.admin.remote import deliver
     from thoughtgraph.capture.transcripts import history_folders
 
+    if keep:
+        from thoughtgraph.app.keep import choose_keep
+
+        choose_keep(open_services().settings.home, keep)
     outbox = None if local else configured_outbox()
     report = import_with_progress(open_services(), paths, outbox)
     delivery = outbox and deliver(outbox)
@@ -46,6 +60,7 @@ def import_(paths: tuple[Path, ...], local: bool, as_json: bool) -> None:
         print_json(report)
     elif found:
         say(*describe_import(report, counts=not outbox))
+    note(*(f"warning: {warning}" for warning in report.warnings))
     if delivery:
         finish_delivery(delivery, quiet=as_json)
     if not found:
@@ -62,13 +77,33 @@ def import_with_progress(
 ) -> "ImportReport":
     from thoughtgraph.admin.import_files import find_files, import_files
     from thoughtgraph.admin.remote import import_to
+    from thoughtgraph.app.keep import HOW_TO_KEEP
 
-    read = import_files if outbox is None else partial(import_to, outbox)
-    files = find_files(paths)
+    if outbox is not None:
+        return _read_with_progress(partial(import_to, outbox, services), find_files(paths))
+    before = _files_read(services)
+    report = _read_with_progress(partial(import_files, services), find_files(paths))
+    if report.events and _files_read(services) and not services.config().capture.keep:
+        if report.keep == "steps":
+            note(f"This data folder keeps steps, and not the conversation. {HOW_TO_KEEP}")
+        elif not before:
+            note(_KEEPS_CONVERSATION)
+    return report
+
+
+def _files_read(services: "Services") -> int:
+    """The number of transcripts that this data folder has read."""
+    with services.ledger.read() as db:
+        return int(db.value("SELECT count(*) FROM bookmarks"))
+
+
+def _read_with_progress(
+    read: Callable[..., "ImportReport"], files: "list[Found]"
+) -> "ImportReport":
     total, done = sum(file.size for file in files), 0
     if total and sys.stderr.isatty():
         with click.progressbar(length=total, label="Importing", file=sys.stderr) as bar:
-            return read(services, files, bar.update)
+            return read(files, bar.update)
 
     def log(count: int) -> None:
         nonlocal done
@@ -76,7 +111,7 @@ def import_with_progress(
             note(f"Importing: {(done + count) / 1e6:,.0f} of {total / 1e6:,.0f} MB")
         done += count
 
-    return read(services, files, log)
+    return read(files, log)
 
 
 def describe_import(report: "ImportReport", *, counts: bool = True) -> list[str]:

@@ -28,11 +28,13 @@ _EXAMPLE_NOTICE = "No history found: this is the bundled incident example."
 @json_option
 def sessions(limit: int | None, as_json: bool) -> None:
     """List the sessions, newest first."""
+    from thoughtgraph.app.live_import import import_live
     from thoughtgraph.explain.sessions import list_sessions
     from thoughtgraph.terminal.sessions import NOTHING_YET, session_table
 
-    with open_services().ledger.read() as db:
-        found = list_sessions(db, limit)
+    import_live(services := open_services())
+    with services.ledger.read() as db:
+        found = list_sessions(db, limit, prices=services.settings.config.prices)
     if as_json:
         print_json(found)
     elif found or limit == 0:
@@ -116,11 +118,13 @@ def open_ui(
 def _show(
     services: "Services", session: str | None, *, everything: bool = False, as_json: bool = False
 ) -> None:
+    from thoughtgraph.app.live_import import import_live
     from thoughtgraph.explain.show import show_session
     from thoughtgraph.terminal.session import session_lines
 
+    import_live(services)
     with services.ledger.read() as db:
-        view = show_session(db, session)
+        view = show_session(db, session, services.settings.config.prices)
     if as_json:
         print_json(view.as_json())
     else:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from thoughtgraph import hosts
+from thoughtgraph.hosts.base import Host
+from thoughtgraph.hosts.hook_events import event_of
 from thoughtgraph.kcp.guides import Guides, with_filter
 from thoughtgraph.text.redact import Redactor
 
@@ -25,7 +26,7 @@ def guides_of(home: Path) -> Guides:
 def guidance(
     guides: Guides,
     payload: Json,
-    agent: str | None,
+    host: Host,
     at: int,
     redactor: Redactor,
     filter_command: Callable[[str], str] | None,
@@ -37,7 +38,7 @@ def guidance(
     if not isinstance(given, dict) or not isinstance(command := given.get("command"), str):
         return None
     guide = guides.for_command(command)
-    step: Json | None = hosts.event_of(payload, agent, at, redactor) if guide else None
+    step: Json | None = event_of(payload, host, at, redactor) if guide else None
     if guide is None or step is None:
         return None
     output: Json = {"hookEventName": "PreToolUse", "additionalContext": guide.text}

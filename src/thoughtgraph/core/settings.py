@@ -33,6 +33,17 @@ class Server(_Section, frozen=True):
 
 class Capture(_Section, frozen=True):
     follow: bool = False
+    # Unset until the owner chooses. `app/keep.py` has the default.
+    keep: Literal["conversation", "steps"] | None = None
+
+
+class Price(_Section, frozen=True):
+    """What a million tokens of each kind cost, in USD."""
+
+    input: Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+    output: Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+    cache_read: Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+    cache_write: Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
 
 class Limits(_Section, frozen=True):
@@ -122,6 +133,8 @@ class Config(_Section, frozen=True):
     inspector: Inspector = Inspector()
     vault: Vault = Vault()
     mcp: Mcp = Mcp()
+    # By a model's name, or the start of it.
+    prices: dict[str, Price] = {}
     redact: Redact = Redact()
     server: Server = Server()
 

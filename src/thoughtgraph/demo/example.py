@@ -5,7 +5,6 @@ from pathlib import Path
 
 from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
-from thoughtgraph.capture.transcripts import Importer
 from thoughtgraph.context.delivery import deliver, json_size
 from thoughtgraph.context.policy import DEFAULT_REPLY_BYTES
 from thoughtgraph.context.traces import make_plan
@@ -22,7 +21,7 @@ _ASKING_CALL = "example_01"
 
 def load_example(services: Services) -> None:
     """The steps are invented. The trace is made now, by the real gates."""
-    importer = Importer(services.ledger)
+    importer = services.importer()
     importer.read(FOLDER / "transcript.jsonl")
     importer.finish()
     planned = make_plan(services.manifests.load(FOLDER), _ASK, services.redactor, once=True)

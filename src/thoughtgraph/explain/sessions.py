@@ -1,15 +1,19 @@
 """Lists sessions, and finds one by its id or the start of it."""
 
 import re
+from collections.abc import Mapping
 from itertools import islice
 
 import msgspec
 
+from thoughtgraph.core.settings import Price
 from thoughtgraph.core.times import format_time
 from thoughtgraph.errors import InputError, NotFoundError
 from thoughtgraph.explain.timeline import matches, sessions_containing
+from thoughtgraph.explain.tokens import Tokens, cost_of, total_of, use_by_session
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
+from thoughtgraph.ledger.database import Row
 from thoughtgraph.text.redact import identifier
 from thoughtgraph.timeline.rows import SELECT_SESSIONS, Session
 
@@ -17,6 +21,8 @@ _NEWEST_FIRST = "ORDER BY started DESC, id DESC"
 
 
 class SessionSummary(msgspec.Struct):
+    """A session as lists show it."""
+
     id: str
     agent: str | None
     project: str | None
@@ -29,17 +35,25 @@ class SessionSummary(msgspec.Struct):
     model: str | None
     latest: str
     sources: list[str]
+    tokens: Tokens = msgspec.field(default_factory=Tokens)
+    # In USD, from the user's prices or the host's record. None without either.
+    cost: float | None = None
 
 
 def list_sessions(
-    db: Database, limit: int | None = None, *, project: str | None = None, viewer: Viewer = EVERYONE
+    db: Database,
+    limit: int | None = None,
+    *,
+    project: str | None = None,
+    viewer: Viewer = EVERYONE,
+    prices: Mapping[str, Price] | None = None,
 ) -> list[SessionSummary]:
     within, values = viewer.condition("agent")
     if project:
         within, values = f"{within} AND project = ?", (*values, project)
     newest = f"{SELECT_SESSIONS} WHERE {within} {_NEWEST_FIRST} LIMIT ?"
     rows = db.rows(newest, *values, 2**62 if limit is None else limit)
-    return [summary_of(Session(*row)) for row in rows]
+    return summaries_of(db, rows, prices)
 
 
 def search_sessions(
@@ -50,7 +64,7 @@ def search_sessions(
     if not wanted:
         page = f"{SELECT_SESSIONS} WHERE {seen} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
         total = db.value(f"SELECT count(*) FROM sessions WHERE {seen}", *agents)
-        return [summary_of(Session(*row)) for row in db.rows(page, *agents, limit, offset)], total
+        return summaries_of(db, db.rows(page, *agents, limit, offset)), total
     deeper = sessions_containing(db, wanted, viewer) if in_steps else set()
     about = f"SELECT id, name, agent, project, title, model FROM sessions WHERE {seen}"
     numbers = [
@@ -60,7 +74,7 @@ def search_sessions(
     ]
     chosen = numbers[offset : offset + limit]
     rows = db.rows_in(f"{SELECT_SESSIONS} WHERE id IN (...) {_NEWEST_FIRST}", among=chosen)
-    return [summary_of(Session(*row)) for row in rows], len(numbers)
+    return summaries_of(db, rows), len(numbers)
 
 
 def agent_of_knowledge(
@@ -78,6 +92,18 @@ def agent_of_knowledge(
         number or 0,
         *agents,
     )
+
+
+def summaries_of(
+    db: Database, rows: list[Row], prices: Mapping[str, Price] | None = None
+) -> list[SessionSummary]:
+    """From rows of `sessions`, with their tokens."""
+    sessions = [Session(*row) for row in rows]
+    uses, summaries = use_by_session(db, sessions), [summary_of(each) for each in sessions]
+    for summary in summaries:
+        own = uses.get(summary.id, [])
+        summary.tokens, summary.cost = total_of(own), cost_of(own, prices or {})
+    return summaries
 
 
 def summary_of(session: Session) -> SessionSummary:

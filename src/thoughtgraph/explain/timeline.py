@@ -1,11 +1,12 @@
 """A session's steps, and what else happened between them, in order."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import msgspec
 
 from thoughtgraph.core.times import format_time
+from thoughtgraph.explain.conversation import Conversation, StepLink
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Basis, Database
 from thoughtgraph.timeline.access_index import VAULT, Touch, touches_of
@@ -17,17 +18,45 @@ READ_A_FILE = """e.kind = 'step' AND e.facts LIKE '%"read":["%'"""
 WROTE_A_FILE = """e.kind = 'step' AND e.facts LIKE '%"wrote":["%'"""
 
 _UNSHOWN_FACTS = ("stray", "owner", "sent_from", "stopped", "paths", "versions", "inferred_call")
+# A notice is what an older reader mistook for a prompt or a step.
+_SHOWN = "kind <> 'notice'"
 _IN_ORDER = "ORDER BY rank, id"
 _SEARCHED = ("kind", "tool", "text", "status", "subagent", "ref")
 
 
 class FileView(msgspec.Struct):
+    """A file that a step read or wrote."""
+
     path: str
     action: Literal["read", "wrote"]
     basis: Basis
 
 
+class CheckView(msgspec.Struct):
+    """A run of tests, a linter or a build. `passed` is None where the result is not known."""
+
+    kind: str
+    passed: bool | None
+
+
+class LinkView(msgspec.Struct):
+    """A relation from a step to another step, or to a turn."""
+
+    kind: str
+    # A call id, or `turn:N`.
+    to: str
+    basis: Basis
+    evidence: str
+    method: str
+    names: list[str]
+    source: str | None
+    # The id of the entry at the other end.
+    node: int
+
+
 class StepView(msgspec.Struct):
+    """One tool call."""
+
     call_id: str | None
     tool: str
     command: str
@@ -42,6 +71,15 @@ class StepView(msgspec.Struct):
     spawned: str | None
     guide: str | None
     inherited_from: str | None
+    turn: int | None = None
+    # The person's words on rejecting the step, and the lines that say why it failed.
+    feedback: str | None = None
+    error: str | None = None
+    # A command can run several kinds of check. `check` is one that failed, or else the first.
+    check: CheckView | None = None
+    checks: list[CheckView] = []
+    links: list[LinkView] = []
+    rewound: bool = False
 
 
 class ActivityView(msgspec.Struct):
@@ -69,7 +107,7 @@ def entry_ids(
 ) -> list[int]:
     """Enough to page through a session of any length."""
     own, agents = _searchable(viewer) if containing else viewer.entry_condition()
-    source = f"FROM entries e WHERE session = ? AND {own} {_IN_ORDER}"
+    source = f"FROM entries e WHERE session = ? AND {_SHOWN} AND {own} {_IN_ORDER}"
     if not containing:
         return [number for (number,) in db.rows(f"SELECT id {source}", session, *agents)]
     rows = db.stream(f"SELECT id, {', '.join(_SEARCHED)} {source}", session, *agents)
@@ -112,7 +150,7 @@ def entries_by_id(db: Database, ids: Sequence[int]) -> dict[int, EntryView]:
 
 
 def entries_of(db: Database, session: int, kinds: Sequence[str] = ()) -> dict[int, EntryView]:
-    only = f"AND kind IN ({','.join('?' * len(kinds))})" if kinds else ""
+    only = f"AND kind IN ({','.join('?' * len(kinds))})" if kinds else f"AND {_SHOWN}"
     rows = db.rows(f"{SELECT_ENTRIES} WHERE session = ? {only} {_IN_ORDER}", session, *kinds)
     return views_of(db, [Entry.from_row(row) for row in rows])
 
@@ -122,14 +160,47 @@ def views_of(db: Database, entries: list[Entry]) -> dict[int, EntryView]:
     names: dict[int | None, str] = dict(
         db.rows_in("SELECT id, name FROM sessions WHERE id IN (...)", among=origins)
     )
-    return {
+    views = {
         entry.id: (_step if entry.kind == "step" else _activity)(entry, names.get(entry.origin))
         for entry in entries
     }
+    steps = [entry for entry in entries if entry.kind == "step"]
+    for session in {step.session for step in steps}:
+        own = [step for step in steps if step.session == session]
+        _add_conversation(Conversation.of(db, session), own, views)
+    return views
+
+
+def _add_conversation(
+    conversation: Conversation, steps: list[Entry], views: dict[int, EntryView]
+) -> None:
+    refs, links = [step.ref for step in steps], conversation.links(steps)
+    feedback, errors = conversation.texts("feedback", refs), conversation.texts("error", refs)
+    for step in steps:
+        view = cast(StepView, views[step.id])
+        view.turn, view.rewound = conversation.turn_of(step), conversation.is_rewound(step)
+        view.feedback, view.error = feedback.get(step.ref), errors.get(step.ref)
+        view.links = [link_view(conversation, link) for link in links[step.id]]
+
+
+def link_view(conversation: Conversation, link: StepLink) -> LinkView:
+    target = link.target
+    to = target.ref if target.kind == "step" else f"turn:{conversation.turn_of(target) or 1}"
+    return LinkView(
+        link.kind,
+        to or "",
+        "inferred",
+        link.evidence,
+        link.method,
+        link.names,
+        link.source,
+        target.id,
+    )
 
 
 def _step(entry: Entry, origin: str | None) -> EntryView:
     facts = entry.facts_as(StepFacts)
+    checks = [CheckView(each.kind, each.passed) for each in facts.checks or ()]
     return StepView(
         call_id=facts.call_id or entry.ref,
         tool=entry.tool or "unknown",
@@ -144,6 +215,8 @@ def _step(entry: Entry, origin: str | None) -> EntryView:
         duration_ms=facts.duration_ms,
         spawned=entry.spawned,
         guide=entry.guide,
+        check=min(checks, key=lambda each: each.passed is not False, default=None),
+        checks=checks,
         inherited_from=origin,
     )
 
@@ -183,7 +256,9 @@ def basis_of(entry: Entry) -> Basis:
 
 
 def took_effect(entry: Entry) -> bool:
-    """A file tool that failed touched nothing. A command may have, before it failed."""
+    """A rejected step, or a file tool that failed, touched nothing. A failed command may have."""
+    if entry.status == "rejected":
+        return False
     return entry.status != "failed" or basis_of(entry) == "inferred"
 
 

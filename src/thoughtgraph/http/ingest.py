@@ -3,6 +3,7 @@
 import asyncio
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from urllib.parse import quote
 
 from starlette.concurrency import run_in_threadpool
@@ -61,5 +62,6 @@ async def post_hook(request: Request) -> Response:
 
 async def post_events(request: Request) -> Response:
     sender = await sender_of(request)
-    await store(request, await parsed(client_events, await read_body(request)), sender)
+    read = partial(client_events, keep=services_of(request).settings.config.capture.keep)
+    await store(request, await parsed(read, await read_body(request)), sender)
     return Response(status_code=204)

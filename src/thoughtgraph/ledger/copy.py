@@ -13,6 +13,7 @@ _EVENT_COLUMNS = (*chain.HEADER, "key", "salt", "digest", "hash", "body")
 _TABLES = (
     ("events", _EVENT_COLUMNS, 1024),
     ("blobs", ("hash", "content"), 4),
+    ("origin", ("first_schema",), 1),
     ("bookmarks", ("file", "state"), 1024),
 )
 

@@ -33,13 +33,14 @@ class ForeignDatabase:
         return {row[1] for row in self._connection.execute(f"PRAGMA table_info({table})")}
 
     def rows(self, table: str, order: str = "rowid") -> Iterator[dict[str, Any]]:
-        """None, if the table is missing."""
+        """Every row of a table, or none if the table is missing."""
         if table in self.tables:
-            cursor = self._connection.execute(
-                f"SELECT rowid AS _row, * FROM {table} ORDER BY {order}"
-            )
-            names = [column[0] for column in cursor.description]
-            yield from (dict(zip(names, row, strict=True)) for row in cursor)
+            yield from self.query(f"SELECT rowid AS _row, * FROM {table} ORDER BY {order}")
+
+    def query(self, sql: str, *parameters: object) -> Iterator[dict[str, Any]]:
+        cursor = self._connection.execute(sql, parameters)
+        names = [column[0] for column in cursor.description]
+        return (dict(zip(names, row, strict=True)) for row in cursor)
 
 
 @contextmanager

@@ -215,6 +215,34 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             ('timeline', 1), ('tokens', 1), ('usage', 1), ('vault_history', 1),
             ('vault_registry', 1)""",
         "CREATE INDEX events_by_session ON events (session)",
+        # One row: the schema that the ledger had before this migration, or 0 for a new ledger.
+        "CREATE TABLE origin (first_schema INTEGER NOT NULL)",
+        "INSERT INTO origin (first_schema) VALUES ({previous})",
+        # Leads from an entry's ref to the events that hold its texts, edits and links.
+        """CREATE TABLE texts (
+            id {id} PRIMARY KEY,
+            session TEXT,
+            ref TEXT,
+            role TEXT NOT NULL,
+            owner TEXT,
+            digest TEXT
+        )""",
+        "CREATE INDEX texts_by_ref ON texts (ref)",
+        "CREATE INDEX texts_by_digest ON texts (digest) WHERE digest IS NOT NULL",
+        # The tokens of each reply of a model.
+        """CREATE TABLE replies (
+            session TEXT,
+            reply BIGINT,
+            model TEXT,
+            at BIGINT NOT NULL,
+            input BIGINT NOT NULL,
+            output BIGINT NOT NULL,
+            cache_read BIGINT NOT NULL,
+            cache_write BIGINT NOT NULL,
+            cost DOUBLE PRECISION,
+            PRIMARY KEY (session, reply)
+        ) {by_key}""",
+        "{text_index history_text}",
     ),
 )
 
@@ -230,4 +258,4 @@ def statements(version: int, types: Mapping[str, str], text_index: str) -> Itera
             if statement.startswith("{text_index "):
                 yield text_index.format(name=statement[12:-1])
             else:
-                yield statement.format(**types)
+                yield statement.format(**types, previous=version)

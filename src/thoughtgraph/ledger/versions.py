@@ -11,6 +11,9 @@ from thoughtgraph.ledger.database import Database
 VERSIONS = {
     "decisions": 1,
     "erasures": 1,
+    "replies": 1,
+    "search": 1,
+    "texts": 1,
     "timeline": 2,
     "tokens": 1,
     "usage": 1,

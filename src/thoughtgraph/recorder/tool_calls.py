@@ -16,74 +16,136 @@ TITLE_LIMIT = 200
 PATH_LIMIT = 1000
 MOST_FILES = 100
 
-# Tool names are compared in lower case, without underscores.
-_SHELLS = frozenset(
-    ["bash", "shell", "shellcommand", "execcommand", "localshell", "runshellcommand", "powershell"]
-)
-_READERS = frozenset(["read", "readfile", "readmanyfiles", "notebookread", "viewimage"])
-_WRITERS = frozenset(
-    ["write", "writefile", "edit", "editfile", "multiedit", "notebookedit", "replace",
-     "strreplace", "delete", "deletefile"]
-)  # fmt: skip
-_PATH_KEYS = ("file_path", "absolute_path", "notebook_path", "target_file", "path", "paths")
-# The arguments that say what a call to one of the hosts' own tools is about.
-_SUBJECTS = {
-    "grep": ("pattern", "path"),
-    "glob": ("pattern", "path"),
-    "task": ("description",),
-    "agent": ("description",),
-    "skill": ("skill", "args"),
-    "webfetch": ("url",),
-    "websearch": ("query", "url"),
+# The kinds of tool, and the names that agents commonly give each, in lower case and without
+# underscores. A host's module lists its own tools, and this serves for any other agent.
+_COMMON_TOOLS = {
+    "shell": "bash shell shellcommand execcommand localshell runshellcommand powershell",
+    "read": "read readfile readmanyfiles notebookread viewimage",
+    "edit": "write writefile edit editfile multiedit notebookedit replace strreplace delete"
+    " deletefile",
+    "patch": "applypatch",
+    "search": "grep glob",
+    "web": "webfetch websearch",
+    "subagent": "task agent",
+    "skill": "skill",
+    "question": "askuserquestion",
+    "plan": "exitplanmode",
 }
+_KINDS = {name: kind for kind, names in _COMMON_TOOLS.items() for name in names.split()}
+_PATH_KEYS = (
+    "file_path",
+    "filePath",
+    "absolute_path",
+    "notebook_path",
+    "target_file",
+    "path",
+    "paths",
+    "filename",
+)
+# The arguments that say what a call of each kind is about.
+_SUBJECTS = {
+    "search": ("pattern", "path"),
+    "subagent": ("description",),
+    "skill": ("skill", "args"),
+    "web": ("query", "url"),
+}
+# Arguments that hold a file's text, in a tool that we do not know by name.
+_CONTENT_KEYS = frozenset(
+    ["content", "contents", "filetext", "newstring", "oldstring", "newtext", "oldtext", "newstr",
+     "oldstr", "edits", "patch", "diff"]
+)  # fmt: skip
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 
 
-def describe(
-    tool: str, arguments: object, cwd: str | None, redactor: Redactor
-) -> dict[str, object]:
-    """The fields of a step that follow from its input. A file's new content is not among them."""
+def tool_kind(tool: str) -> str:
+    """The kind of a tool with a common name, also as an MCP server's. "other" for any other."""
     name = tool.lower().replace("_", "")
+    if tool.startswith("mcp__") and (own := tool.rpartition("__")[2]).endswith("_file"):
+        name = own.replace("_", "")
+    return _KINDS.get(name, "other")
+
+
+def arguments_of(arguments: object) -> dict[str, object]:
+    """A call's arguments by name. Hosts send an object, JSON text, or the bare command."""
     if isinstance(arguments, str) and arguments.startswith("{"):
         arguments = _json_or(arguments)
-    given = arguments if isinstance(arguments, dict) else {"command": arguments}
-    command = _command_text(given.get("command") or given.get("cmd") or given.get("input"))
+    return arguments if isinstance(arguments, dict) else {"command": arguments}
+
+
+def command_of(given: dict[str, object]) -> str:
+    return _command_text(given.get("command") or given.get("cmd") or given.get("input"))
+
+
+def describe(
+    tool: str, arguments: object, cwd: str | None, redactor: Redactor, kind: str | None = None
+) -> dict[str, object]:
+    """The fields of a step that follow from its input. A file's new content is not among them."""
+    kind = kind or tool_kind(tool)
+    if isinstance(arguments, str) and arguments.startswith("{"):
+        arguments = _json_or(arguments)
+    given = arguments_of(arguments)
+    command = command_of(given)
     if isinstance(folder := given.get("workdir") or given.get("dir_path"), str):
         cwd = absolute(folder, cwd)
 
     fields: dict[str, object] = {}
-    if name == "applypatch" or (name in _SHELLS and command.startswith("apply_patch")):
+    if kind == "patch" or (kind == "shell" and command.startswith("apply_patch")):
         headers = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
         if patched := re.findall(headers, command or _command_text(given.get("patch"))):
             fields["wrote"] = _paths(patched, cwd, redactor)
             command = ", ".join(patched[:MOST_FILES])
-    elif name in _SHELLS:
+    elif kind == "shell":
         if cwd:
             fields["cwd"] = redactor.preview(cwd, PATH_LIMIT)
         fields["shell"] = True
-    elif (name in _READERS or name in _WRITERS) and (named := _named_paths(given)):
-        fields["read" if name in _READERS else "wrote"] = _paths(named, cwd, redactor)
+    elif kind in ("read", "edit") and (named := named_paths(given)):
+        fields["read" if kind == "read" else "wrote"] = _paths(named, cwd, redactor)
         command = ", ".join(named[:MOST_FILES])
-    elif name in _SUBJECTS and (subject := list(filter(None, map(given.get, _SUBJECTS[name])))):
+    elif kind in _SUBJECTS and (subject := list(filter(None, map(given.get, _SUBJECTS[kind])))):
         command = " ".join(map(str, subject))
     elif "vault_" in tool and re.search(r"(?:^|[\W_])vault_[a-z]+$", tool):
         # These may be a group conversation's records. The vault records what may be shown.
         command = ""
+    elif kind in ("plan", "question"):
+        command = ""  # Their text is conversation, which `capture.keep` governs.
     elif not command or len(given) > 1:
+        if named_paths(given):
+            arguments = {
+                key: "…" if str(key).lower().replace("_", "") in _CONTENT_KEYS else value
+                for key, value in given.items()
+            }
         return {"command": _arguments_text(arguments, redactor)}
     fields["command"] = redactor.preview(command, COMMAND_LIMIT)
     return fields
 
 
-def title_of(prompt: str, redactor: Redactor) -> str:
-    """The start of what a person typed, without the tagged blocks that a host puts before it."""
-    start = 0
-    while block := re.compile(r"\s*<([a-z]+[-_][\w-]+)[^<>]*>").match(prompt, start):
-        end = prompt.find(f"</{block[1]}>", block.end())
+def typed_text(message: str) -> str:
+    """What the person typed of a message. Empty if the message is a notice from the host.
+
+    Hosts put tagged blocks, such as the file open in an editor, before and after the words.
+    """
+    if "<" not in message:
+        return message.strip()
+    start, blocks = 0, {}
+    while block := re.compile(r"\s*<([a-z]+[-_][\w-]+)[^<>]*>").match(message, start):
+        end = message.find(f"</{block[1]}>", block.end())
         if end < 0:
             break
+        blocks[block[1]] = message[block.end() : end].strip()
         start = end + len(block[1]) + 3
-    return " ".join(redactor.preview(prompt[start:].lstrip(), TITLE_LIMIT).split())
+    if any(tag.endswith("notification") for tag in blocks):
+        return ""
+    if command := blocks.get("command-name"):
+        return f"/{command.lstrip('/')} {blocks.get('command-args', '')}".strip()
+    typed = message[start:].strip() or blocks.get("user_query", "")
+    while typed.endswith("</system-reminder>") and "<system-reminder>" in typed:
+        typed = typed[: typed.rindex("<system-reminder>")].rstrip()
+    return typed
+
+
+def title_of(prompt: str, redactor: Redactor) -> str:
+    """The start of what a person typed, on one line."""
+    return " ".join(redactor.preview(typed_text(prompt), TITLE_LIMIT).split())
 
 
 def exit_code_of(output: object) -> int | None:
@@ -134,7 +196,7 @@ def _paths(found: list[str], cwd: str | None, redactor: Redactor) -> list[str]:
     return [redactor.preview(absolute(path, cwd), PATH_LIMIT) for path in found[:MOST_FILES]]
 
 
-def _named_paths(arguments: dict[str, object]) -> list[str]:
+def named_paths(arguments: dict[str, object]) -> list[str]:
     for key in _PATH_KEYS:
         if found := arguments.get(key):
             listed = found if isinstance(found, list) else [found]

@@ -41,6 +41,9 @@ def session_lines(view: SessionView, *, everything: bool = False) -> Iterator[Li
     amounts = f"  {pluralize(session.traces, 'trace')}, {pluralize(session.decisions, 'decision')}"
     yield [("Decisions", "bold"), (amounts, "dim")]
     for each in view.outcomes:
+        if isinstance(each, dict) and each.get("made_by") == "person":
+            yield [(f"  ● {each['id']} ", "blue"), (cut(each["decision"], 300), "")]
+            continue
         yield []
         yield from (
             decision_lines(each)

@@ -4,7 +4,12 @@ from thoughtgraph.explain.timeline import ActivityView, EntryView, StepView
 from thoughtgraph.terminal.text import Line, fields, local, plain
 from thoughtgraph.text.plural import pluralize
 
-_MARKS = {"ok": ("✓", "green"), "failed": ("✗", "red"), "unknown": ("?", "yellow")}
+_MARKS = {
+    "ok": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "rejected": ("⊘", "yellow"),
+    "unknown": ("?", "yellow"),
+}
 _STATUS_WORDS = {"unknown": "unknown: no result was seen"}
 
 
@@ -35,6 +40,12 @@ def _activity_line(entry: ActivityView, project: str | None) -> Line:
             return [("» ", "cyan"), (entry.text, "cyan")]
         case "given":
             return [("+ given without a gate ", "dim"), (_within(entry.text, project), "")]
+        case "interruption":
+            return plain("─ interrupted by the person", "yellow")
+        case "rewind":
+            return plain("─ rewound: the last turns were taken out of the context", "yellow")
+        case "choice":
+            return [("● the person decided ", "blue"), (entry.text, "")]
         case "compaction":
             return plain("─ compaction: earlier context may be gone", "yellow")
         case "subagent":

@@ -59,6 +59,10 @@ class StepFacts(SpanFacts, kw_only=True):
 
     files: Files | None = None
     exit_code: int | None = None
+    # These come from the transcript. `capture.events.StepEvidence` describes them.
+    checks: list[Check] | None = None
+    blobs: dict[str, str] | None = None
+    made_commits: list[str] | None = None
 
 
 class RetrievalFacts(SpanFacts, kw_only=True):
@@ -126,6 +130,22 @@ class DecisionFacts(Facts, kw_only=True):
     blocked: bool
 
 
+class ChoiceFacts(Facts, kw_only=True):
+    """A decision by the person. `conversation.events.Choice` describes the fields."""
+
+    type: str
+    question: str
+    options: list[str]
+    answer: str
+    plan: str | None = None
+
+
+class RewindFacts(Facts, kw_only=True):
+    """The person went back to before a prompt, and all from there to here left the context."""
+
+    first_removed: str
+
+
 class SeenRecord(msgspec.Struct):
     """One revision of a vault record, as an agent read or wrote it."""
 
@@ -157,6 +177,8 @@ FACTS_BY_KIND: dict[str, type[Facts]] = {
     "prohibited": ProhibitedFacts,
     "input": InputFacts,
     "decision": DecisionFacts,
+    "choice": ChoiceFacts,
+    "rewind": RewindFacts,
     "read": VaultFacts,
     "write": VaultFacts,
 }

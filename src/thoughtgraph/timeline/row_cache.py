@@ -51,6 +51,14 @@ class RowCache:
             self._by_ref[key] = found[0] if found else None
         return self._by_ref.get(key)
 
+    def existing(self, name: str, ref: str | None, sender: str | None) -> Entry | None:
+        """The entry with that ref in that session, if there is one and the sender may change it."""
+        session = self.find_session(name)
+        return self.entry(session, ref) if ref and session and session.admits(sender) else None
+
+    def note_change(self, entry: Entry) -> None:
+        self._unsaved[entry.id] = entry
+
     def session_by_id(self, number: int) -> Session:
         for session in self._sessions.values():
             if session.id == number:

@@ -11,7 +11,7 @@ F = TypeVar("F", bound=Facts)
 
 ANYONE = ""
 # The same call may be reported more than once. The later status here stands.
-_STATUSES = (None, "unknown", "ok", "failed")
+_STATUSES = (None, "unknown", "ok", "failed", "rejected")
 
 
 class Session(msgspec.Struct, gc=False):
@@ -52,7 +52,7 @@ class Session(msgspec.Struct, gc=False):
             self.failed += sign * (entry.status == "failed")
         else:
             self.traces += sign * (entry.kind == "trace")
-            self.decisions += sign * (entry.kind == "decision")
+            self.decisions += sign * (entry.kind in ("decision", "choice"))
             self.prompts += sign * (entry.kind == "prompt")
 
     def note_start(self, at: int) -> None:

@@ -9,13 +9,15 @@ from typing import Any
 
 import msgspec
 
-from thoughtgraph.admin.connect.agents import CONTEXT, RECORDER, Agent, command_line, program
 from thoughtgraph.admin.connect.changes import Change
 from thoughtgraph.admin.connect.hooks import connected_manifest, set_hooks
 from thoughtgraph.admin.connect.jsonfile import JsonFile, Place
+from thoughtgraph.admin.connect.programs import CONTEXT, RECORDER, command_line, program
 from thoughtgraph.admin.connect.servers import SERVER, set_json_server, with_toml_server
 from thoughtgraph.core.data_folder import make_private_folder
 from thoughtgraph.errors import InputError
+from thoughtgraph.hosts.base import Host
+from thoughtgraph.hosts.registry import plugin_targets
 
 _MEMORY = "connections.json"
 
@@ -38,7 +40,7 @@ def remembered(home: Path) -> dict[str, Origin]:
 class Wiring:
     """Nothing is written before `apply`, so one unreadable file stops every change."""
 
-    def __init__(self, agent: Agent, project: Path | None, home: Path) -> None:
+    def __init__(self, agent: Host, project: Path | None, home: Path) -> None:
         self._agent, self._project, self._home = agent, project, home
         self._origins = remembered(home)
         self._changes: dict[Path, Change] = {}
@@ -49,25 +51,31 @@ class Wiring:
 
     def connect(self, *, manifest: Path | None, server: bool) -> None:
         agent = self._agent
+        if not agent.connect_events:
+            message = f"{agent.title} has no hooks that thoughtgraph can use"
+            raise InputError("connect.no-hooks", message, "Record it with: thoughtgraph import")
         if manifest and not agent.context_events:
             message = f"{agent.name} lets no hook add to its context"
             raise InputError("connect.no-context", message, "Leave out --context.")
         # An agent may run without the variable that chose the data folder.
         moved = str(self._home) if os.environ.get("THOUGHTGRAPH_HOME") else None
+        plugin = plugin_targets().get(agent.name)
         common = [
             *([] if agent.name == "claude-code" else [agent.name]),
+            *(["--plugin", plugin] if plugin else []),
             *(["--home", moved] if moved else []),
         ]
-        recorder = agent.handler(command_line([program(RECORDER), *common]))
+        recorder = agent.hook_entry(command_line([program(RECORDER), *common]))
         with self._json(agent.hooks_path(self._project)) as file:
-            if agent.name == "cursor" and file.get(("version",)) is None:
-                file.add(("version",), 1)
+            for name, value in agent.required_settings.items():
+                if file.get((name,)) is None:
+                    file.add((name,), value)
             manifest = manifest or connected_manifest(file)
-            wanted = {event: [recorder] for event in agent.events}
+            wanted = {event: [recorder] for event in agent.connect_events}
             for event in agent.context_events if manifest else ():
                 command = command_line([program(CONTEXT), *common, "--manifest", str(manifest)])
                 wanted[event].append(
-                    agent.handler(command, "Bash" if event == "PreToolUse" else None)
+                    agent.hook_entry(command, "Bash" if event == "PreToolUse" else None)
                 )
             set_hooks(file, wanted)
         if server:
@@ -108,7 +116,7 @@ class Wiring:
         change = self._change(path)
         text = change.after if (change.after or "").strip() else None
         try:
-            file = JsonFile(text or "{}\n", comments=self._agent.name == "gemini")
+            file = JsonFile(text or "{}\n", comments=self._agent.settings_allow_comments)
             start = file.text
             if str(path) not in self._origins or change.before is None:
                 # With no note of what it had, all that holds our entries is taken to be ours.
@@ -125,18 +133,25 @@ class Wiring:
 
     def _containers(self) -> list[Place]:
         """Innermost first."""
-        events = [("hooks", event) for event in self._agent.events]
-        return [*events, ("hooks",), ("mcpServers",), ("version",)]
+        events = [("hooks", event) for event in self._agent.connect_events]
+        return [
+            *events,
+            ("hooks",),
+            ("mcpServers",),
+            *((name,) for name in self._agent.required_settings),
+        ]
 
     def _remove_leftovers(self, change: Change, had: list[str]) -> None:
         if change.after == change.before or change.after is None:
             return
-        file = JsonFile(change.after, comments=self._agent.name == "gemini")
+        file = JsonFile(change.after, comments=self._agent.settings_allow_comments)
         for place in self._containers():
             unused = file.get(place) in ([], {})
-            if place == ("version",):
+            if (required := self._agent.required_settings.get(str(place[0]))) is not None:
                 # Hooks that the user has added to a file of our making need it.
-                unused = file.get(place) == 1 and ("/hooks" in had or not file.get(("hooks",)))
+                unused = file.get(place) == required and (
+                    "/hooks" in had or not file.get(("hooks",))
+                )
             if unused and _pointer(place) not in had:
                 file.remove(place)
         change.after = file.text

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from thoughtgraph.admin.connect.agents import words_if_ours
 from thoughtgraph.admin.connect.jsonfile import JsonFile
+from thoughtgraph.admin.connect.programs import words_if_ours
 
 
 def our_hooks(file: JsonFile) -> Iterator[tuple[tuple[str | int, ...], list[str]]]:

@@ -86,7 +86,7 @@ def _escaped(character: re.Match[bytes]) -> bytes:
 def is_export(path: Path) -> bool:
     try:
         with path.open("rb") as file:
-            return b'"thoughtgraph_export"' in Lines(file).start()
+            return b'"thoughtgraph_export"' in Lines(file).read(256).partition(b"\n")[0]
     except READ_ERRORS:
         return False
 

@@ -1,6 +1,7 @@
-"""Reads the transcripts that Claude Code and Codex keep on disk."""
+"""Reads the transcripts that hosts keep on disk."""
 
-from thoughtgraph.capture.transcripts.discovery import history_folders, transcripts_in
-from thoughtgraph.capture.transcripts.importer import Importer, ImportReport
+from thoughtgraph.capture.transcripts.discovery import history_folders, own_history, transcripts_in
+from thoughtgraph.capture.transcripts.importer import Importer
+from thoughtgraph.capture.transcripts.report import ImportReport
 
-__all__ = ["ImportReport", "Importer", "history_folders", "transcripts_in"]
+__all__ = ["ImportReport", "Importer", "history_folders", "own_history", "transcripts_in"]

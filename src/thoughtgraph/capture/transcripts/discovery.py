@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from thoughtgraph.hosts.registry import all_hosts
+
 _ENDINGS = (".jsonl", ".ndjson", ".jsonl.zst", ".jsonl.gz")
 # `tool-results` holds what tools printed, which can itself look like a transcript.
 _NEVER_ENTERED = frozenset([".git", "node_modules", "tool-results"])
@@ -11,9 +13,17 @@ _NEVER_ENTERED = frozenset([".git", "node_modules", "tool-results"])
 
 def history_folders() -> list[Path]:
     """The usual places, whether or not they exist."""
-    claude = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser()
-    codex = Path(os.environ.get("CODEX_HOME") or "~/.codex").expanduser()
-    return [claude / "projects", codex / "sessions", codex / "archived_sessions"]
+    return [place for host in all_hosts().values() for place in host.history_places()]
+
+
+def own_history() -> Iterator[tuple[Path, bool]]:
+    """Each file in the usual places that may be a host's history, and whether it surely is."""
+    for host in all_hosts().values():
+        documents = (".json",) if "document" in host.history_formats else ()
+        for place in host.history_places():
+            for file in transcripts_in(place, any_name=True):
+                if file == place or file.name.lower().endswith((*_ENDINGS, *documents)):
+                    yield file, file == place or named_like_transcript(file.name)
 
 
 def named_like_transcript(name: str) -> bool:
@@ -22,6 +32,8 @@ def named_like_transcript(name: str) -> bool:
 
 def transcripts_in(folder: Path, *, any_name: bool = False) -> Iterator[Path]:
     """A session's own file comes before those of its sub-agents, which are placed by it."""
+    if folder.is_file():
+        yield folder
     entered = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         if (real := os.path.realpath(parent)) in entered:

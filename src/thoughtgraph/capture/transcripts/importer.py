@@ -1,199 +1,263 @@
-"""Streams transcripts into the ledger, and remembers how far each has been read."""
+"""Streams hosts' history into the ledger, and remembers how far each file has been read."""
 
 import os
 import stat
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 
-from thoughtgraph.capture.transcripts.formats import READERS, recognise, starts_like_json
-from thoughtgraph.capture.transcripts.lines import MAX_LINE, READ_ERRORS, Lines, salvage
+from thoughtgraph.capture.transcripts import formats
+from thoughtgraph.capture.transcripts.bookmark import Bookmark
+from thoughtgraph.capture.transcripts.builder import EventBuilder, reading_version
+from thoughtgraph.capture.transcripts.format_changes import format_warnings
+from thoughtgraph.capture.transcripts.lines import MAX_LINE, READ_ERRORS, Lines
 from thoughtgraph.capture.transcripts.ordering import FileBatch, assign_order
-from thoughtgraph.capture.transcripts.reader import Bookmark, Reader
-from thoughtgraph.ledger import Event, Ledger, Transaction
+from thoughtgraph.capture.transcripts.report import ImportReport, Skipped
+from thoughtgraph.errors import InputError
+from thoughtgraph.hosts.base import HistoryReader, Host
+from thoughtgraph.hosts.registry import all_hosts
+from thoughtgraph.ledger import Ledger, Transaction
+from thoughtgraph.ledger.external_sqlite import foreign_database, is_sqlite
 from thoughtgraph.text.redact import identifier, storable
 
-_BATCH = 4000
+_BATCH = 3000
 _MOST_LINES_LISTED = 100
 
 
 @dataclass
-class Skipped:
-    path: str
-    line: int | None
-    reason: str
+class _Reading:
+    """One file while it is being read."""
 
-
-@dataclass
-class ImportReport:
-    files: int = 0
-    unchanged_files: int = 0
-    bytes: int = 0
-    records: int = 0
-    # These five count only what is new.
-    sessions: int = 0
-    steps: int = 0
-    traces: int = 0
-    decisions: int = 0
-    events: int = 0
-    unreadable_lines: int = 0
-    # Last lines that their writer has not finished. The next import reads them.
-    unfinished_lines: int = 0
-    skipped: list[Skipped] = field(default_factory=list)
-
-    def append(self, events: Sequence[Event], transaction: Transaction) -> None:
-        """Store the events, and count what is new."""
-        totals = (
-            "SELECT count(*), coalesce(sum(steps), 0), coalesce(sum(traces), 0),"
-            " coalesce(sum(decisions), 0) FROM sessions"
-        )
-        (before,) = transaction.db.rows(totals)
-        self.events += len(transaction.append(events))
-        (after,) = transaction.db.rows(totals)
-        for name, old, new in zip(
-            ("sessions", "steps", "traces", "decisions"), before, after, strict=True
-        ):
-            setattr(self, name, getattr(self, name) + max(int(new - old), 0))
+    key: str
+    bookmark: Bookmark
+    builder: EventBuilder
+    reader: HistoryReader
 
 
 class Importer:
-    """Call `read` for each file, and then `finish`."""
+    """Reads history files of any host. Call `read` for each file, and then `finish`."""
 
-    def __init__(self, ledger: Ledger, progress: Callable[[int], None] | None = None) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        progress: Callable[[int], None] | None = None,
+        *,
+        keep: str = "steps",
+        report: ImportReport | None = None,
+    ) -> None:
         """`progress` is told each further number of bytes that has been dealt with."""
-        self.report = ImportReport()
+        self.report = report or ImportReport()
+        self.report.keep = keep
         self._ledger = ledger
         self._progress = progress or (lambda _: None)
-        self._passages: dict[str, FileBatch] = {}
+        self._keeps_conversation = keep == "conversation"
+        self._batches: dict[str, FileBatch] = {}
+        self._bookmarks: dict[str, Bookmark] = {}
         self._waiting = 0
+        self._unreported = 0
+
+    @cached_property
+    def _hosts(self) -> dict[str, Host]:
+        return all_hosts()
 
     def read(self, path: Path, *, expected: bool = True) -> None:
         """A file that was not `expected` to be a transcript is passed over in silence."""
         try:
             status = path.stat()
-            if not expected and not stat.S_ISREG(status.st_mode):
-                return
-            if not stat.S_ISREG(status.st_mode):
-                raise OSError(0, "not a regular file")
-            key = sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
-            mark = self._bookmark(key)
-            if mark and (mark.size, mark.modified) == (status.st_size, status.st_mtime_ns):
-                self.report.unchanged_files += 1
-                self._progress(status.st_size)
-                return
-            with path.open("rb") as file:
-                if not expected and not starts_like_json(file):
-                    self._progress(status.st_size)
-                elif not self._read_file(path, file, key, mark) and expected:
-                    self._skip(path, None, "not a Claude Code or Codex transcript")
+            self._unreported = status.st_size
+            if stat.S_ISREG(status.st_mode):
+                self._read_changed(path, expected)
+            elif expected:
+                self._skip(path, None, "not a regular file")
         except READ_ERRORS as error:
             self._skip(path, None, getattr(error, "strerror", None) or f"damaged: {error}")
+        except InputError as error:
+            self._skip(path, None, error.message)
+        self._advance(self._unreported)
 
     def finish(self) -> ImportReport:
-        if self._passages:
-            self._ledger.write(self._store)
-            self._passages.clear()
-            self._waiting = 0
+        self._store_waiting()
+        self.report.warnings = list(format_warnings(self._bookmarks.values()))
         return self.report
 
-    def _read_file(self, path: Path, file: IO[bytes], key: str, mark: Bookmark | None) -> bool:
-        status = os.fstat(file.fileno())
-        source = Lines(file)
-        lines = iter(source)
-        if mark and source.plain and mark.fingerprint == _fingerprint(file, mark.offset):
-            file.seek(mark.offset)
+    def _read_changed(self, path: Path, expected: bool) -> None:
+        key = sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
+        mark, state = self._stored_bookmark(key), file_state(path)
+        if mark and (mark.size, mark.modified) == state:
+            self.report.unchanged_files += 1
+            return
+        if is_sqlite(path):
+            known = self._read_database(path, key, mark, state)
         else:
-            if source.plain:
-                file.seek(0)
-            name, lines = recognise(lines)
-            if name is None:
-                self._progress(status.st_size)
-                # A file that its writer has only just begun is no mistake.
-                return all(line is not None and not line.strip() for line, _ in lines)
-            mark = Bookmark(name)
-        mark.size, mark.modified = 0, status.st_mtime_ns
-        reader = READERS[mark.format](mark, self._ledger.config.redactor)
-        self.report.files += 1
-        reported = 0
-        try:
-            for line, length in lines:
-                if not self._read_line(path, reader, line):
-                    break
-                mark.offset += length
-                self.report.bytes += length
-                if len(reader.events) + self._waiting >= _BATCH:
-                    self._queue(key, reader, file, source.plain)
-                    self._progress(file.tell() - reported)
-                    reported = file.tell()
-            mark.size = status.st_size
-        finally:
-            self._queue(key, reader, file, source.plain)
-            self._progress(max(status.st_size - reported, 0))
+            with path.open("rb") as file:
+                could_be = expected or formats.starts_like_json(file)
+                known = could_be and self._read_file(path, file, key, mark, state)
+        if not known and expected:
+            names = [host.title for host in self._hosts.values() if host.history_formats]
+            self._skip(path, None, f"not a transcript of {', '.join(names)}")
+
+    def _read_file(
+        self, path: Path, file: IO[bytes], key: str, mark: Bookmark | None, state: tuple[int, int]
+    ) -> bool:
+        """Returns whether the file is a host's history."""
+        if mark and mark.offset and mark.fingerprint == _fingerprint(file, mark.offset):
+            self._read_lines(self._begin(path, key, mark, state), file, state[0])
+        elif host := formats.host_of_lines(file, self._hosts.values()):
+            self._read_lines(self._begin(path, key, Bookmark(host.name), state), file, state[0])
+        elif found := formats.document_in(file, self._hosts.values()):
+            reading = self._begin(path, key, Bookmark(found[0].name), state)
+            self._read_records(reading, [found[1]], state[0])
+        else:
+            # A file that its writer has only just begun is no mistake.
+            return formats.is_blank(file)
         return True
 
-    def _read_line(self, path: Path, reader: Reader, line: bytes | None) -> bool:
-        """False for a last line that is not finished."""
-        ended = line is None or line.endswith(b"\n")
-        problem = f"longer than the limit of {MAX_LINE >> 20} MB" if line is None else None
-        if line is not None and _refusal(reader, line) is None:
-            self.report.records += 1
-        elif line is not None:
-            records, whole = salvage(line)
-            if not whole and not ended:
-                self.report.unfinished_lines += 1
-                return False
-            refusals = [_refusal(reader, record) for record in records]
-            self.report.records += refusals.count(None)
-            problem = next(filter(None, refusals), None if whole else "not a JSON object")
-        if problem:
+    def _read_database(
+        self, path: Path, key: str, mark: Bookmark | None, state: tuple[int, int]
+    ) -> bool:
+        with foreign_database(path) as db:
+            for host in self._hosts.values():
+                if host.recognises_database(db.tables):
+                    reading = self._begin(path, key, Bookmark(host.name), state)
+                    cursor = reading.builder.cursor = mark.cursor if mark else ""
+                    self._read_records(reading, host.database_records(db.query, cursor), state[0])
+                    return True
+        return False
+
+    def _begin(self, path: Path, key: str, mark: Bookmark, state: tuple[int, int]) -> _Reading:
+        host, keeps = self._hosts[mark.format], self._keeps_conversation
+        mark.size, mark.modified = 0, state[1]
+        mark.version, mark.records = reading_version(host, keeps), 0
+        redactor = self._ledger.config.redactor
+        builder = EventBuilder(
+            host, path, redactor, keeps_conversation=keeps, modified=state[1] // 1000
+        )
+        self.report.files += 1
+        return _Reading(key, mark, builder, host.reader(builder))
+
+    def _read_records(
+        self, reading: _Reading, records: Iterable[dict[str, Any]], size: int
+    ) -> None:
+        for reading.builder.line, record in enumerate(records, start=1):
+            self._note_line(reading, [_rejection_reason(reading, record)], whole=True)
+            if len(reading.builder.events) + self._waiting >= _BATCH:
+                self._queue(reading)
+        reading.reader.finish()
+        self.report.bytes += size
+        reading.bookmark.size, reading.bookmark.cursor = size, reading.builder.cursor
+        self._queue(reading)
+
+    def _read_lines(self, reading: _Reading, file: IO[bytes], size: int) -> None:
+        """Lines that were stored before are read again, without storing: links need the context."""
+        mark, builder = reading.bookmark, reading.builder
+        file.seek(0)
+        source, stored, offset, reported = Lines(file), mark.offset, 0, 0
+        builder.line = 1
+        try:
+            for line, length in source:
+                ended = line is None or line.endswith(b"\n")
+                records, whole = formats.records_in(line) if line else ((), False)
+                if not whole and not ended:
+                    self.report.unfinished_lines += 1
+                    break
+                reasons = [_rejection_reason(reading, record) for record in records]
+                offset += length
+                if offset == stored:
+                    builder.take()
+                elif offset > stored:
+                    too_long = f"longer than the limit of {MAX_LINE >> 20} MB"
+                    self._note_line(reading, reasons if line else [too_long], whole)
+                    self.report.bytes += length
+                    mark.offset = offset
+                    if len(builder.events) + self._waiting >= _BATCH:
+                        self._queue(reading, file if source.plain else None)
+                        self._advance(file.tell() - reported)
+                        reported = file.tell()
+                builder.line += ended
+            reading.reader.finish()
+            mark.size = size
+        finally:
+            self._queue(reading, file if source.plain else None)
+
+    def _note_line(self, reading: _Reading, reasons: list[str | None], whole: bool) -> None:
+        """Count a line's records. Each reason is None, or why that record could not be used."""
+        self.report.records += reasons.count(None)
+        if problem := next(filter(None, reasons), None if whole else "not a JSON object"):
             self.report.unreadable_lines += 1
             if self.report.unreadable_lines <= _MOST_LINES_LISTED:
-                self._skip(path, reader.bookmark.lines + 1, problem)
-        reader.bookmark.lines += ended
-        return True
+                self._skip(reading.builder.path, reading.builder.line, problem)
 
-    def _queue(self, key: str, reader: Reader, file: IO[bytes], resumable: bool) -> None:
+    def _queue(self, reading: _Reading, resumable: IO[bytes] | None = None) -> None:
+        mark, builder = reading.bookmark, reading.builder
         if resumable:
-            reader.bookmark.fingerprint = _fingerprint(file, reader.bookmark.offset)
-        self._passages[key] = FileBatch(reader.bookmark, reader.take())
-        self._waiting += len(self._passages[key].events) + 1
+            mark.fingerprint = _fingerprint(resumable, mark.offset)
+        unknown = builder.unknown_kinds
+        self.report.unknown_records += max(unknown.total() - sum(mark.unknown.values()), 0)
+        mark.unknown, mark.lacks_prompt = dict(unknown), builder.lacks_prompt
+        mark.session = builder.session and identifier(builder.session)
+        self._bookmarks[reading.key] = mark
+        self._batches[reading.key] = batch = FileBatch(mark, builder.take())
+        self._waiting += len(batch.events) + 1
         if self._waiting >= _BATCH:
-            self.finish()
+            self._store_waiting()
+
+    def _store_waiting(self) -> None:
+        if self._batches:
+            self._ledger.write(self._store)
+            self._batches.clear()
+            self._waiting = 0
 
     def _store(self, transaction: Transaction) -> None:
         """Bookmarks are committed with the events, so an interrupted import loses nothing."""
         db = transaction.db
-        self.report.append(assign_order(db, list(self._passages.values())), transaction)
-        marks = [(key, self._encoded(passage.bookmark)) for key, passage in self._passages.items()]
+        self.report.append(assign_order(db, list(self._batches.values())), transaction)
+        marks = [
+            (key, msgspec.json.encode(batch.bookmark).decode())
+            for key, batch in self._batches.items()
+        ]
         db.insert("bookmarks", ("file", "state"), marks, replace=True)
 
-    def _encoded(self, mark: Bookmark) -> str:
-        safe = msgspec.structs.replace(
-            mark,
-            session=mark.session and identifier(mark.session),
-            turn=mark.turn and identifier(mark.turn),
-            cwd=mark.cwd and self._ledger.config.redactor.text(mark.cwd),
-        )
-        return msgspec.json.encode(safe).decode()
-
-    def _bookmark(self, key: str) -> Bookmark | None:
-        if key in self._passages:
-            self.finish()
+    def _stored_bookmark(self, key: str) -> Bookmark | None:
+        """None also for a file that was read in another way than it would be now."""
+        if key in self._batches:
+            self._store_waiting()
         with self._ledger.read() as db:
             state = db.value("SELECT state FROM bookmarks WHERE file = ?", key)
-        return msgspec.json.decode(state, type=Bookmark) if state else None
+        mark = msgspec.json.decode(state, type=Bookmark) if state else None
+        if mark is None or mark.format not in self._hosts:
+            return None
+        current = reading_version(self._hosts[mark.format], self._keeps_conversation)
+        return mark if mark.version == current else None
+
+    def _advance(self, count: int) -> None:
+        count = max(min(count, self._unreported), 0)
+        self._unreported -= count
+        self._progress(count)
 
     def _skip(self, path: Path, line: int | None, reason: str) -> None:
-        self.report.skipped.append(Skipped(storable(str(path)), line, reason))
+        self.report.skipped.append(Skipped(storable(str(path)), line, storable(reason)))
 
 
-def _refusal(reader: Reader, record: bytes) -> str | None:
+def file_state(path: Path) -> tuple[int, int]:
+    """A file's size and time of change. A live SQLite database changes in its log first."""
+    status = path.stat()
+    with suppress(OSError):
+        log = os.stat(f"{path}-wal")
+        return status.st_size + log.st_size, max(status.st_mtime_ns, log.st_mtime_ns)
+    return status.st_size, status.st_mtime_ns
+
+
+def _rejection_reason(reading: _Reading, record: dict[str, Any]) -> str | None:
+    """Give the reader a record. Returns why it could not be used, or None."""
+    reading.bookmark.records += 1
     try:
-        reader.read(record)
+        reading.reader.read(record)
     except (ValueError, RecursionError) as error:
         return str(error)
     return None

@@ -8,7 +8,7 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from thoughtgraph.text.redact import storable
 
@@ -36,13 +36,13 @@ class Lines:
             self._stream = cast(IO[bytes], gzip.GzipFile(fileobj=file))
         elif start == b"\x28\xb5\x2f\xfd":
             self._stream = cast(IO[bytes], zstd.ZstdFile(file))
-        elif encoding := _wide_encoding(start):
+        elif not (encoding := json.detect_encoding(start)).startswith("utf-8"):
             self._stream = io.BufferedReader(_Recoded(file, encoding), _CHUNK)
         # Whether a position among the lines is also a position in the file.
         self.plain = self._stream is file
 
-    def start(self) -> bytes:
-        return self._stream.readline(256)
+    def read(self, most: int) -> bytes:
+        return self._stream.read(most)
 
     def __iter__(self) -> Iterator[tuple[bytes | None, int]]:
         """Each line and its length. One past the limit is None, and is never held whole."""
@@ -60,8 +60,8 @@ class Lines:
             yield whole.getvalue() if length <= MAX_LINE else None, length
 
 
-def salvage(line: bytes) -> tuple[list[bytes], bool]:
-    """The records in a line as clean JSON, and whether they were all that it held."""
+def salvage(line: bytes) -> tuple[list[dict[str, Any]], bool]:
+    """The records in a line that is not clean JSON, and whether they were all that it held."""
     text = line.decode("utf-8", "replace")
     records, position, whole = [], 0, True
     while (position := _after_padding(text, position)) < len(text):
@@ -71,7 +71,7 @@ def salvage(line: bytes) -> tuple[list[bytes], bool]:
             value = None
             position = text.find(_RECORD_START, position + 1) % (len(text) + 1)
         if isinstance(value, dict):
-            records.append(storable(json.dumps(value, ensure_ascii=False)).encode())
+            records.append(json.loads(storable(json.dumps(value, ensure_ascii=False))))
         else:
             whole = False
     return records, whole
@@ -80,12 +80,6 @@ def salvage(line: bytes) -> tuple[list[bytes], bool]:
 def _after_padding(text: str, position: int) -> int:
     padding = _PADDING.match(text, position)
     return padding.end() if padding else position
-
-
-def _wide_encoding(start: bytes) -> str | None:
-    if start[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return "utf-32" if start == codecs.BOM_UTF32_LE else "utf-16"
-    return {b"{\0": "utf-16-le", b"\0{": "utf-16-be"}.get(start[:2])
 
 
 class _Recoded(io.RawIOBase):

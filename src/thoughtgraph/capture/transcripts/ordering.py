@@ -6,18 +6,25 @@ by another clock. Those keep their ranks, and the rest are fitted in between.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
-from thoughtgraph.capture.events import SessionInfo, Step
-from thoughtgraph.capture.transcripts.reader import Bookmark
+from thoughtgraph.capture.events import Checkout, Retraction, SessionInfo, Step, StepEvidence
+from thoughtgraph.capture.transcripts.bookmark import Bookmark
 from thoughtgraph.ledger import Database, Event
 from thoughtgraph.text.redact import identifier
 from thoughtgraph.timeline.projection import TimelineEvent
 
 # Nanoseconds left before a known step for those that must precede it.
 _ROOM = 1_000_000
+_WITHOUT_ENTRY = (SessionInfo, Checkout, StepEvidence, Retraction)
 
 _Call = tuple[str | None, str | None]
+
+
+class _Told(NamedTuple):
+    tool: str
+    command: str
+    status: str
 
 
 class FileBatch(NamedTuple):
@@ -34,12 +41,17 @@ def assign_order(db: Database, passages: Sequence[FileBatch]) -> list[Event]:
     kept = []
     for bookmark, events in passages:
         for event, ceiling in zip(events, _ceilings(events, ranks), strict=True):
-            body, call = cast(TimelineEvent, event.body), (event.session, event.call_id)
+            body, call = event.body, (event.session, event.call_id)
+            if isinstance(body, Retraction) and not _is_stored(db, event.session, body.ref):
+                continue
+            if not isinstance(body, TimelineEvent) or isinstance(body, _WITHOUT_ENTRY):
+                kept.append(event)
+                continue
             if call in ranks:
                 # A result comes late, and says nothing of where the next call belongs.
-                if cast(Step, body).tool:
+                if isinstance(body, Step) and body.tool:
                     bookmark.rank = max(bookmark.rank, ranks[call])
-            elif not isinstance(body, SessionInfo):
+            else:
                 floor = bookmark.rank or _spawning_rank(db, (event.session, body.subagent), spawns)
                 rank = event.at * 1000
                 if ceiling is not None and rank >= ceiling:
@@ -52,31 +64,41 @@ def assign_order(db: Database, passages: Sequence[FileBatch]) -> list[Event]:
             if isinstance(body, Step):
                 if body.spawned:
                     spawns[event.session, body.spawned] = ranks[call]
-                if call in told and body.status in ("unknown", told[call]) and not body.spawned:
-                    continue
+                if stored := told.get(call):
+                    if body.tool and (body.tool, body.command) != stored[:2]:
+                        # A newer reader sees the call differently, so the same key would not do.
+                        event.key += f"\0{bookmark.version}"
+                    elif body.status in ("unknown", stored.status) and not body.spawned:
+                        continue
             kept.append(event)
     return kept
 
 
 def _stored_calls(
     db: Database, passages: Sequence[FileBatch]
-) -> tuple[dict[_Call, int], dict[_Call, str]]:
-    """The rank of each known call, and the status of those that a transcript has told in full."""
+) -> tuple[dict[_Call, int], dict[_Call, _Told]]:
+    """The rank of each known call, and what a transcript has already said of it."""
     wanted: dict[str, set[str]] = defaultdict(set)
     for passage in passages:
         for event in passage.events:
             if event.session and event.call_id:
                 wanted[event.session].add(event.call_id)
     ranks: dict[_Call, int] = {}
-    told: dict[_Call, str] = {}
-    sql = "SELECT ref, rank, sources, tool, status FROM entries WHERE session = ? AND ref IN (...)"
+    told: dict[_Call, _Told] = {}
+    sql = "SELECT ref, rank, sources, tool, text, status FROM entries"
+    sql += " WHERE session = ? AND ref IN (...)"
     for name, calls in wanted.items():
         session = db.value("SELECT id FROM sessions WHERE name = ?", identifier(name))
-        for ref, rank, sources, tool, status in db.rows_in(sql, session, among=calls):
+        for ref, rank, sources, tool, text, status in db.rows_in(sql, session, among=calls):
             ranks[name, ref] = rank
             if tool and sources == "transcript":
-                told[name, ref] = status
+                told[name, ref] = _Told(tool, text, status)
     return ranks, told
+
+
+def _is_stored(db: Database, session: str | None, ref: str | None) -> bool:
+    sql = "SELECT 1 FROM entries e JOIN sessions s ON s.id = e.session WHERE ref = ? AND name = ?"
+    return bool(db.value(sql, identifier(ref or ""), identifier(session or "")))
 
 
 def _ceilings(events: list[Event], ranks: dict[_Call, int]) -> list[int | None]:

@@ -1,0 +1,29 @@
+"""`capture.keep`: whether a data folder keeps whole conversations, or only steps."""
+
+from pathlib import Path
+
+from thoughtgraph.core.atomic_write import write_whole
+from thoughtgraph.core.data_folder import make_private_folder
+from thoughtgraph.core.settings import Config
+from thoughtgraph.ledger import Database
+
+HOW_TO_KEEP = "To keep it, and read your history again: thoughtgraph import --keep conversation"
+
+
+def keep_in_force(config: Config, db: Database) -> str:
+    """As the owner chose. Until then a new ledger keeps conversation, and one from 0.1.0 steps."""
+    is_new = not db.value("SELECT max(first_schema) FROM origin")
+    return config.capture.keep or ("conversation" if is_new else "steps")
+
+
+def choose_keep(home: Path, keep: str) -> None:
+    """Write the choice into `config.toml`, and leave the rest of that file as it is."""
+    import tomlkit
+
+    from thoughtgraph.text.encoding import decode_text
+
+    path = home / "config.toml"
+    document = tomlkit.parse(decode_text(path.read_bytes()) if path.exists() else "")
+    document.setdefault("capture", tomlkit.table())["keep"] = keep
+    make_private_folder(home)
+    write_whole(path.resolve(), tomlkit.dumps(document).encode())

@@ -1,0 +1,28 @@
+"""Derives the full-text index of prompts, replies, commands, errors and edits."""
+
+from collections.abc import Sequence
+
+from thoughtgraph.ledger import Body, Database, Event, Projection, delete_by_seq
+from thoughtgraph.ledger.database import Words
+from thoughtgraph.text.words import index_words
+
+INDEX = "history_text"
+
+
+def projection(*bodies: type[Body]) -> Projection:
+    """Each body has a method `searchable`, which gives its text."""
+    return Projection("search", bodies, (INDEX,), _index, delete_by_seq(**{INDEX: "rowid"}))
+
+
+def _index(db: Database, events: Sequence[Event]) -> None:
+    rows: dict[int, Words | None] = {}
+    for event in events:
+        if words := _words(event.body.searchable()):  # type: ignore[attr-defined]
+            rows[event.seq] = (), (), words
+    db.index_text(INDEX, rows)
+
+
+def _words(text: str) -> list[str]:
+    # Line by line, since one character outside ASCII makes a whole text ten times as slow.
+    parts = [text] if text.isascii() else text.split("\n")
+    return [word for part in parts for word in index_words(part)]

@@ -1,0 +1,158 @@
+"""`Host` and `HistoryReader`: the two classes that a host's module fills in."""
+
+from __future__ import annotations
+
+import os
+
+from thoughtgraph.recorder.tool_calls import exit_code_of
+
+# Importing `typing` or `pathlib` would slow the hook.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator, Mapping
+    from pathlib import Path
+    from typing import Any
+
+    from thoughtgraph.hosts.transcript import Transcript
+
+    Json = dict[str, Any]
+    # Runs SQL with its parameters on a host's database, and gives each row by column name.
+    Query = Callable[..., Iterator[Json]]
+
+HOOK_TIMEOUT_SECONDS = 5
+
+# What the hook events that most hosts share mean. The names are in lower case.
+COMMON_HOOK_EVENTS = {
+    "sessionstart": "session started",
+    "userpromptsubmit": "prompt",
+    "pretooluse": "call started",
+    "permissiondenied": "call started",
+    "posttooluse": "call ended",
+    "posttoolusefailure": "call failed",
+    "instructionsloaded": "file given",
+    "subagentstart": "subagent started",
+    "subagentstop": "subagent ended",
+    "precompact": "compaction started",
+    "postcompact": "compaction ended",
+}
+
+
+class HistoryReader:
+    """Reads the records of one history file in order, and tells `out` what happened."""
+
+    def __init__(self, out: Transcript) -> None:
+        self.out = out
+
+    def read(self, record: Json) -> None:
+        """Take one record. Raise ValueError, with the cause, for a record that is unusable."""
+        self.out.unknown(str(record.get("type")))
+
+    def finish(self) -> None:
+        """Called after the last record that the file has for now."""
+
+
+class Host:
+    """A program that runs agents. The defaults suit one whose hooks are like Claude Code's."""
+
+    # The name in commands and in the record, such as "claude-code", and the name for people.
+    name = ""
+    title = ""
+
+    # The kind of each of the host's tools. `recorder/tool_calls.py` lists the kinds.
+    tools: Mapping[str, str] = {}
+
+    # The meaning of each hook event, by its name in lower case.
+    hook_events: Mapping[str, str] = COMMON_HOOK_EVENTS
+
+    # The folder of the host's settings, in a project and in the user's home.
+    folder = ""
+    # The environment variable that moves the user's folder.
+    folder_variable = ""
+    hooks_file = "settings.json"
+    servers_file = "settings.json"
+    settings_allow_comments = False
+    # Top-level entries without which the host ignores its hooks file.
+    required_settings: Mapping[str, object] = {}
+    # The events that `connect` installs the hook for. A host without any cannot be connected.
+    connect_events: tuple[str, ...] = ()
+    # The events at which a hook can add to the context: a prompt, and a shell command.
+    context_events: tuple[str, ...] = ()
+    # The most that a hook can add, as a count of units of this many bytes in this encoding.
+    context_limit = (10_000, "utf-16-le", 2)
+    after_connecting = "Start a new session."
+
+    # "lines" is JSON Lines, "document" one JSON value, and "sqlite" a database.
+    history_formats: tuple[str, ...] = ()
+    reader: type[HistoryReader] = HistoryReader
+    # Raise this when the reader learns something, and `import` reads old history again.
+    reader_version = 1
+
+    def sent(self, payload: Json) -> bool:
+        """Whether a hook event bears this host's marks."""
+        return False
+
+    def call_outcome(self, payload: Json) -> tuple[str, int | None]:
+        """The status and exit code of a call whose end a hook event reports."""
+        response = payload.get("tool_response", payload.get("tool_output"))
+        exit_code = exit_code_of(response) or None
+        error = isinstance(response, dict) and (response.get("error") or response.get("isError"))
+        return "failed" if exit_code or error else "ok", exit_code
+
+    def user_folder(self) -> Path:
+        from pathlib import Path
+
+        moved = os.environ.get(self.folder_variable)
+        return Path(moved).expanduser() if moved else Path.home() / self.folder
+
+    def hooks_path(self, project: Path | None) -> Path:
+        """The file that holds the hooks of a project, or with None those of the user."""
+        return (project / self.folder if project else self.user_folder()) / self.hooks_file
+
+    def servers_path(self, project: Path | None) -> Path:
+        """The file that lists the MCP servers of a project, or with None those of the user."""
+        return (project / self.folder if project else self.user_folder()) / self.servers_file
+
+    def hook_entry(self, command: str, matcher: str | None = None) -> Json:
+        """One item of an event's list in the hooks file."""
+        hooks = [{"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}]
+        return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
+
+    def history_places(self) -> list[Path]:
+        """The folders and files in which the host keeps its history, whether or not they exist."""
+        return []
+
+    def recognises(self, record: Json) -> bool:
+        """Whether a line, or a whole JSON document, is from this host's history."""
+        return False
+
+    def recognises_database(self, tables: set[str]) -> bool:
+        """Whether a SQLite database with these tables is this host's history."""
+        return False
+
+    def database_records(self, query: Query, cursor: str) -> Iterator[Json]:
+        """The records for the reader. `cursor` is what the last reading left in `out.cursor`."""
+        return iter(())
+
+
+def text(value: object) -> str | None:
+    """The value if it is text. A field of a format that changes often may hold anything."""
+    return value if isinstance(value, str) and value else None
+
+
+def fields(value: object) -> Json:
+    """The value if it is a JSON object, and else an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: object) -> list[Json]:
+    """The JSON objects in a list."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def text_of(content: object) -> str:
+    """The text of a message's content, which is a string or a list of parts with `text`."""
+    if isinstance(content, str):
+        return content
+    parts = content if isinstance(content, list) else [content]
+    texts = (part if isinstance(part, str) else text(fields(part).get("text")) for part in parts)
+    return "\n".join(filter(None, texts))
