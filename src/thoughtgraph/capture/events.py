@@ -225,7 +225,8 @@ class Retraction(TimelineEvent, kw_only=True):
     ERASE = Erase.AND_BLOCK
 
     def record(self, event: Event, timeline: Timeline) -> None:
-        if entry := timeline.existing(event.session or UNATTRIBUTED, self.ref, self.owner):
+        entry = timeline.existing(event.session or UNATTRIBUTED, self.ref, self.owner)
+        if entry and entry.kind in ("prompt", "step"):
             session = timeline.session_by_id(entry.session)
             session.count(entry, -1)
             if entry.kind == "prompt" and (session.title, session.title_rank) == (entry.text, 1):

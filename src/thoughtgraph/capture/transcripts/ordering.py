@@ -98,6 +98,7 @@ def _stored_calls(
 
 def _is_stored(db: Database, session: str | None, ref: str | None) -> bool:
     sql = "SELECT 1 FROM entries e JOIN sessions s ON s.id = e.session WHERE ref = ? AND name = ?"
+    sql += " AND kind IN ('prompt', 'step')"
     return bool(db.value(sql, identifier(ref or ""), identifier(session or "")))
 
 
