@@ -154,7 +154,7 @@ def test_a_mention_is_no_check(command):
         ("(pytest && echo fine) | tail -1", "Killed", 0),
         ("echo $(pytest)", "", 0),
         ("go build ./... 2>/dev/null | head", "", 0),
-        ("go build ./... 2>&1 | head", "go: cannot find main module", 0),
+        ("go build ./... 2>&1 | head", "Killed", 0),
     ],
 )
 def test_unknown_stays_unknown(command, output, exit_code):

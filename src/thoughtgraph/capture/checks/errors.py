@@ -52,6 +52,7 @@ def error_lines(output: str) -> str:
     lines = [
         _PREFIX.sub("", line[: _LONGEST_LINE * 2]).strip()
         for line in plain_text(output).splitlines()
+        if line
     ]
     lines = [line for line in _without_passed_tests(lines) if not _BANNER.match(line)]
     causes = [

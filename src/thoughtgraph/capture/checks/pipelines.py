@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 
 from thoughtgraph.capture.checks.runners import Runner, program_of, runners_of, unwrapped
 from thoughtgraph.capture.shell_syntax import SimpleCommand, simple_commands
@@ -56,6 +57,7 @@ class Pipeline:
         return shown
 
 
+@lru_cache(maxsize=64)  # An agent runs the same few commands again and again.
 def pipelines_of(command: str) -> list[Pipeline]:
     """The pipelines in the order in which they run. Folders are relative to the first one."""
     pipelines: list[Pipeline] = []

@@ -36,9 +36,11 @@ _NOT_STARTED = re.compile(
     re.MULTILINE,
 )
 # A group whose exit code a pipe hides, though the operators inside it look harmless.
-_PIPED_GROUP = re.compile(r"(?:[)}]|sh -l?c .*['\"])\s*(?:2>&1\s*)?\|(?!\|)")
+_PIPED_GROUP = re.compile(r"""(?:[)}]|sh -l?c (?:'[^']*+'|"[^"]*+"))\s*+(?:2>&1\s*+)?\|(?!\|)""")
 # From `timeout`, the shell or a signal: they say nothing of the code under test.
 _STOPPED = frozenset([124, 126, 127, 130, 137, 143])
+# In a longer script only summaries count, since each pipeline is compared with every other.
+_MOST_PIPELINES = 50
 _RARELY_FAIL = frozenset(["cd", "echo", "printf", "export", "source", ".", "mkdir", "set", "pwd"])
 
 
@@ -83,6 +85,9 @@ class _Step:
     ) -> None:
         self.pipelines = pipelines
         self.text = _NOISE.sub("", plain_text(output)).strip("\n")
+        self.lines = self.text.splitlines()
+        self.with_runners = sum(bool(pipeline.runners) for pipeline in pipelines)
+        self.named_kinds = {runner.kind for pipeline in pipelines for runner in pipeline.runners}
         self.signs: Signs = signs_in(self.text)
         self.finished = exit_code not in _STOPPED and not _UNFINISHED.search(self.text)
         self.end_is_cut = bool(_END_CUT.search(self.text[:40] + self.text[40:][-60:]))
@@ -94,6 +99,8 @@ class _Step:
         runs = [run for at in range(len(self.pipelines)) for run in self._runs_at(at)]
         for run in runs:
             self._read_summary(run)
+        if len(self.pipelines) > _MOST_PIPELINES or len(runs) > _MOST_PIPELINES:
+            return runs
         for run in runs:
             if run.passed is None and not self._selected_nothing(run):
                 run.passed = self._read_exit_code(run, runs)
@@ -115,14 +122,13 @@ class _Step:
         if not pipeline.runners:
             return []
         whole = self.finished and not self.end_is_cut and pipeline.operator != "&"
-        shown = pipeline.shown(len(self.text.splitlines())) if whole else Shown.START
+        shown = pipeline.shown(len(self.lines)) if whole else Shown.START
         runs = [_Run(at, each.kind, each, shown) for each in pipeline.runners if each.kind]
         if broad := next((each for each in pipeline.runners if each.broad), None):
-            named = {each.kind for other in self.pipelines for each in other.runners}
             runs += [
                 _Run(at, kind, broad, shown)
                 for kind in _KINDS
-                if kind not in named and set(self.signs[kind]) - {Sign.EMPTY}
+                if kind not in self.named_kinds and set(self.signs[kind]) - {Sign.EMPTY}
             ]
         return runs
 
@@ -139,9 +145,8 @@ class _Step:
 
     def _general_signs(self, run: _Run) -> list[Sign]:
         """Lines such as `BUILD SUCCESS`, if they can only be about this run's pipeline."""
-        alone = sum(bool(pipeline.runners) for pipeline in self.pipelines) == 1
         signs = self.signs[None]
-        if not alone or Sign.ERROR in signs:
+        if self.with_runners > 1 or Sign.ERROR in signs:
             return []
         # Cargo prints `Finished` before it starts the tests.
         return [sign for sign in signs if sign is Sign.PASSED or run.kind != "test"]
@@ -196,7 +201,7 @@ class _Step:
         if self.exit_code != 0 or Sign.ERROR in self.signs[None]:
             return False
         echoed = {self._echo_text(at) for at in range(len(self.pipelines))}
-        return all(line in echoed for line in self.text.splitlines() if line.strip())
+        return all(line in echoed for line in self.lines if line.strip())
 
     def _surely_passed(self, at: int, runs: list[_Run]) -> bool:
         results = [run.passed for run in runs if run.at == at]
@@ -240,7 +245,7 @@ class _Step:
         """Whether this pipeline is an `echo`, and a line of the output can only be its own."""
         text = self._echo_text(at)
         same = sum(self._echo_text(other) == text for other in range(len(self.pipelines)))
-        return bool(text) and same == 1 and text in self.text.splitlines()
+        return bool(text) and same == 1 and text in self.lines
 
     def _echoed_code(self, at: int) -> int | None:
         """The exit code that a following `echo "exit: $?"` printed."""

@@ -122,7 +122,7 @@ _LINES: list[tuple[Kind | None, Sign, list[str]]] = [
     (None, Sign.ERROR, [
         r"[^\s:]+\.go:\d+:\d+: ", r"[^\s:]+[:(]\d+(?:[:,]\d+)?\)?(?::| -) (?:fatal )?error\b",
         r"error\[E\d+\]", r"\[ERROR\] \S+:\[\d+", r"e: \S+\.kts?:", "SyntaxError: ",
-        r"[^\s:]+\.go$",
+        r"[^\s:]+\.go$", r"go: (?:cannot|go\.mod|no |errors|updates|inconsistent)",
     ]),
 ]  # fmt: skip
 
