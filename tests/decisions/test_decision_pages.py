@@ -70,3 +70,16 @@ def test_a_search_finds_a_decision_by_its_id(bot, page):
         assert (f"/decisions/{name}" in html, f"/decisions/{other}" in html) == (True, False)
         assert ask("decisions", "search", written)[0]["id"] == name
     assert ask("decisions", "search", name, "--stakes", "low") == []
+
+
+def test_an_updated_decision_has_its_new_text_everywhere(bot, page):
+    name = bot.decide("Use polling", confidence=0.9)["id"]
+    bot("updateDecision", id=name, updates={"decision": "Use webhooks", "confidence": 0.4})
+    node = ask("decisions", "show", name)["node"]
+    paths = ("/sessions/s", f"/sessions/s?node={node}", f"/ask/why?thing={name}", "/decisions")
+    shown = [page(path) for path in (*paths, "/report?session=s")]
+    shown += [run(*command).out for command in (["why", name], ["report", "s"], ["show", "s"])]
+    for text in shown:
+        # The lookup that followed the decision quotes the text that it then had.
+        text = re.sub("Retrieved decision .{10}Use polling", "", text)
+        assert ("Use webhooks" in text, "Use polling" in text) == (True, False), text

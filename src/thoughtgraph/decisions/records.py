@@ -24,6 +24,7 @@ _ALWAYS_SHOWN = (
     "id", "decision", "confidence", "category", "stakes", "status", "context", "recorded_by",
     "project", "feature", "pr", "pattern", "outcome", "actual_result", "lessons", "review_notes",
 )  # fmt: skip
+LONGEST_IN_TIMELINE = 2000
 LinkType = Literal["relates_to", "supersedes", "depends_on"]
 
 
@@ -197,7 +198,7 @@ class Input(AgentRequest, kw_only=True):
         facts = InputFacts(
             type=self.type, agent_label=self.agent_label, decision_label=self.decision_label
         )
-        entry = self.entry_for(event, "input", self.text[:2000], facts)
+        entry = self.entry_for(event, "input", self.text[:LONGEST_IN_TIMELINE], facts)
         entry.pending = event.agent
         entry.status = "failed" if self.result.get("allowed") is False else None
         return entry
@@ -223,7 +224,7 @@ class Decided(AgentRequest, kw_only=True):
     def entry(self, event: Event) -> Entry:
         made = self.decision
         facts = DecisionFacts(decision=made.id, blocked=bool(made.blocks))
-        return self.entry_for(event, "decision", made.decision[:2000], facts)
+        return self.entry_for(event, "decision", made.decision[:LONGEST_IN_TIMELINE], facts)
 
 
 class Amended(Body, kw_only=True):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from thoughtgraph.core.times import format_time
+from thoughtgraph.decisions.wording import use_current_wording
 from thoughtgraph.errors import InputError, NotFoundError
 from thoughtgraph.explain.answers import Fact
 from thoughtgraph.explain.timeline import basis_of, is_of_a_vault, took_effect
@@ -72,6 +73,7 @@ class QueryContext:
         own, agents = self.viewer.entry_condition()
         sql = f"SELECT {_ENTRY} FROM entries e WHERE {own} AND {condition}"
         found = [Entry.from_row(row) for row in self.db.rows(sql, *agents, *values)]
+        use_current_wording(self.db, found)
         if not self.viewer.is_limited:
             return found
         for entry in found:

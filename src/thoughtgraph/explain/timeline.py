@@ -6,6 +6,7 @@ from typing import Any, Literal, cast
 import msgspec
 
 from thoughtgraph.core.times import format_time
+from thoughtgraph.decisions.wording import use_current_wording
 from thoughtgraph.explain.conversation import Conversation, StepLink
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Basis, Database
@@ -156,6 +157,7 @@ def entries_of(db: Database, session: int, kinds: Sequence[str] = ()) -> dict[in
 
 
 def views_of(db: Database, entries: list[Entry]) -> dict[int, EntryView]:
+    use_current_wording(db, entries)
     origins = {entry.origin for entry in entries} - {None}
     names: dict[int | None, str] = dict(
         db.rows_in("SELECT id, name FROM sessions WHERE id IN (...)", among=origins)
