@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.cstp import Cstp, texts
 from tests.support.product import ask, bearer, configure, run, token, write
-from tests.support.transcripts import call, prompt, record, result, transcript
+from tests.support.transcripts import REJECTED, call, prompt, record, result, transcript
 from tests.support.vaults import Vault
 from tests.surface import routes
 from thoughtgraph.decisions.cstp.methods import METHODS
@@ -25,11 +25,6 @@ MARK = re.compile("zq([a-z]+)zq")
 OF_ALICE = {"claim", "query", "task", "command", "thought"}
 OF_THE_CHAT = {"chatclaim"}
 OF_THE_HOST = {"prompt", "reply", "feedback", "answer", "edit", "hostcommand"}
-REJECTED = (
-    "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was"
-    " a file edit, the new_string was NOT written to the file). To tell you how to proceed, the"
-    " user said:\n"
-)
 
 
 def marked(name):

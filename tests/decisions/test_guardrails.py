@@ -202,3 +202,29 @@ def test_a_breaker_opens_after_enough_failures_and_closes_after_its_cooldown(ali
     rules(breaker % 1)
     time.sleep(0.01)
     assert alice.check(stakes="high")["allowed"]
+
+
+def test_a_breaker_is_reset_as_cstps_dashboard_does_it(alice, rules):
+    def review(outcome):
+        alice("reviewDecision", id=alice.decide()["id"], outcome=outcome)
+        return alice("getCircuitState", scope="global")["state"]
+
+    rules("circuit_breakers: [{scope: global, failure_threshold: 2}]")
+    assert "OPEN" in alice.reply("resetCircuit", scope="global")["error"]["message"]
+    assert alice.reply("getCircuitState", scope="tag:x")["error"]["code"] == -32602
+    assert [review("failure"), review("failure")] == ["closed", "open"]
+    (listed,) = alice("listBreakers")["breakers"]
+    assert (listed["failure_count"], listed["failure_threshold"]) == (2, 2)
+    assert 0 < listed["cooldown_remaining_ms"] <= listed["cooldown_ms"]
+
+    reset = alice("resetCircuit", scope="global")
+    assert (reset["previousState"], reset["new_state"]) == ("open", "closed")
+    assert alice.check()["allowed"]
+    assert [review("failure"), review("failure")] == ["closed", "open"]
+
+    for outcome, state in (("failure", "open"), ("success", "closed")):
+        assert alice("resetCircuit", scope="global", probeFirst=True)["newState"] == "half_open"
+        assert [alice.check()["allowed"] for _ in range(2)] == [True, False]
+        assert review(outcome) == state
+        assert alice.check()["allowed"] == (state == "closed")
+    assert ask("verify")["ok"]

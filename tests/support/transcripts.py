@@ -5,6 +5,13 @@ import zlib
 
 from tests.support.product import write
 
+# The result of a step that the person refused. Their own words follow it.
+REJECTED = (
+    "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was"
+    " a file edit, the new_string was NOT written to the file). To tell you how to proceed, the"
+    " user said:\n"
+)
+
 
 def record(session, kind, content, second, **more):
     return {

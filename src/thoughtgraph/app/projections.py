@@ -9,7 +9,8 @@ from thoughtgraph.context.traces import PlannedTrace
 from thoughtgraph.conversation import search_index
 from thoughtgraph.conversation.events import Choice, Content, Edit
 from thoughtgraph.conversation.tables import REPLIES, TEXTS
-from thoughtgraph.decisions import tables
+from thoughtgraph.decisions import choice_index, tables
+from thoughtgraph.decisions.guardrails import breakers
 from thoughtgraph.decisions.records import Decided, Input
 from thoughtgraph.ledger.transaction import ERASURES
 from thoughtgraph.timeline import projection
@@ -34,6 +35,8 @@ PROJECTIONS = (
     history.PROJECTION,
     registry.PROJECTION,
     tables.PROJECTION,
+    choice_index.PROJECTION,
+    breakers.PROJECTION,
     usage.PROJECTION,
     tokens.PROJECTION,
     ERASURES,

@@ -110,9 +110,13 @@ class Services:
 
     def decisions(self, caller: Caller) -> "DecisionLog":
         from thoughtgraph.decisions.log import DecisionLog
+        from thoughtgraph.explain.choice_log import ChoiceLog
+        from thoughtgraph.explain.viewer import Viewer
 
-        hours = self.settings.config.decisions.input_hours
-        return DecisionLog(caller, self.ledger, self.guardrails, self.embeddings, hours, self.drain)
+        hours, choices = self.settings.config.decisions.input_hours, ChoiceLog(Viewer.of(caller))
+        return DecisionLog(
+            caller, self.ledger, self.guardrails, self.embeddings, hours, self.drain, choices
+        )
 
     @cached_property
     def vaults(self) -> "Vaults":

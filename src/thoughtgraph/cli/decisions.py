@@ -22,6 +22,12 @@ _category_option = click.option(
 )
 _project_option = click.option("--project", metavar="NAME", help="The project that it is for.")
 _FILTERS = (
+    click.option(
+        "--by",
+        "made_by",
+        type=click.Choice(["agent", "person"]),
+        help="Only what agents recorded, or only what the person chose.",
+    ),
     _category_option,
     _stakes_option,
     click.option(
@@ -67,15 +73,13 @@ def _call(
     return methods.call(services.decisions(caller), method, given)
 
 
-def _list(result: dict[str, Any], as_json: bool) -> None:
+def _list(found: list[dict[str, Any]], as_json: bool) -> None:
     from thoughtgraph.terminal.decisions import decision_line
 
     if as_json:
-        print_json(result["decisions"])
+        print_json(found)
     else:
-        print_lines(
-            [decision_line(made) for made in result["decisions"]] or [plain("No decisions match.")]
-        )
+        print_lines([decision_line(made) for made in found] or [plain("No decisions match.")])
 
 
 @click.group()
@@ -96,13 +100,18 @@ def decisions() -> None:
 )
 @click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Skip the first N.")
 @json_option
-def list_(as_json: bool, **given: Any) -> None:
-    """List decisions, newest first."""
-    result = _call("listDecisions", given)
-    _list(result, as_json)
-    end = result["offset"] + result["limit"]
-    if end < result["total"] and not as_json:
-        note(f"{result['total']:,} match. For more: --offset {end}")
+def list_(as_json: bool, made_by: str | None, **given: Any) -> None:
+    """List the decisions of agents and of the person, newest first."""
+    from thoughtgraph.decisions.cstp import params
+    from thoughtgraph.explain.decisions import list_decisions
+    from thoughtgraph.explain.viewer import EVERYONE
+
+    wanted = params.parse(given, params.Listing)
+    with open_services().ledger.read() as db:
+        found, total = list_decisions(db, wanted, EVERYONE, made_by=made_by or "")
+    _list(found, as_json)
+    if (end := wanted.offset + wanted.limit) < total and not as_json:
+        note(f"{total:,} match. For more: --offset {end}")
 
 
 @decisions.command()
@@ -123,11 +132,16 @@ def search(
     agent: str,
     session: str | None,
     as_json: bool,
+    made_by: str | None,
     **filters: Any,
 ) -> None:
     """Find decisions. The query joins the agent's next decision."""
     query = {"query": " ".join(words), "limit": limit, "filters": filters}
-    _list(_call("queryDecisions", query, agent, session), as_json)
+    result = _call(
+        "queryDecisions", query | {"include_choices": made_by != "agent"}, agent, session
+    )
+    found = result.get("choices", []) + ([] if made_by == "person" else result["decisions"])
+    _list(sorted(found, key=lambda hit: hit["distance"])[:limit], as_json)
 
 
 @decisions.command()
@@ -135,12 +149,12 @@ def search(
 @json_option
 def show(name: str, as_json: bool) -> None:
     """Show a decision and its deliberation."""
-    from thoughtgraph.decisions import tables
-    from thoughtgraph.explain.decisions import decision_view
+    from thoughtgraph.explain.decisions import decision_named
+    from thoughtgraph.explain.viewer import EVERYONE
     from thoughtgraph.terminal.decisions import decision_detail
 
     with open_services().ledger.read() as db:
-        made = decision_view(db, tables.seq_of(db, tables.find(db, name).id) or 0)
+        made = decision_named(db, name, EVERYONE)
     if as_json:
         print_json(made)
     else:

@@ -1,10 +1,10 @@
 """Searches, checks, records and changes decisions for one caller."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
-from typing import Literal
+from typing import Literal, Protocol
 
 import msgspec
 
@@ -14,7 +14,7 @@ from thoughtgraph.decisions import drafts, guardrails, tables, tracker
 from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.guardrail_facts import facts_of, judge
 from thoughtgraph.decisions.guardrails import RuleFiles, Verdict, breakers
-from thoughtgraph.decisions.records import Amended, Decided, Decision, Input, Json, Linked
+from thoughtgraph.decisions.records import Amended, Decided, Decision, Input, Json, Linked, present
 from thoughtgraph.decisions.search import Hit, search
 from thoughtgraph.decisions.semantic import Embeddings
 from thoughtgraph.decisions.tracker import Labels
@@ -27,6 +27,16 @@ from thoughtgraph.timeline.projection import input_holder
 # A waiting agent is told that the ledger is busy after this many seconds.
 _PATIENCE = 20.0
 _UPDATABLE = ("decision", "confidence", "tags", "pattern", "context", "reasons", "bridge")
+
+
+class Choices(Protocol):
+    """The choices that a person made, in the sessions that the caller may see."""
+
+    def search(
+        self, db: Database, text: str, filters: params.Filters, limit: int
+    ) -> list[Json]: ...
+
+    def named(self, db: Database, name: str) -> Json | None: ...
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,7 @@ class DecisionLog:
     input_hours: float
     # Takes in the spool, where a trace or the step that is calling may still be.
     drain: Callable[[], object]
+    choices: Choices
 
     def now(self) -> int:
         return self.ledger.config.clock()
@@ -67,7 +78,14 @@ class DecisionLog:
             mode, hits = search(db, query, embeddings, self.now())
             return mode, [replace(hit, decision=self.visible(db, hit.decision)) for hit in hits]
 
-    def query_input(self, query: params.Query, mode: str, hits: list[Hit]) -> Event:
+    def find_choices(self, text: str, filters: params.Filters, limit: int) -> list[Json]:
+        with self.ledger.read() as db:
+            return self.choices.search(db, text, filters, limit)
+
+    def query_input(
+        self, query: params.Query, mode: str, hits: list[Hit], choices: Sequence[Json] = ()
+    ) -> Event:
+        """Of a choice only the id is kept, since every agent can read a deliberation."""
         asked = self._cut(query.query, 2000)
         found = [
             {
@@ -77,19 +95,17 @@ class DecisionLog:
             }
             for hit in hits[:50]
         ]
-        text = f"Queried '{asked[:50]}': {len(hits)} results ({mode})"
-        return self.input(
-            "query", "queryDecisions", text, query.labels, query=asked, mode=mode, found=found
-        )
+        text = f"Queried '{asked[:50]}': {len(hits) + len(choices)} results ({mode})"
+        result = {"query": asked, "mode": mode, "found": found}
+        result |= present(choices=[each["id"] for each in choices])
+        return self.input("query", "queryDecisions", text, query.labels, **result)
 
     def check(self, given: params.Check) -> tuple[Verdict, Event]:
         facts, book = facts_of(given.action), self.rules.current()
         verdict = guardrails.check(book, facts)
         if book.breakers:
-            with self.ledger.read() as db:
-                breakers.add_open(
-                    verdict, db, book.breakers, facts | {"agent": self.caller.agent}, self.now()
-                )
+            about = facts | {"agent": self.caller.agent}
+            breakers.apply(verdict, self.ledger, book.breakers, about, self.now())
         outcome = (
             "allowed" if verdict.allowed else f"blocked ({len(verdict.violations)} violations)"
         )

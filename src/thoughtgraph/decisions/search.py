@@ -17,8 +17,8 @@ from thoughtgraph.ledger.database import Row
 from thoughtgraph.text.redact import storable
 from thoughtgraph.text.words import query_words
 
-_MOST_WORDS = 64
-_SHORTEST_ID = 6
+MOST_WORDS = 64
+SHORTEST_ID = 6
 # In a store this large, ranking by a word that most decisions have costs much and tells nothing.
 _LARGE = 1000
 # Scoring this many costs too little to be worth avoiding.
@@ -52,17 +52,25 @@ def where_of(filters: params.Filters) -> Where:
                 f" {among})"
             )
             where = where.also(tagged if column == "tags" else f"{column} {among}", *names)
+    first, last = time_range(filters)
     for sql, value in (
         ("pr = ?", filters.pr),
         ("confidence >= ?", filters.min_confidence or None),
         ("confidence <= ?", filters.max_confidence),
         ("blocked = ?", None if filters.blocked is None else int(filters.blocked)),
         ("status = ?", {None: None, True: "reviewed", False: "pending"}[filters.has_outcome]),
-        ("at >= ?", _bound("since / dateFrom / dateAfter", filters.since, 0)),
-        ("at <= ?", _bound("until / dateTo / dateBefore", filters.until, DAY - 1)),
+        ("at >= ?", first),
+        ("at <= ?", last),
     ):
         where = where if value is None else where.also(sql, value)
     return where
+
+
+def time_range(filters: params.Filters) -> tuple[int | None, int | None]:
+    return (
+        _bound("since / dateFrom / dateAfter", filters.since, 0),
+        _bound("until / dateTo / dateBefore", filters.until, DAY - 1),
+    )
 
 
 @dataclass
@@ -149,7 +157,7 @@ def search(
 
 def containing_all(db: Database, where: Where, text: str) -> Where:
     """Also the decision whose id the text is, or starts."""
-    words = query_words(text)[:_MOST_WORDS]
+    words = query_words(text)[:MOST_WORDS]
     if not words:
         return where.also("1 = 0") if text.strip() else where
     sql, values = db.matching(tables.TEXT, words, "all", ranked=False)
@@ -162,7 +170,7 @@ def _named_by(db: Database, text: str, where: Where) -> int | None:
     """The decision with that id. A start of an id counts if it is too long to be chance."""
     if len(text.split()) != 1:
         return None
-    seq = tables.seq_of(db, text, exact=len(text.strip()) < _SHORTEST_ID)
+    seq = tables.seq_of(db, text, exact=len(text.strip()) < SHORTEST_ID)
     fits = f"SELECT 1 FROM decisions WHERE seq = ? AND {where.sql}"
     return seq if seq is not None and db.value(fits, seq, *where.values) else None
 
@@ -177,7 +185,7 @@ def _by_meaning(
 
 
 def _by_word(db: Database, text: str, where: Where, limit: int) -> _Scores:
-    words = list(dict.fromkeys(query_words(text)))[:_MOST_WORDS]
+    words = list(dict.fromkeys(query_words(text)))[:MOST_WORDS]
     total = db.value("SELECT count(*) FROM decisions")
     half = max(total // 2, _LARGE)
     counts = {word: db.count_matching(tables.TEXT, [word], "any", half) for word in words}

@@ -9,8 +9,8 @@ from thoughtgraph.decisions.search import EVERY, Where, containing_all, where_of
 from thoughtgraph.ledger import Database
 
 
-def listing(db: Database, given: params.Listing, within: Where | None = None) -> Json:
-    where = containing_all(db, within or where_of(given), given.search or "")
+def listing(db: Database, given: params.Listing) -> Json:
+    where = containing_all(db, where_of(given), given.search or "")
     limit, offset = params.clamped(given.limit, 1, 500), max(given.offset, 0)
     column = "at" if given.sort == "created_at" else given.sort
     rows = db.rows(

@@ -3,16 +3,18 @@
 from collections import Counter, defaultdict
 from statistics import fmean
 
-from thoughtgraph.decisions import summaries, tables
+from thoughtgraph.decisions import tables
 from thoughtgraph.decisions.calibration import Sample, overall
 from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.records import WORTH, Decision, Json
-from thoughtgraph.decisions.search import EVERY, Where, where_of
+from thoughtgraph.decisions.search import EVERY, Where, containing_all, where_of
 from thoughtgraph.decisions.visibility import hide_other_decisions, hide_private_inputs
 from thoughtgraph.errors import NotFoundError
+from thoughtgraph.explain.choice_log import ChoiceLog
 from thoughtgraph.explain.reliance import records_relied_on, review_flags, title_of
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
+from thoughtgraph.text.redact import identifier
 
 _MOST_TITLES = 40
 
@@ -39,6 +41,7 @@ def decision_view(db: Database, seq: int, viewer: Viewer = EVERYONE) -> Json:
         for _, name, vault, revision in records_relied_on(made)[:_MOST_TITLES]
     }
     return made.as_json() | {
+        "made_by": "agent",
         "session": session,
         "call_id": call_id,
         "node": seq,
@@ -49,23 +52,43 @@ def decision_view(db: Database, seq: int, viewer: Viewer = EVERYONE) -> Json:
 
 
 def decision_named(db: Database, name: str, viewer: Viewer) -> Json:
+    """An agent's decision or a person's choice, by its id or the start of it."""
     seq = db.value("SELECT seq FROM decisions WHERE id = ?", name) or tables.seq_of(db, name)
-    if seq is None or not viewer.sees(db.value("SELECT agent FROM decisions WHERE seq = ?", seq)):
-        raise NotFoundError("decision.not-found", f"no decision has the id {name!r}")
-    return decision_view(db, seq, viewer)
+    if seq is not None and viewer.sees(db.value("SELECT agent FROM decisions WHERE seq = ?", seq)):
+        return decision_view(db, seq, viewer)
+    if choice := ChoiceLog(viewer).named(db, name):
+        return choice
+    raise NotFoundError("decision.not-found", f"no decision has the id {identifier(name)!r}")
 
 
-def list_decisions(db: Database, given: params.Listing, outcome: str, viewer: Viewer) -> Json:
-    where = _within(viewer, where_of(given))
+def list_decisions(
+    db: Database, given: params.Listing, viewer: Viewer, outcome: str = "", made_by: str = ""
+) -> tuple[list[Json], int]:
+    """A page of agents' decisions and a person's choices, newest first, and the total.
+
+    `made_by` is "agent" or "person" for only one of the two.
+    """
+    where = containing_all(db, _within(viewer, where_of(given)), given.search or "")
     if outcome:
         where = where.also("coalesce(outcome, 'pending') = ?", outcome)
-    found = summaries.listing(db, given, where)
-    listed = {each["id"]: each for each in found["decisions"]}
-    rows = db.rows_in("SELECT seq FROM decisions WHERE id IN (...)", among=listed)
-    for (seq,) in rows:
+    if made_by == "person":
+        where = where.also("1 = 0")
+    log, end = ChoiceLog(viewer), given.offset + given.limit
+    choices = [] if outcome or made_by == "agent" else log.matching(db, given, given.search or "")
+    rows = db.rows(
+        f"SELECT at, seq FROM decisions WHERE {where.sql} ORDER BY at DESC, seq DESC LIMIT ?",
+        *(*where.values, min(end, 2**53)),
+    )
+    newest = sorted([*rows, *((each.at, each.entry) for each in choices)], reverse=True)
+    page = [number for _, number in newest[given.offset : end]]
+    shown = {}
+    for seq in {seq for _, seq in rows}.intersection(page):
         made = decision_at(db, seq, viewer)
-        listed[made.id]["needs_review"] = review_flags(db, made)
-    return found
+        more = {"made_by": "agent", "needs_review": review_flags(db, made)}
+        shown[seq] = made.as_json(deliberation=False) | more
+    shown |= {each["node"]: each for each in log.views(db, [n for n in page if n not in shown])}
+    total = db.value(f"SELECT count(*) FROM decisions WHERE {where.sql}", *where.values)
+    return [shown[number] for number in page], total + len(choices)
 
 
 def decision_figures(db: Database, viewer: Viewer) -> Json:

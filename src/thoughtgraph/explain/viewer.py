@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from thoughtgraph.access import Caller
 from thoughtgraph.decisions import visibility
 from thoughtgraph.errors import ForbiddenError
 from thoughtgraph.ledger import Database
@@ -32,6 +33,13 @@ class Viewer:
     agents: tuple[str, ...] | None = None
     # An agent also sees a host's session that it has worked in, which may bear the host's name.
     is_agent: bool = False
+
+    @classmethod
+    def of(cls, caller: Caller) -> "Viewer":
+        """The command line's user owns the data. A group conversation looks into no session."""
+        if caller.source == "cli":
+            return cls()
+        return cls((caller.agent,), is_agent=True) if caller.conversation is None else cls(())
 
     @property
     def is_limited(self) -> bool:

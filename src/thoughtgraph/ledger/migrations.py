@@ -243,6 +243,12 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (session, reply)
         ) {by_key}""",
         "{text_index history_text}",
+        "{text_index choice_text}",
+        # The confidence that was held before the outcome was known, which calibration judges.
+        "ALTER TABLE decisions ADD COLUMN forecast DOUBLE PRECISION",
+        """CREATE TABLE breaker_resets (
+            seq {id} PRIMARY KEY, scope TEXT NOT NULL, at BIGINT NOT NULL, change TEXT NOT NULL
+        )""",
     ),
 )
 

@@ -9,7 +9,9 @@ from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger.database import Database
 
 VERSIONS = {
-    "decisions": 1,
+    "breakers": 1,
+    "choices": 1,
+    "decisions": 2,
     "erasures": 1,
     "replies": 1,
     "search": 1,

@@ -127,7 +127,9 @@ DECISIONS = (
         "query_decisions",
         "queryDecisions",
         _Query,
-        "Find earlier decisions like the one before you, and how they went.",
+        "Find earlier decisions like the one before you, and how they went. `choices` are the"
+        " person's own answers, approvals and rejections.",
+        arrange=lambda given: {"include_choices": True} | given,
     ),
     _tool(
         "check_action",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from thoughtgraph.core.times import parse_time
 from thoughtgraph.decisions.records import Json
-from thoughtgraph.terminal.text import Line, fields, local, plain
+from thoughtgraph.terminal.text import Line, cut, fields, local, plain
 from thoughtgraph.text.plural import pluralize
 
 _OUTCOMES = {"success": "green", "partial": "yellow", "failure": "red", "abandoned": "red"}
@@ -12,6 +12,9 @@ _MOST_FOUND = 5
 
 
 def decision_line(made: Json) -> Line:
+    if made.get("made_by") == "person":
+        text = " ".join((made.get("decision") or made["title"]).split())
+        return [(f"{made['id']}  ", "dim"), ("person  ", "blue"), (cut(text, 200), "")]
     outcome = made.get("outcome")
     return [
         (f"{made['id']}  ", "dim"),
@@ -60,7 +63,28 @@ def decision_lines(made: Json) -> Iterator[Line]:
         yield [("  outcome ", "dim"), (outcome, _OUTCOMES.get(outcome, "")), (result, "")]
 
 
+def choice_lines(choice: Json) -> Iterator[Line]:
+    """A decision that the person made, with what the agent had read before it."""
+    yield [("● ", "blue"), (choice["decision"], "bold")]
+    about = [f"decision {choice['id']}", local(choice["created_at"]), "the person's (observed)"]
+    turn = f", turn {choice['turn']}" if choice["turn"] else ""
+    yield plain(f"  {' · '.join(about)} · session {choice['session']}{turn}", "dim")
+    if choice["rewound"]:
+        yield plain("  ! the person later rewound the conversation to before this", "yellow")
+    for option in choice["options"]:
+        yield [("  offered ", "dim"), (option, "")]
+    found = choice["deliberation"]
+    if found["session"] != choice["session"]:
+        yield plain(f"  the plan was made in session {found['session']}", "dim")
+    if found["earlier_inputs"]:
+        yield plain(f"  {pluralize(found['earlier_inputs'], 'earlier read')} left out", "dim")
+    for step in found["steps"]:
+        yield from _step_lines(step, {})
+
+
 def decision_detail(made: Json) -> list[Line]:
+    if made.get("made_by") == "person":
+        return list(choice_lines(made))
     names = ("recorded_by", "context", "pattern", "project", "lessons", "review_by", "reviewed_by")
     changes = [
         (
@@ -106,6 +130,7 @@ def _step_lines(step: Json, given: Json) -> Iterator[Line]:
         hit["id"] + (f"@{hit['revision']}" if hit.get("revision") else "")
         for hit in given.get("found", ())
     ]
+    names += given.get("choices", [])
     names += [rule["guardrailId"] for rule in given.get("fired", ())]
     if names and given.get("type") != "lookup":
         more = f" and {len(names) - _MOST_FOUND} more" if len(names) > _MOST_FOUND else ""

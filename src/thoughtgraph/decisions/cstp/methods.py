@@ -6,10 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from thoughtgraph.decisions import calibration, drafts, graph, reasons, summaries
-from thoughtgraph.decisions.cstp import params
+from thoughtgraph.decisions.cstp import circuits, params
 from thoughtgraph.decisions.cstp.debug_tracker import debug_tracker
 from thoughtgraph.decisions.guardrail_facts import facts_of
-from thoughtgraph.decisions.guardrails import breakers
 from thoughtgraph.decisions.guardrails.rules import Rule, Rulebook
 from thoughtgraph.decisions.log import DecisionLog
 from thoughtgraph.decisions.records import CATEGORIES, Decision, Json, present, stamp
@@ -28,7 +27,10 @@ def call(log: DecisionLog, method: str, given: Json) -> Json:
 def query_decisions(log: DecisionLog, query: params.Query) -> Json:
     started = time.perf_counter()
     mode, hits = log.search(query)
-    log.track(log.query_input(query, mode, hits))
+    choices = []
+    if query.include_choices:
+        choices = log.find_choices(query.query, query.filters, params.clamped(query.limit, 1, 50))
+    log.track(log.query_input(query, mode, hits, choices))
     scores = {
         hit.decision.id: {
             name: round(getattr(hit, name), 4) for name in ("semantic", "keyword", "combined")
@@ -42,6 +44,7 @@ def query_decisions(log: DecisionLog, query: params.Query) -> Json:
         "queryTimeMs": _since(started),
         "agent": SERVER,
         "retrievalMode": mode,
+        **present(choices=choices),
     } | ({"scores": scores} if scores and mode in ("keyword", "hybrid") else {})
 
 
@@ -106,10 +109,23 @@ def record_decision(log: DecisionLog, draft: params.FullDraft) -> Json:
 
 
 def get_decision(log: DecisionLog, given: params.Named) -> Json:
+    if log.find(given.name) is None:
+        with log.ledger.read() as db:
+            if choice := log.choices.named(db, given.name):
+                return {"found": True, "decision": choice}
     made = log.get(given.name)
     text = f"Retrieved decision {made.id}: {made.decision[:50]}"
     log.track(log.input("lookup", "getDecision", text, given.labels, found=[{"id": made.id}]))
     return {"found": True, "decision": made.as_json()}
+
+
+def list_decisions(log: DecisionLog, given: params.Listing) -> Json:
+    with log.ledger.read() as db:
+        page = summaries.listing(db, given)
+    if given.include_choices:
+        found = log.find_choices(given.search or "", given, page["offset"] + page["limit"])
+        page |= present(choices=found[page["offset"] :])
+    return page
 
 
 def update_decision(log: DecisionLog, given: params.Update) -> Json:
@@ -217,15 +233,6 @@ def link_decisions(log: DecisionLog, given: params.Link) -> Json:
     }
 
 
-def list_breakers(log: DecisionLog, given: object) -> Json:
-    with log.ledger.read() as db:
-        return {
-            "breakers": [
-                breakers.state_of(db, each, log.now()) for each in log.rules.current().breakers
-            ]
-        }
-
-
 def _reading(read: Callable[[Database, Any, int], Json]) -> Callable[[DecisionLog, Any], Json]:
     def run(log: DecisionLog, given: object) -> Json:
         with log.ledger.read() as db:
@@ -300,10 +307,7 @@ METHODS: dict[str, tuple[type, Callable[[DecisionLog, Any], Json]]] = {
     "recordThought": (params.Thought, record_thought),
     "recordDecision": (params.FullDraft, record_decision),
     "getDecision": (params.Named, get_decision),
-    "listDecisions": (
-        params.Listing,
-        _reading(lambda db, given, now: summaries.listing(db, given)),
-    ),
+    "listDecisions": (params.Listing, list_decisions),
     "updateDecision": (params.Update, update_decision),
     "reviewDecision": (params.Review, review_decision),
     "getCalibration": (params.Calibration, _reading(calibration.calibration)),
@@ -315,6 +319,8 @@ METHODS: dict[str, tuple[type, Callable[[DecisionLog, Any], Json]]] = {
     "getGraph": (params.Graph, _reading(lambda db, given, now: graph.graph(db, given))),
     "getNeighbors": (params.Graph, _reading(lambda db, given, now: graph.neighbors(db, given))),
     "getStats": (params.Filters, _reading(summaries.stats)),
-    "listBreakers": (params.Scoped, list_breakers),
+    "listBreakers": (params.Scoped, circuits.list_breakers),
+    "getCircuitState": (params.Circuit, circuits.get_circuit_state),
+    "resetCircuit": (params.Circuit, circuits.reset_circuit),
     "checkDrift": (params.Drift, _reading(calibration.drift)),
 }

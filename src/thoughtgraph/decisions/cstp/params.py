@@ -64,6 +64,7 @@ class Query(Labelled, kw_only=True):
     include_reasons: bool = False
     include_detail: bool = False
     compacted: bool = False
+    include_choices: bool = False
     filters: Filters = msgspec.field(default_factory=Filters)
 
 
@@ -205,6 +206,7 @@ class Listing(Filters, kw_only=True):
     search: Name | None = None
     sort: Literal["created_at", "confidence", "category", "stakes", "status"] = "created_at"
     order: Literal["asc", "desc"] = "desc"
+    include_choices: bool = False
 
 
 class CalibrationFilters(Filters, kw_only=True):
@@ -287,6 +289,13 @@ class Scoped(msgspec.Struct):
     """The parameters of `listGuardrails` and `listBreakers`."""
 
     scope: Name | None = None
+
+
+class Circuit(msgspec.Struct):
+    """The parameters of `getCircuitState` and `resetCircuit`."""
+
+    scope: Name
+    probe_first: bool = False
 
 
 class Peek(msgspec.Struct):

@@ -1,4 +1,4 @@
-"""The list of decisions, and one of them."""
+"""The pages that list decisions and show one."""
 
 from thoughtgraph.decisions.cstp import params
 from thoughtgraph.explain.decisions import decision_figures, decision_named, list_decisions
@@ -18,8 +18,10 @@ def listing(call: Call) -> Json:
     with call.context() as context:
         shown: Json = {"figures": decision_figures(context.db, call.viewer)}
         with call.showing_problems(shown):
-            found = list_decisions(context.db, given, call.text("outcome"), call.viewer)
-            shown |= {"decisions": found["decisions"], **paging(offset, limit, found["total"])}
+            found, total = list_decisions(
+                context.db, given, call.viewer, call.text("outcome"), call.text("by")
+            )
+            shown |= {"decisions": found, **paging(offset, limit, total)}
     return shown
 
 
