@@ -152,7 +152,7 @@ def test_links_resolve_by_path_id_or_name_and_are_never_guessed():
         "`[[CP]]` ![[CP]]\n```\n[[CP]]\n```\n[[Twin]] [[Nobody]] [[../../x]]"
         " [site](https://a.example/x.md)",
     )
-    assert vault("connections", id=one, direction="backlinks")["total"] == 4
+    assert vault("connections", id=one, direction="backlinks")["total"] == 5
     assert vault.codes() == ["ambiguous-link", "missing-link", "missing-link"]
 
 
@@ -237,8 +237,8 @@ def test_an_import_names_all_that_it_left_out_or_could_not_read(tmp_path):
     root = Path(ask("vault", "status")["path"])
     (root / "broken.md").rename(root / "moved.md")
     assert ask("vault", "import", "notes")["unchanged"] == 1
-    (clash,) = ask("vault", "import", write("other/broken.md", "another note").parent)["skipped"]
-    assert "moved.md" in clash["reason"]
+    (clash,) = ask("vault", "import", write("other/moved.md", "another note").parent)["warnings"]
+    assert "moved (2).md" in clash["reason"]
 
 
 def test_a_page_with_much_frontmatter_survives_an_export_and_an_import():

@@ -1,17 +1,18 @@
 """A record's body as HTML that can run nothing and fetch nothing."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from thoughtgraph.vault.format.links import WIKILINK, Link, markdown_link, wikilink
+from thoughtgraph.vault.format.links import Link, heading_key, markdown_link, wikilink
+from thoughtgraph.vault.format.markdown import new_parser
 
 # Past this, the rest is shown as it is written. Parsing takes about a second a megabyte.
 _MOST_PARSED = 60_000
@@ -27,14 +28,20 @@ def as_html(
     `level` is that of the highest headings.
     """
 
-    def resolve(link: Link) -> str | None:
-        return prefix + quote(links[link.key]) if links and link.key in links else None
+    def address(link: Link, written: str) -> str | None:
+        if link.target:
+            name = (links or {}).get(link.key)
+            return name and prefix + quote(name)
+        if heading_key(written) in headings:
+            return f"#heading-{quote(heading_key(written))}"
+        return "" if written.startswith("#^") else None
 
     cut = _cut(body)
     parser = _parser()
-    context = {"resolve": resolve, "ends": []}
+    context = {"address": address, "ends": []}
     tokens = parser.parse(body[:cut], context)
     _nest_headings(tokens, level)
+    headings = _name_headings(tokens)
     for token in tokens:
         token.attrs.pop("style", None)  # A table's alignment, which the policy would refuse.
     html = Markup(parser.renderer.render(tokens, parser.options, context))
@@ -54,53 +61,50 @@ def _cut(body: str) -> int:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-    parser.inline.ruler.before("link", "wikilink", _read_wikilink)
-    for kind in ("html_block", "html_inline", "image", "wikilink", "link_open", "link_close"):
+    parser = new_parser()
+    kinds = ("html_block", "html_inline", "image", "wikilink", "tag", "link_open", "link_close")
+    for kind in kinds:
         parser.add_render_rule(kind, _render)
     return parser
 
 
-def _read_wikilink(state: StateInline, silent: bool) -> bool:
-    found = WIKILINK.match(state.src, state.pos, state.posMax)
-    if found is None:
-        return False
-    if not silent:
-        token = state.push("wikilink", "", 0)
-        token.info = found[1]
-        token.content = found[2] or found[1]
-    state.pos = found.end()
-    return True
-
-
 def _render(renderer: Any, tokens: Sequence[Token], index: int, options: Any, context: Any) -> str:
-    token = tokens[index]
+    token, address = tokens[index], context["address"]
     match token.type:
         case "wikilink":
-            start, end = _tags(context["resolve"](wikilink(token.info)))
-            return f"{start}{escape(token.content)}{end}"
+            start, end = _tags(address(wikilink(token.info), token.info))
+            return f"{start}{escape(token.content.removeprefix('#'))}{end}"
         case "link_open":
-            start, end = _tags(_address(str(token.attrs["href"]), context["resolve"]))
+            written = str(token.attrs["href"])
+            if inside := markdown_link(written):
+                start, end = _tags(address(inside, unquote(written)))
+            else:
+                start, end = _tags(written if _EXTERNAL.match(written) else None)
             context["ends"].append(end)
             return start
         case "link_close":
             return str(context["ends"].pop())
-        case "image":
+        case "image" | "tag":
             return str(escape(token.content))
     text = escape(_COMMENT.sub("", token.content))
     return f"<p>{text}</p>" if token.type == "html_block" and text.strip() else str(text)
 
 
-def _address(written: str, resolve: Callable[[Link], str | None]) -> str | None:
-    if inside := markdown_link(written):
-        return resolve(inside)
-    return written if _EXTERNAL.match(written) else None
-
-
 def _tags(address: str | None) -> tuple[str, str]:
-    if address is None:
-        return '<span class="unresolved">', "</span>"
+    """None is a link that leads nowhere, and "" one whose target exists but cannot be opened."""
+    if not address:
+        return '<span class="unresolved">' if address is None else "<span>", "</span>"
     return f'<a href="{escape(address)}" rel="noreferrer">', "</a>"
+
+
+def _name_headings(tokens: list[Token]) -> set[str]:
+    """Gives the first heading with each text an id, and returns the headings' keys."""
+    keys: set[str] = set()
+    for token, text in pairwise(tokens):
+        if token.type == "heading_open" and (key := heading_key(text.content)) not in keys:
+            keys.add(key)
+            token.attrs["id"] = f"heading-{key}"
+    return keys
 
 
 def _nest_headings(tokens: list[Token], level: int) -> None:

@@ -7,7 +7,7 @@ import click
 
 from thoughtgraph.cli.output import note, open_services, print_json, say
 from thoughtgraph.cli.vault.options import in_any_vault, in_vault, vault_options
-from thoughtgraph.errors import InputError
+from thoughtgraph.errors import InputError, NotFoundError
 from thoughtgraph.text.plural import pluralize
 
 if TYPE_CHECKING:
@@ -23,13 +23,24 @@ _MEMBERSHIP: dict[str, Any] = {
 
 
 @click.command("import")
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument(
+    "paths", nargs=-1, metavar="[PATH]...", type=click.Path(exists=True, path_type=Path)
+)
+@click.option(
+    "--replace", is_flag=True, help="Take an edited note even if its page was edited too."
+)
 @vault_options
-def import_(folder: Path, agent: str | None, as_json: bool) -> None:
-    """Copy in a partition, or a folder of Markdown notes. The folder is not touched."""
-    from thoughtgraph.vault.admin.import_export import import_folder
+def import_(paths: tuple[Path, ...], replace: bool, agent: str | None, as_json: bool) -> None:
+    """Copy in Markdown notes, folders of them, or a partition. They are not touched.
 
-    report = in_any_vault(agent, lambda visit: import_folder(visit, folder), "import")
+    With no PATH, it takes Claude Code's memory folders. Run it again to take in later edits.
+    """
+    from thoughtgraph.vault.admin.import_export import import_paths
+
+    given = paths or _memory_folders()
+    report = in_any_vault(
+        agent, lambda visit: import_paths(visit, given, replace=replace), "import"
+    )
     if as_json:
         print_json(report)
         return
@@ -37,10 +48,29 @@ def import_(folder: Path, agent: str | None, as_json: bool) -> None:
         f"{pluralize(report.records, 'record')} and {pluralize(report.other_files, 'other file')}"
     )
     say(f"Imported {what} for the agent {report.agent}, into {report.path}")
+    if report.updated:
+        say(f"Updated from edited notes: {pluralize(report.updated, 'record')}")
     if report.unchanged:
         say(f"Already there: {pluralize(report.unchanged, 'record')}")
+    if ignored := report.ignored:
+        more = f", and {len(ignored) - 10:,} more that --json lists" if len(ignored) > 10 else ""
+        note(f"left out, as a tool's own files: {', '.join(ignored[:10])}{more}")
     note(*(f"warning: {each['path']}: {each['reason']}" for each in report.warnings))
     note(*(f"skipped {each['path']}: {each['reason']}" for each in report.skipped))
+    connected = open_services().vaults.connected_agents()
+    if agent is None and connected and report.agent not in connected:
+        note(f"{connected[0]} does not use this vault. To import for it: --agent {connected[0]}")
+
+
+def _memory_folders() -> list[Path]:
+    from thoughtgraph.hosts.registry import built_in
+
+    places = built_in("claude-code").history_places()
+    found = [folder for place in places for folder in sorted(place.glob("*/memory/"))]
+    if not found:
+        message = f"there is no memory folder of Claude Code's under {places[0]}"
+        raise NotFoundError("vault.not-found", message, "Name a note, or a folder of notes.")
+    return found
 
 
 @click.command()

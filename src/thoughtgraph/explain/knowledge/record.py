@@ -35,7 +35,7 @@ def record_view(visit: VaultContext, name: str, most: int | None = MOST) -> Json
         "links": links_of(visit, record),
         "metadata": msgspec.to_builtins(dict(written)),
         "aliases": record.front.aliases,
-        "tags": record.front.tags,
+        "tags": record.tags,
         "fields": _fields(visit, record),
         "writtenByAgentId": record.writer,
         "confidence": record.annotations.get("attribution_confidence"),
@@ -80,12 +80,14 @@ def preview(visit: VaultContext, name: str) -> Json:
 
 
 def links_of(visit: VaultContext, record: Record) -> dict[str, str]:
-    """The record that each link in its body leads to."""
+    """The id that each of its links leads to, or "" for a link to an attached file."""
     found = {}
     for link in record.links:
         targets = visit.catalog.resolve(link, record.path)
         if len(targets) == 1:
             found[link.key] = targets[0].id
+        elif not targets and visit.catalog.has_attachment(link, record.path):
+            found[link.key] = ""
     return found
 
 

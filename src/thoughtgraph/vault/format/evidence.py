@@ -51,6 +51,11 @@ class Originals:
         # Those of a publication that is being checked, which are not on disk yet.
         self.proposed: dict[str, bytes] = {}
 
+    def exists(self, path: str) -> bool:
+        return (
+            paths.is_original(path) and paths.is_sound(path) and os.path.isfile(self._root / path)
+        )
+
     def expanded(self, citation: Citation) -> Citation:
         """Raises RecordError: without its descriptor, a record cannot even be read."""
         if citation.source is None:

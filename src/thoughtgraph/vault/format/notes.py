@@ -1,74 +1,130 @@
-"""A plain Markdown note as a page. Its own frontmatter and its body are kept."""
+"""Turns a plain Markdown note into a page, keeping the note's own frontmatter and its body."""
 
+import json
 import re
-import uuid
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import Any
 
 import msgspec
 
-from thoughtgraph.core.times import format_time
+from thoughtgraph.manifest.tree import read_tree
 from thoughtgraph.vault.format.frontmatter import Json, RecordError, body_of, compose, edited, split
+from thoughtgraph.vault.format.markdown import first_heading
 from thoughtgraph.vault.format.records import KEPT_KEYS
-from thoughtgraph.vault.format.schema import FORMAT, Frontmatter
-from thoughtgraph.vault.storage.partition import Partition
+from thoughtgraph.vault.format.schema import SOURCE, SOURCE_HASH, Frontmatter
+from thoughtgraph.vault.format.vocabulary import Vocabulary
 
 # A note's own use of one of these would be read as the vault's, so it is kept under another name.
-_RESERVED = {*(each.encode_name for each in msgspec.structs.fields(Frontmatter)), *KEPT_KEYS}
+_RESERVED = {
+    *(each.encode_name for each in msgspec.structs.fields(Frontmatter)),
+    *(*KEPT_KEYS, SOURCE, SOURCE_HASH),
+}
 _SHARED = ("title", "tags", "aliases")
+_MOST_NAMES, _LONGEST_NAME = 100, 200
+# The `type` of one of Claude Code's memories. Its "project" is not the vocabulary's page type.
+_MEMORY_TYPES = ("user", "feedback", "project", "reference")
+# A value that its writer meant as text, and that YAML refuses without quotes.
+_UNQUOTED = re.compile(
+    r"(?m)^((?:name|title|description): +)([`@*].*?|[^\s\"'\[{|>].*?:(?: .*?)?)[ \t]*(?=\r?$)"
+)
 
 
-def as_page(partition: Partition, path: str, text: str, modified: int) -> tuple[str, str | None]:
-    """The page's text and, if the note's frontmatter had to stay in its body, why."""
-    if "\n" not in text:
-        text = text.replace("\r", "\n")
-    own, body, doubt = _parts(text)
-    vocabulary, at = partition.catalog.vocabulary, format_time(max(modified, 0))
-    stated = vocabulary.definitions.get(str(own.get("type")))
-    page_type = stated.name if stated and stated.kind == "page" else vocabulary.type_at(path)
-    front: Json = {
-        "format": FORMAT,
-        "id": str(uuid.uuid5(uuid.NAMESPACE_URL, path)),
-        "revision": 1,
-        "kind": "page",
-        "title": _title(own, body, path),
-        "scope": msgspec.to_builtins(partition.scope),
-        "recorded_at": at,
-        "updated_at": at,
-        "lifecycle": "active",
-        "type": page_type or "note",
-    }
-    if aliases := _names(own.get("aliases") or own.get("alias"), ","):
-        front["aliases"] = aliases
-    if tags := _names(own.get("tags") or own.get("tag"), r",|\s+(?=#)"):
-        front["tags"] = [tag.removeprefix("#") for tag in tags]
-    for key, value in own.items():
-        if key not in _SHARED:
-            front[f"original_{key}" if key in _RESERVED else key] = value
-    return edited(text, front, body) if own else compose(front, body), doubt
+@dataclass
+class Note:
+    """A plain note, split into its frontmatter and its body."""
+
+    text: str
+    own: Json
+    body: str
+    # What could not be read or kept as it was written.
+    doubts: list[str] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, text: str) -> "Note":
+        if "\n" not in text:
+            text = text.replace("\r", "\n")
+        body = body_of(text)
+        head = text[: len(text) - len(body)]
+        if not head.strip("- \t\r\n"):
+            return cls(text, {}, body)
+        try:
+            return cls(text, *split(text))
+        except RecordError as error:
+            doubt = f"line {error.line}: {error}; its frontmatter is kept as part of its body"
+        quoted = _UNQUOTED.sub(lambda m: m[1] + json.dumps(m[2], ensure_ascii=False), head) + body
+        try:
+            return cls(quoted, *split(quoted))
+        except RecordError:
+            return cls(text, {}, text, [doubt])
+
+    def describe(self, path: str, vocabulary: Vocabulary) -> Json:
+        """The frontmatter that the note gives its page: all but the id, the scope and the times."""
+        written = self._as_written()
+        name, description = (_text(written.get(key)) for key in ("name", "description"))
+        # Claude Code's memories and skills have both. Alone, `name` could be anything's.
+        name = name if description else ""
+        stated = _text(written.get("title")) or name or first_heading(self.body).strip()
+        title = self._shortened(stated or PurePosixPath(path).stem.strip() or "Untitled")
+        aliases = _names(written, ("aliases", "alias"), ",") + [name] * (name not in ("", title))
+        tags = [tag.removeprefix("#") for tag in _names(written, ("tags", "tag"), r"[,\s]")]
+        kind = _memory_type(written) if name else None
+        front: Json = {
+            "title": title,
+            "type": "note" if kind else self._type(path, vocabulary),
+            "aliases": self._listed(aliases),
+            "tags": self._listed([*tags, kind or ""]),
+            "fields": {"description": description} if description else {},
+        }
+        own = {
+            f"original_{key}" if key in _RESERVED else key: value
+            for key, value in self.own.items()
+            if key not in _SHARED
+        }
+        return {key: value for key, value in front.items() if value} | own
+
+    def as_page(self, front: Json) -> str:
+        return edited(self.text, front, self.body) if self.own else compose(front, self.body)
+
+    def _as_written(self) -> Json:
+        """Its frontmatter with keys in lower case and every value as text, so 1.10 is not 1.1."""
+        if not self.own:
+            return {}
+        head = self.text[: len(self.text) - len(self.body)]
+        tree: Any = read_tree(head[head.index("\n") : head.rindex("---")], "")
+        return {key.lower(): value for key, value in tree.items() if value is not None}
+
+    def _type(self, path: str, vocabulary: Vocabulary) -> str:
+        stated = vocabulary.definitions.get(str(self.own.get("type")))
+        if stated and stated.kind == "page":
+            return stated.name
+        return vocabulary.type_at(path) or "note"
+
+    def _listed(self, names: list[str]) -> list[str]:
+        kept = list(dict.fromkeys(self._shortened(name) for name in names if name))
+        if len(kept) > _MOST_NAMES:
+            self.doubts.append(f"only the first {_MOST_NAMES} of its tags or aliases are kept")
+        return kept[:_MOST_NAMES]
+
+    def _shortened(self, name: str) -> str:
+        if len(name) > _LONGEST_NAME:
+            self.doubts.append(f"a title, tag or alias is cut to {_LONGEST_NAME} characters")
+        return name[:_LONGEST_NAME]
 
 
-def _parts(text: str) -> tuple[Json, str, str | None]:
-    body = body_of(text)
-    if not text[: len(text) - len(body)].strip("- \t\r\n"):
-        return {}, body, None
-    try:
-        return *split(text), None
-    except RecordError as error:
-        return {}, text, f"line {error.line}: {error}; its frontmatter is kept as part of its body"
+def _text(value: object) -> str:
+    return str(value).strip() if isinstance(value, str) else ""
 
 
-def _title(own: Json, body: str, path: str) -> str:
-    heading = re.match(r"\s*# +(.+)", body)
-    stated = own.get("title")
-    titles = (
-        "" if isinstance(stated, list | dict | None) else str(stated),
-        heading[1] if heading else "",
-        PurePosixPath(path).stem,
-    )
-    return next((title.strip()[:200] for title in titles if title.strip()), "Untitled")
+def _names(written: Json, keys: tuple[str, ...], separator: str) -> list[str]:
+    """Each key may hold a list, or one text with separators."""
+    names: list[object] = []
+    for value in map(written.get, keys):
+        names += value if isinstance(value, list) else re.split(separator, _text(value))
+    return [text for name in names if (text := _text(name))]
 
 
-def _names(written: object, separator: str) -> list[str]:
-    items = written if isinstance(written, list) else re.split(separator, str(written or ""))
-    names = (str(item).strip()[:200] for item in items if item is not None)
-    return [name for name in names if name][:100]
+def _memory_type(written: Json) -> str | None:
+    inner = written.get("metadata")
+    stated = written.get("type") or (inner.get("type") if isinstance(inner, dict) else None)
+    return stated if stated in _MEMORY_TYPES else None

@@ -10,7 +10,7 @@ import msgspec
 
 from thoughtgraph.core.times import parse_time
 from thoughtgraph.vault.format.frontmatter import Json, RecordError, line_of, split
-from thoughtgraph.vault.format.links import Link, links_in
+from thoughtgraph.vault.format.links import Link, links_and_tags, links_in_properties
 from thoughtgraph.vault.format.schema import ANNOTATIONS, Citation, Frontmatter
 
 MAX_BYTES = 5_000_000
@@ -20,6 +20,8 @@ _SOURCE_DATE = re.compile(
 )
 # What a record in memory has of its frontmatter, besides the keys of Front.
 KEPT_KEYS = (*ANNOTATIONS, "recall", "remembered")
+# A link in these is part of a name or a quotation.
+_NOT_PROPERTIES = frozenset(["title", "aliases", "evidence"])
 
 
 class Finding(NamedTuple):
@@ -39,6 +41,8 @@ class Record:
     # A claim's or a relationship's body.
     text: str
     links: tuple[Link, ...]
+    # Those in its body. `tags` has them together with those in its frontmatter.
+    inline_tags: tuple[str, ...]
     annotations: Json
     # Page type, claim kind or label.
     type: str | None = None
@@ -59,6 +63,15 @@ class Record:
     @property
     def id(self) -> str:
         return self.front.id
+
+    @property
+    def tags(self) -> list[str]:
+        return list(dict.fromkeys([*self.front.tags, *self.inline_tags]))
+
+    def has_tag(self, tag: str) -> bool:
+        """Case does not count, and `garden` also covers `garden/peas`."""
+        wanted = normal(tag).removeprefix("#") + "/"
+        return any(f"{normal(own).removeprefix('#')}/".startswith(wanted) for own in self.tags)
 
     @property
     def pages(self) -> list[str]:
@@ -114,12 +127,16 @@ def parse_record(path: str, text: str) -> Record:
     except msgspec.ValidationError as error:
         raise RecordError(str(error), line_of(written, error) + 1) from None
     first_line = text.count("\n", 0, len(text) - len(body)) + 1
+    links, tags = links_and_tags(body, first_line)
+    if "[[" in text[: len(text) - len(body)]:
+        links[:0] = links_in_properties(written, _NOT_PROPERTIES)
     return Record(
         path,
         hash_of(text),
         front,
         text="" if front.kind == "page" else body.strip(),
-        links=links_in(body, first_line),
+        links=tuple(links),
+        inline_tags=tuple(tags),
         annotations={key: written[key] for key in KEPT_KEYS if written.get(key) is not None},
     )
 
@@ -144,7 +161,7 @@ def normal(name: str) -> str:
 
 def bare_path(path: str) -> str:
     """As paths and the targets of links are compared."""
-    return normal(path).removesuffix(".md")
+    return normal(path).removesuffix(".md").removesuffix(".markdown")
 
 
 def file_stem(title: str) -> str:

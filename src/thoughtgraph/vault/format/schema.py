@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 FORMAT = "knowledge-record-v1"
+# An imported page's keys for the note's file, and for the hash of the note's text.
+SOURCE, SOURCE_HASH = "imported_from", "imported_hash"
 Id = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_-]{7,95}\Z")]
 Name = Annotated[str, Meta(pattern=r"\A[a-z][a-z0-9_-]{0,63}\Z")]
 Hash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]

@@ -15,7 +15,7 @@ from thoughtgraph.vault.arguments import Arguments, Count
 from thoughtgraph.vault.format.evidence import EvidenceError
 from thoughtgraph.vault.format.frontmatter import Json, split
 from thoughtgraph.vault.format.records import Record, length, sliced
-from thoughtgraph.vault.format.schema import Citation, Frontmatter
+from thoughtgraph.vault.format.schema import SOURCE_HASH, Citation, Frontmatter
 from thoughtgraph.vault.read import date_ranges
 from thoughtgraph.vault.read.search import TimeField, card, date_range, paged
 from thoughtgraph.vault.read.status import findings_of
@@ -29,7 +29,15 @@ _PER_PAGE = 20
 _DOWNLOAD = 32 * 1024
 _REVISIONS_PER_PAGE = 50
 _MOST_SHOWN = 40_000
-_BULKY = ("evidence", "format", "scope", "merged_from", "annotation_change", "body_change")
+_BULKY = (
+    "evidence",
+    "format",
+    "scope",
+    "merged_from",
+    "annotation_change",
+    "body_change",
+    SOURCE_HASH,
+)
 
 
 class Reading(Arguments, kw_only=True):

@@ -225,7 +225,7 @@ def _filter(catalog: Catalog, given: Query) -> Callable[[Record], bool] | None:
         types = catalog.vocabulary.widened(given.type)
         tests.append(lambda record: record.type in types)
     if given.tag:
-        tests.append(lambda record: given.tag in record.front.tags)
+        tests.append(lambda record: record.has_tag(given.tag or ""))
     if given.assertion_origin:
         tests.append(lambda record: record.front.assertion_origin == given.assertion_origin)
     if given.lifecycle == "superseded":
@@ -289,7 +289,7 @@ def _hit(visit: VaultContext, record: Record, pattern: re.Pattern[str], *, full:
     parts = {
         "title": [front.title],
         "aliases": front.aliases,
-        "tags": front.tags,
+        "tags": record.tags,
         "fields": [str(value) for value in front.fields.values()],
     }
     matches = [n for n, part in parts.items() if part and pattern.search(" ".join(part).lower())]

@@ -189,8 +189,8 @@ def _unresolved(catalog: Catalog, record: Record) -> Iterator[Finding]:
         if len(found) > 1:
             message = f"the link to {link.target} fits {len(found)} records"
             yield Finding(record.path, "ambiguous-link", message, link.line)
-        elif not found:
-            message = f"the link to {link.target} fits no current record"
+        elif not found and not catalog.has_attachment(link, record.path):
+            message = f"the link to {link.target} fits no current record or file"
             yield Finding(record.path, "missing-link", message, link.line)
 
 

@@ -13,6 +13,7 @@ from thoughtgraph.vault.format.links import Link
 from thoughtgraph.vault.format.records import Finding, Record, bare_path, instant, normal
 from thoughtgraph.vault.format.validity import WARNINGS, Fault, faults_of, survivor
 from thoughtgraph.vault.format.vocabulary import Vocabulary
+from thoughtgraph.vault.storage.paths import ARTIFACT_NOTES, ARTIFACTS
 
 T = TypeVar("T")
 # What is at a path: a record, the reason why it is none, or nothing.
@@ -31,6 +32,8 @@ class Catalog:
         self.by_row: dict[int, Record] = {}
         # Ids that a publication in conflict holds back.
         self.blocked: set[str] = set()
+        # The files that are not records, such as images, outside `artifacts/`.
+        self.attachments: set[str] = set()
         self._indexes: dict[str, _Index] = {}
         # The few that may not be current. No other has to be looked at to find the hidden ones.
         self._unusual: set[Record] = set()
@@ -160,6 +163,22 @@ class Catalog:
                 return found
         return []
 
+    def set_attachments(self, found: set[str]) -> None:
+        if found != self.attachments:
+            self.attachments = found
+            self.forget()
+
+    def has_attachment(self, link: Link, origin: str) -> bool:
+        """Whether a link from that path leads to a file that is no record."""
+
+        def endings() -> set[str]:
+            return {end for path in self.attachments for end in _endings(path)}
+
+        places = _places(link, origin)
+        is_there = any(place in self.memo("attachments", endings) for place in places)
+        original = posixpath.normpath(posixpath.join(posixpath.dirname(origin), link.target))
+        return is_there or any(map(self.originals.exists, (original, link.target.lstrip("/"))))
+
     def linked(self, record: Record) -> list[Record]:
         found = (self.resolve(link, record.path) for link in record.links)
         targets = dict.fromkeys(each[0] for each in found if len(each) == 1)
@@ -207,17 +226,17 @@ class Catalog:
         return near.union(*(self.having("refers", record.id) for record in merged))
 
     def _readings_of(self, link: Link, origin: str) -> Iterator[list[Record]]:
-        """As a path, then as an id, then as a name. The first that fits decides."""
-        target, bare = link.target, bare_path(link.target)
-        if "\\" in target or target.startswith("/") or "://" in target:
+        """As a path, an id, the end of a path, and a title. The first that fits decides."""
+        target, bare, places = link.target, bare_path(link.target), _places(link, origin)
+        if not places:
             return
-        places = [posixpath.join(normal(posixpath.dirname(origin)), bare)]
-        if link.wiki and not target.startswith("."):
-            places.append(bare)
-        yield [r for place in places for r in self.having("path", posixpath.normpath(place))]
+        for place in places:
+            yield _as_spelled(self.having("path", place), target) or self.having("path", place)
         yield self.having("id", target.rpartition("/")[2].removesuffix(".md"))
-        if link.wiki and "/" not in target:
-            yield self.having("name", bare) + self.having("stem", bare)
+        named = self.having("stem", bare.rpartition("/")[2])
+        ending = [record for record in named if bare in _endings(record.path)]
+        yield _as_spelled(ending, target)
+        yield ending + self.having("name", bare) if link.wiki else ending
 
     def _hidden(self, historical: bool) -> dict[str, str]:
         edges = (edge for record in self._unusual for edge in record.window if edge is not None)
@@ -264,6 +283,36 @@ def _enter(index: _Index, kind: str, record: Record) -> None:
         index.setdefault(key, []).append(record)
 
 
+def _places(link: Link, origin: str) -> list[str]:
+    """The paths that it could mean: from the note's own folder, and then from the root."""
+    bare = bare_path(link.target)
+    if "\\" in bare or "://" in bare:
+        return []
+    beside = posixpath.normpath(posixpath.join(normal(posixpath.dirname(origin)), bare))
+    if bare.startswith(("./", "../", "/")):
+        return [beside.lstrip("/")]
+    return [beside, posixpath.normpath(bare)]
+
+
+def _as_spelled(records: list[Record], target: str) -> list[Record]:
+    """Those whose file's name is the target's to the letter, capitals included."""
+    name = target.rpartition("/")[2].removesuffix(".md") + ".md"
+    return [record for record in records if record.path.rpartition("/")[2] == name]
+
+
+def _spellings(path: str) -> list[str]:
+    """An imported note's links may still name its folder as `artifacts`."""
+    bare = bare_path(path)
+    moved = bare.startswith(f"{ARTIFACT_NOTES}/")
+    return [bare, bare.replace(ARTIFACT_NOTES, ARTIFACTS, 1)] if moved else [bare]
+
+
+def _endings(path: str) -> set[str]:
+    """The whole path, and each shorter way to write it down to the file's name."""
+    spellings = [each.split("/") for each in _spellings(path)]
+    return {"/".join(parts[start:]) for parts in spellings for start in range(len(parts))}
+
+
 def _names(record: Record) -> Iterator[str]:
     return map(normal, (record.front.title, *record.front.aliases))
 
@@ -297,7 +346,7 @@ def _mentioned(value: object) -> Iterator[str]:
 
 _KEYS: dict[str, Callable[[Record], Iterable[str]]] = {
     "id": lambda record: [record.front.id],
-    "path": lambda record: [bare_path(record.path)],
+    "path": lambda record: _spellings(record.path),
     "stem": lambda record: [bare_path(record.path).rpartition("/")[2]],
     "name": _names,
     "refers": lambda record: filter(None, [*record.references, record.front.merged_into]),

@@ -17,7 +17,7 @@ from thoughtgraph.vault.format.schema import Frontmatter
 from thoughtgraph.vault.storage.paths import Signature
 
 # Raise it when the same file can be parsed into another record.
-_VERSION = b"1\n"
+_VERSION = b"2\n"
 
 
 class Parsed(msgspec.Struct, array_like=True, gc=False):
@@ -26,10 +26,13 @@ class Parsed(msgspec.Struct, array_like=True, gc=False):
     front: Frontmatter
     text: str
     links: tuple[Link, ...]
+    inline_tags: tuple[str, ...]
     annotations: Json
 
     def record(self, path: str) -> Record:
-        return Record(path, self.hash, self.front, self.text, self.links, self.annotations)
+        return Record(
+            path, self.hash, self.front, self.text, self.links, self.inline_tags, self.annotations
+        )
 
 
 def load(file: Path) -> dict[str, Parsed]:
@@ -42,7 +45,15 @@ def load(file: Path) -> dict[str, Parsed]:
 
 def save(file: Path, records: Iterable[Record], signatures: Mapping[str, Signature | None]) -> None:
     entries = {
-        each.path: Parsed(signature, each.hash, each.front, each.text, each.links, each.annotations)
+        each.path: Parsed(
+            signature,
+            each.hash,
+            each.front,
+            each.text,
+            each.links,
+            each.inline_tags,
+            each.annotations,
+        )
         for each in records
         if (signature := signatures.get(each.path))
     }

@@ -70,6 +70,15 @@ class Partition:
         self._vocabulary_files: dict[str, bytes | str] | None = None
         # Ids whose history may be behind their files. None, before the first look, is all.
         self._unobserved: set[str] | None = None
+        self._imported: set[str] = set()
+
+    def take_in_import(self, written: Iterable[str]) -> None:
+        """Refreshes, and records the new records at these paths as imported."""
+        self._imported = set(written)
+        try:
+            self.refresh(thorough=True)
+        finally:
+            self._imported = set()
 
     def refresh(self, *, thorough: bool = False) -> None:
         self._began = time.time_ns()
@@ -125,17 +134,18 @@ class Partition:
 
     def _scan(self) -> None:
         catalog = self.catalog
-        found: dict[str, paths.Signature | None] = dict(paths.walk(self.root))
+        found, attachments = paths.walk(self.root)
         if self._markers and self.watcher is None and len(found) >= _WORTH_WATCHING:
             with contextlib.suppress(OSError, RuntimeError):
                 self.watcher = Watcher(self.root, self._markers)
                 # What changed before the watcher began would go unseen.
-                found = dict(paths.walk(self.root))
+                found, attachments = paths.walk(self.root)
+        catalog.set_attachments(attachments)
         self._read_vocabulary()
         cited = {path: paths.signature_of(self.root, path) for path in catalog.keys("cites")}
         changed = {
             path: now
-            for path, now in (found | cited).items()
+            for path, now in {**found, **cited}.items()
             if self._signatures.get(path, ()) != now
         }
         for path in changed.keys() - cited.keys():
@@ -286,6 +296,8 @@ class Partition:
                 provenance, change = "external-edit", "edited externally"
                 _overrule(record, last)
                 record.revision = max(record.front.revision, last.revision + 1)
+            if record.path in self._imported:
+                provenance, change = "import", "imported"
             body = Revised.of(self.id, record, text, provenance, change)
             blobs = {record.hash: text.encode()}
         else:

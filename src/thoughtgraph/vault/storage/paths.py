@@ -3,13 +3,14 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
 from io import BufferedReader
 from pathlib import Path
 
 from thoughtgraph.errors import StorageError
 
 ARTIFACTS, HISTORY = "artifacts", ".knowledge-history"
+# Where an import puts a plain folder of that name, since `artifacts` itself holds no records.
+ARTIFACT_NOTES = "artifacts-notes"
 MOST_ENTRIES, MOST_DEPTH = 100_000, 8
 _UNSOUND = re.compile("[\\\\\0-\x1f\x7f\ud800-\udfff]")
 _NOT_ON_WINDOWS = re.compile(r'[<>:"|?*]|[. ]$')
@@ -80,10 +81,12 @@ def is_candidate(path: str) -> bool:
     return path.endswith(".md") and path.rpartition("/")[2] not in NOT_RECORDS
 
 
-def walk(root: Path) -> dict[str, Signature]:
-    """The files that may be records, and each link, which is a finding."""
+def walk(root: Path) -> tuple[dict[str, Signature], set[str]]:
+    """The files that may be records, with each link, which is a finding; and the other files."""
+    found: dict[str, Signature] = {}
+    others: set[str] = set()
     try:
-        found = dict(_walk(os.fspath(root), ""))
+        _walk(os.fspath(root), "", found, others)
     except OSError as error:
         message = f"cannot read {error.filename}: {error.strerror}"
         raise StorageError(
@@ -92,10 +95,10 @@ def walk(root: Path) -> dict[str, Signature]:
     if len(found) > MOST_ENTRIES:
         message = f"{root} has more than the limit of {MOST_ENTRIES:,} records"
         raise StorageError("vault.too-large", message, "Move some to another store.")
-    return found
+    return found, others
 
 
-def _walk(folder: str, prefix: str) -> Iterator[tuple[str, Signature]]:
+def _walk(folder: str, prefix: str, found: dict[str, Signature], others: set[str]) -> None:
     with os.scandir(folder) as listing:
         entries = list(listing)
     for entry in entries:
@@ -104,9 +107,11 @@ def _walk(folder: str, prefix: str) -> Iterator[tuple[str, Signature]]:
             continue
         try:
             if entry.is_dir(follow_symlinks=False) and path.count("/") < MOST_DEPTH:
-                yield from _walk(entry.path, path + "/")
+                _walk(entry.path, path + "/", found, others)
             elif is_candidate(name) or not entry.is_file(follow_symlinks=False):
-                yield path, _signature(entry.stat(follow_symlinks=False))
+                found[path] = _signature(entry.stat(follow_symlinks=False))
+            else:
+                others.add(path)
         except FileNotFoundError:
             continue  # Removed just now.
 

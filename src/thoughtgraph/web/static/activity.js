@@ -105,6 +105,7 @@ function follow(event) {
   const target = event.target.closest("a")?.getAttribute("href");
   if (!target?.startsWith("#")) return;
   event.preventDefault();
+  if (target.startsWith("#heading-")) return content.querySelector(`#${CSS.escape(decodeURIComponent(target.slice(1)))}`).scrollIntoView();
   openPreview(decodeURIComponent(target.slice(1)), previewed);
 }
 
