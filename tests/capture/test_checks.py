@@ -182,6 +182,7 @@ def test_unknown_stays_unknown(command, output, exit_code):
         ("go test ./... | grep -E '^(ok|FAIL)'", GO_OK, 0, {"test": True}),
         ("go test ./... | head -50", GO_OK, 0, {"test": True}),
         ("gofmt -l .", "pay/pay.go", 0, {"lint": False}),
+        ("gofmt -d .", "diff pay.go.orig pay.go", 0, {"lint": False}),
         ("gofmt -l .", "", 0, {"lint": True}),
         ("mvn package | tail", MAVEN_OK, 0, {"test": True, "build": True}),
         ("git commit -m wip", GO_OK + "[main 1a2b3c4] wip", 0, {"test": True}),

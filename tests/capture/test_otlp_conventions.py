@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.product import ask, steps
+from tests.support.product import ask, run, steps
 
 START = 1_788_256_800 * 10**9
 
@@ -110,3 +110,16 @@ def test_an_odd_number_costs_no_span(server, number):
     send(server, odd, span(2, tool("stock"), endTimeUnixNano=number))
 
     assert steps("s", "tool") == ["price", "stock"]
+
+
+def test_doctor_counts_the_spans_that_gave_nothing(server):
+    def finding():
+        findings = json.loads(run("doctor", "--json").out)["findings"]
+        (found,) = [each for each in findings if each["subject"] == "telemetry"]
+        return found["level"], found["message"]
+
+    send(server, span(1, {}, "my.tool"), span(2, {}, "my.tool"))
+    assert finding() == ("note", "shop: 2 of 2 spans gave no step or retrieval: my.tool (2)")
+
+    send(server, span(3, tool("stock")))
+    assert finding() == ("ok", "shop: 2 of 3 spans gave no step or retrieval: my.tool (2)")

@@ -16,6 +16,7 @@ from thoughtgraph.admin.connect.jsonfile import JsonFile
 from thoughtgraph.admin.connect.programs import RECORDER, program
 from thoughtgraph.admin.remote import check_remote
 from thoughtgraph.app.services import Services
+from thoughtgraph.capture.otlp.counts import count_spans
 from thoughtgraph.capture.transcripts.format_changes import format_warnings, stored_bookmarks
 from thoughtgraph.core.times import DAY, format_time
 from thoughtgraph.errors import ThoughtgraphError
@@ -23,9 +24,11 @@ from thoughtgraph.explain.sources import SourceView, sources
 from thoughtgraph.hosts.base import Host
 from thoughtgraph.hosts.hook_events import PROBE
 from thoughtgraph.hosts.registry import all_hosts
+from thoughtgraph.ledger import Database
 from thoughtgraph.ledger.drain import SET_ASIDE
 from thoughtgraph.recorder import spool
 from thoughtgraph.recorder.outbox import Outbox, configured
+from thoughtgraph.text.plural import pluralize
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ def examine(services: Services, project: Path) -> Checkup:
             findings += [
                 Finding("note", "history", text) for text in format_warnings(stored_bookmarks(db))
             ]
+            findings += _telemetry(db)
         findings.append(Finding("ok", "ledger", services.ledger.place))
         findings.append(_probe(services))
         findings += _server(services)
@@ -90,6 +94,20 @@ def _probe(services: Services) -> Finding:
         return Finding("ok", "hook", "a test event went through the hook and into the ledger")
     remedy = f"Check the free space and permissions of {services.settings.home / spool.FOLDER}."
     return Finding("problem", "hook", "a test event did not reach the ledger", remedy)
+
+
+def _telemetry(db: Database) -> Iterator[Finding]:
+    """Spans for model calls and agents rightly give no step, so only "none at all" is a note."""
+    for service, counts in count_spans(db).items():
+        if unused := counts.unused.total():
+            names = ", ".join(f"{name} ({n:,})" for name, n in counts.unused.most_common(3))
+            latest = pluralize(unused + counts.shown, "span")
+            message = f"{service}: {unused:,} of {latest} gave no step or retrieval: {names}"
+            if counts.shown:
+                yield Finding("ok", "telemetry", message)
+            else:
+                remedy = "If it called tools, see docs/telemetry.md for the spans that are read."
+                yield Finding("note", "telemetry", message, remedy)
 
 
 def _server(services: Services) -> Iterator[Finding]:

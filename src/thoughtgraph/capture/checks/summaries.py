@@ -96,6 +96,7 @@ _LINES: list[tuple[Kind | None, Sign, list[str]]] = [
         rf"{_SOME} errors?, \d+ warning", r"[Ww]ould reformat", r"\d+ files? would be reformatted",
         r"\S+\.py:\d+:\d+: [A-Z]+\d+:? ", rf"✖ \d+ problems? \({_SOME} error",
         "ESLint found too many warnings", r"\d+:\d+ +error ", r"\[warn\] Code style issues",
+        r"diff \S+\.go\.orig ",
         r"Diff in \S+", rf"\d+ files? inspected, {_SOME} offenses? detected(?!.*corrected)",
         r"In \S+ line \d+:$", r"Found \d+ warnings? and [1-9]", "svelte-check found [1-9]",
         r"Contracts: \d+ kept, [1-9]",
