@@ -11,6 +11,7 @@ from thoughtgraph.decisions.choice_index import INDEX
 from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.records import Json, day_of
 from thoughtgraph.decisions.search import MOST_WORDS, SHORTEST_ID, time_range
+from thoughtgraph.explain.answers import short
 from thoughtgraph.explain.choice_inputs import deliberation_before
 from thoughtgraph.explain.choices import PREFIX, choice_view
 from thoughtgraph.explain.conversation import Conversation
@@ -19,6 +20,7 @@ from thoughtgraph.ledger import Database
 from thoughtgraph.ledger.database import Mode
 from thoughtgraph.text.redact import identifier
 from thoughtgraph.text.words import query_words
+from thoughtgraph.timeline.facts import ChoiceFacts
 from thoughtgraph.timeline.rows import SELECT_ENTRIES, Entry
 
 # `kind <> 'step'` lets the partial index be used. A fork's copy has an origin, and is left out.
@@ -33,6 +35,7 @@ _NULL_FIELDS = (
     "category", "stakes", "status", "context", "feature", "pr", "pattern", "outcome",
     "actual_result", "lessons", "review_notes", "reviewed_at",
 )  # fmt: skip
+_LONGEST_QUESTION = 90
 _IN_A_HIT = (
     "id", "made_by", "basis", "type", "options", "date", "project", "session", "rewound",
     "category", "confidence", "stakes", "status",
@@ -82,7 +85,7 @@ class ChoiceLog:
         views = self.views(db, [each.entry for each in found])
         return [
             {name: view[name] for name in _IN_A_HIT}
-            | {"title": view["decision"], "distance": round(1 / (1 + each.score), 4)}
+            | {"title": view["title"], "distance": round(1 / (1 + each.score), 4)}
             for each, view in zip(found, views, strict=True)
         ]
 
@@ -133,6 +136,15 @@ def _ref_range(name: str) -> tuple[str, str]:
     return start, start + "~"
 
 
+def _title(entry: Entry, project: str | None) -> str:
+    """The choice with its question cut short, so that a list shows the person's words."""
+    facts = entry.facts_as(ChoiceFacts)
+    if facts.question not in entry.text:  # The text itself was cut.
+        return f"{short(facts.question, _LONGEST_QUESTION)} → {facts.answer}"
+    question = short(facts.question.replace(f"{project}/", ""), _LONGEST_QUESTION)
+    return entry.text.replace(facts.question, question, 1)
+
+
 def _view(conversation: Conversation, entry: Entry) -> Json:
     session = conversation.session
     return (
@@ -140,6 +152,7 @@ def _view(conversation: Conversation, entry: Entry) -> Json:
         | {"tags": [], "reasons": [], "blocked": False, "needs_review": []}
         | choice_view(conversation, entry)
         | {
+            "title": _title(entry, session.project),
             "recorded_by": session.agent,
             "project": session.project,
             "date": day_of(entry.at),

@@ -13,7 +13,7 @@ _MOST_FOUND = 5
 
 def decision_line(made: Json) -> Line:
     if made.get("made_by") == "person":
-        text = " ".join((made.get("decision") or made["title"]).split())
+        text = " ".join(made["title"].split())
         return [(f"{made['id']}  ", "dim"), ("person  ", "blue"), (cut(text, 200), "")]
     outcome = made.get("outcome")
     return [
