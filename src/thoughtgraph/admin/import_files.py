@@ -72,7 +72,9 @@ def import_files(
         if progress:
             progress(file.size)
     others.finish()
-    return importer.finish()
+    report = importer.finish()
+    services.update_repositories()
+    return report
 
 
 class _Stores:

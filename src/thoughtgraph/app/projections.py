@@ -6,13 +6,14 @@ from thoughtgraph.capture.kcp import usage
 from thoughtgraph.capture.kcp.harness import ProhibitedAttempt, ReceivedTrace
 from thoughtgraph.capture.otlp.spans import Span
 from thoughtgraph.context.traces import PlannedTrace
-from thoughtgraph.conversation import search_index
+from thoughtgraph.conversation import edit_index, search_index
 from thoughtgraph.conversation.events import Choice, Content, Edit
 from thoughtgraph.conversation.tables import REPLIES, TEXTS
 from thoughtgraph.decisions import choice_index, tables
 from thoughtgraph.decisions.guardrails import breakers
 from thoughtgraph.decisions.records import Decided, Input
 from thoughtgraph.ledger.transaction import ERASURES
+from thoughtgraph.repositories import events as repositories
 from thoughtgraph.timeline import projection
 from thoughtgraph.vault.storage import history, registry
 
@@ -31,6 +32,8 @@ PROJECTIONS = (
     ),
     TEXTS,
     REPLIES,
+    edit_index.PROJECTION,
+    repositories.PROJECTION,
     search_index.projection(Prompt, Step, Content, Edit),
     history.PROJECTION,
     registry.PROJECTION,

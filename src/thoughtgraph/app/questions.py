@@ -19,6 +19,8 @@ from thoughtgraph.explain.why import why_entry
 from thoughtgraph.explain.why_not import unit_named, why_not_for, why_not_in
 from thoughtgraph.gates import Ask
 from thoughtgraph.manifest import ManifestFile
+from thoughtgraph.repositories.git import usable_clone
+from thoughtgraph.repositories.update import update_repositories
 from thoughtgraph.timeline.facts import TraceFacts, VaultFacts
 from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.records import Record, bare_path, normal
@@ -29,7 +31,7 @@ Question = Callable[[QueryContext], Answer]
 
 @contextlib.contextmanager
 def query_context(
-    services: Services, viewer: Viewer = EVERYONE, cwd: str | None = None
+    services: Services, viewer: Viewer = EVERYONE, cwd: str | None = None, *, is_local: bool = True
 ) -> Iterator[QueryContext]:
     with contextlib.suppress(ThoughtgraphError):
         services.drain(timeout=0.5)
@@ -37,15 +39,20 @@ def query_context(
     # Before the snapshot, so that a record withdrawn in an editor counts as withdrawn.
     records = partial(_records, services, viewer)
     records("")
+    # A folder that came with a token is on the caller's machine, and not this one.
+    clone = usable_clone(cwd) if cwd and is_local else None
+    unsaved = update_repositories(services.ledger, clone)
     with services.ledger.read() as db:
-        yield QueryContext(db, viewer, services.traces, records, cwd)
+        yield QueryContext(db, viewer, services.traces, records, cwd, clone, unsaved)
 
 
 def as_agent(services: Services, caller: Caller) -> contextlib.AbstractContextManager[QueryContext]:
     if caller.conversation is not None:
         message = "an agent in a group conversation cannot look into other sessions"
         raise ForbiddenError("access.conversation", message)
-    return query_context(services, Viewer((caller.agent,), is_agent=True), caller.cwd)
+    return query_context(
+        services, Viewer((caller.agent,), is_agent=True), caller.cwd, is_local=not caller.has_token
+    )
 
 
 def session_number(context: QueryContext, name: str | None) -> int | None:

@@ -19,6 +19,7 @@ from thoughtgraph.core.times import Clock, now
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger import Event, Ledger, Projection
 from thoughtgraph.ledger.drain import drain, try_spool, waiting
+from thoughtgraph.repositories.update import update_repositories
 from thoughtgraph.text.redact import Redactor
 
 if TYPE_CHECKING:
@@ -71,7 +72,8 @@ class Services:
                     make_private_folder(self.settings.home)
                 # What cannot be stored now stays in the spool.
                 with contextlib.suppress(StorageError):
-                    drain(self._ledger, self.settings.home, _DRAIN_TIMEOUT)
+                    if drain(self._ledger, self.settings.home, _DRAIN_TIMEOUT):
+                        update_repositories(self._ledger)
             return self._ledger
 
     @cached_property
@@ -178,6 +180,12 @@ class Services:
 
         with self.ledger.read() as db:
             return keep_in_force(self.config(), db)
+
+    def update_repositories(self, folder: str | None = None) -> None:
+        """Finds the repositories of new sessions, with the help of the clone at `folder`."""
+        from thoughtgraph.repositories.git import usable_clone
+
+        update_repositories(self.ledger, usable_clone(folder) if folder else None)
 
     def importer(self, progress: Callable[[int], None] | None = None) -> "Importer":
         from thoughtgraph.capture.transcripts import Importer

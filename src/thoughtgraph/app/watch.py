@@ -69,6 +69,7 @@ def _drain(services: Services) -> float:
 def _import_live(services: Services) -> float:
     started = time.thread_time()
     import_live(services)
+    services.update_repositories()
     # A transcript is read from its start each time, so a long one is looked at less often.
     return max(_LIVE_PAUSE, 20 * (time.thread_time() - started))
 

@@ -9,6 +9,7 @@ import click
 
 from thoughtgraph.cli import (
     backup,
+    blame,
     connect,
     decisions,
     erase,
@@ -18,6 +19,7 @@ from thoughtgraph.cli import (
     manifests,
     plan,
     questions,
+    repositories,
     send,
     serve,
     sessions,
@@ -45,7 +47,7 @@ from thoughtgraph.errors import ThoughtgraphError
     metavar="N",
     help="The overview's window. Default: 30.",
 )
-@click.option("--project", "-project", metavar="PATH", help="Show only this project.")
+@click.option("--project", "-project", metavar="NAME", help="Show only this repository or folder.")
 @follow_option
 @click.pass_context
 def thoughtgraph(context: click.Context, days: int, project: str | None, follow: bool) -> None:
@@ -59,7 +61,7 @@ def thoughtgraph(context: click.Context, days: int, project: str | None, follow:
 
 for _module in (
     connect, decisions, erase, export, help, import_files, backup, manifests, opening,
-    plan, questions, send, serve, tokens, verify, vault, sessions,
+    plan, questions, send, serve, tokens, verify, vault, sessions, blame, repositories,
 ):  # fmt: skip
     for _command in _module.COMMANDS:
         thoughtgraph.add_command(_command)

@@ -1,5 +1,6 @@
 """`sessions`, `show`, the terminal UI, and `start`, which leads a new user to it."""
 
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -25,19 +26,21 @@ _EXAMPLE_NOTICE = "No history found: this is the bundled incident example."
 
 @click.command()
 @click.option("--limit", type=click.IntRange(0, 2**62), metavar="N", help="List only the newest N.")
+@click.option("--project", metavar="NAME", help="List only those in this repository or folder.")
 @json_option
-def sessions(limit: int | None, as_json: bool) -> None:
+def sessions(limit: int | None, project: str | None, as_json: bool) -> None:
     """List the sessions, newest first."""
     from thoughtgraph.app.live_import import import_live
     from thoughtgraph.explain.sessions import list_sessions
     from thoughtgraph.terminal.sessions import NOTHING_YET, session_table
 
     import_live(services := open_services())
+    services.update_repositories(os.getcwd())
     with services.ledger.read() as db:
-        found = list_sessions(db, limit, prices=services.settings.config.prices)
+        found = list_sessions(db, limit, project=project, prices=services.settings.config.prices)
     if as_json:
         print_json(found)
-    elif found or limit == 0:
+    elif found or limit == 0 or project:
         print_lines(session_table(found, terminal_width()))
     else:
         say(*NOTHING_YET)
@@ -100,6 +103,7 @@ def open_ui(
     from thoughtgraph.terminal.sessions import NOTHING_YET
 
     services = services or open_services()
+    services.update_repositories(os.getcwd())
     with services.ledger.read() as db:
         newest = list_sessions(db, limit=1, project=project)
     if sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty():
@@ -123,6 +127,7 @@ def _show(
     from thoughtgraph.terminal.session import session_lines
 
     import_live(services)
+    services.update_repositories(os.getcwd())
     with services.ledger.read() as db:
         view = show_session(db, session, services.settings.config.prices)
     if as_json:

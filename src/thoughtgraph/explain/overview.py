@@ -1,4 +1,4 @@
-"""The dashboard's figures."""
+"""The figures of the overview: totals, the size of sessions, and what the gates did."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import msgspec
 
+from thoughtgraph.core.paths import path_key
 from thoughtgraph.core.times import DAY, format_time
-from thoughtgraph.explain.sessions import SessionSummary, list_sessions
+from thoughtgraph.explain.sessions import SessionSummary, list_sessions, project_condition
 from thoughtgraph.explain.traces import StoredTraces
 from thoughtgraph.explain.usage import (
     GuidanceEffects,
@@ -31,6 +32,8 @@ _LATEST = 8
 
 @dataclass(frozen=True)
 class SessionProfile:
+    """How long the sessions in the window were."""
+
     sessions: int
     mean_turns: float
     mean_calls: float
@@ -40,6 +43,8 @@ class SessionProfile:
 
 @dataclass(frozen=True)
 class GateFigures:
+    """What the gates selected and withheld in the window."""
+
     traces: int
     # Each gate and the units that it stopped, the most first.
     blocking: list[tuple[str, int]]
@@ -51,6 +56,8 @@ class GateFigures:
 
 @dataclass(frozen=True)
 class Overview:
+    """All that the overview shows, for a window of the last `days`."""
+
     days: int
     project: str | None
     # These six are for all time.
@@ -85,14 +92,14 @@ def overview(
         for name in ("steps", "failed", "traces", "decisions")
     )
     seen, agents = viewer.condition("agent")
-    ((sessions, projects, steps, failed, traces, decisions),) = db.rows(
-        f"SELECT count(*), count(DISTINCT project), {sums} FROM sessions WHERE {seen}", *agents
+    ((sessions, steps, failed, traces, decisions),) = db.rows(
+        f"SELECT count(*), {sums} FROM sessions WHERE {seen}", *agents
     )
     return Overview(
         days=days,
         project=project,
         sessions=sessions,
-        projects=projects,
+        projects=_projects(db, viewer),
         steps=steps,
         failed=failed,
         traces=traces,
@@ -124,6 +131,17 @@ def steps_by_day(db: Database, now: int, days: int, viewer: Viewer) -> list[dict
     ]
 
 
+def _projects(db: Database, viewer: Viewer) -> int:
+    """Each repository counts once, and so does each working folder that is in none."""
+    seen, agents = viewer.condition("agent")
+    rows = db.rows(
+        "SELECT DISTINCT r.repository, s.project FROM sessions s"
+        f" LEFT JOIN session_roots r ON r.session = s.name AND r.position = 0 WHERE {seen}",
+        *agents,
+    )
+    return len({repository or path_key(project or "") for repository, project in rows} - {""})
+
+
 def _profile(db: Database, since: int, viewer: Viewer) -> SessionProfile:
     seen, agents = viewer.condition("agent")
     rows = db.rows(
@@ -148,8 +166,9 @@ def _traces(db: Database, since: int, project: str | None, viewer: Viewer) -> li
     within += f" AND {own}"
     values += agents
     if project:
-        within += " AND s.project = ?"
-        values += (project,)
+        in_project, more = project_condition(db, project)
+        within += f" AND {in_project}"
+        values += more
     return db.rows(
         "SELECT e.id, e.at, e.text, e.facts FROM entries e JOIN sessions s ON s.id = e.session"
         f" WHERE e.kind = 'trace' AND e.kind <> 'step' AND e.at >= ? AND {within}"

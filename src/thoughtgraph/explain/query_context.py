@@ -2,10 +2,13 @@
 
 import difflib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from thoughtgraph.core.paths import is_absolute, is_windows, last_name, normal_path, path_key
 from thoughtgraph.core.times import format_time
 from thoughtgraph.decisions.wording import use_current_wording
 from thoughtgraph.errors import InputError, NotFoundError
@@ -14,10 +17,16 @@ from thoughtgraph.explain.timeline import basis_of, is_of_a_vault, took_effect
 from thoughtgraph.explain.traces import StoredTraces
 from thoughtgraph.explain.viewer import LOOKUP, Viewer
 from thoughtgraph.ledger import Basis, Database
+from thoughtgraph.repositories.events import Root
+from thoughtgraph.repositories.git import Clone, GitError, find_clone
+from thoughtgraph.repositories.index import Location, Repositories, Repository, is_local
 from thoughtgraph.text.redact import identifier
-from thoughtgraph.timeline.access_index import Touch, last_name
+from thoughtgraph.timeline.access_index import Touch
 from thoughtgraph.timeline.facts import DecisionFacts, TraceFacts
 from thoughtgraph.timeline.rows import ENTRY_COLUMNS, SELECT_SESSIONS, Entry, Session
+
+if TYPE_CHECKING:
+    from thoughtgraph.blame.lines import Blame
 
 UNLIMITED = 2**31
 # The actions by which an agent comes to have something.
@@ -54,7 +63,36 @@ class QueryContext:
     # The records that a name can mean, in the vaults that the viewer may see.
     records: Callable[[str], list[RecordNow]]
     cwd: str | None = None
+    # The clone that the question is asked in.
+    clone: Clone | None = None
+    # By session, the roots that were just worked out and could not be stored.
+    unsaved_roots: Mapping[str, list[Root]] | None = None
     _sessions: dict[int, Session | None] = field(default_factory=dict)
+
+    @cached_property
+    def repositories(self) -> Repositories:
+        return Repositories(self.db, self.unsaved_roots)
+
+    @cached_property
+    def repository(self) -> Repository | None:
+        """The clone's. None too if Git refuses the clone, which `blame` then reports."""
+        with suppress(GitError):
+            return self.repositories.of_clone(self.clone) if self.clone else None
+        return None
+
+    @cached_property
+    def blame(self) -> "Blame":
+        """For the clone that the question is asked in."""
+        return self.blame_in(self.clone)
+
+    def blame_in(self, clone: Clone | None) -> "Blame":
+        """Lines of sessions that the viewer may not see have no session."""
+        from thoughtgraph.blame.lines import Blame
+
+        def sees(name: str) -> bool:
+            return bool(self.session(self.db.value("SELECT id FROM sessions WHERE name = ?", name)))
+
+        return Blame(self.repositories, clone, cache(sees))
 
     def session(self, number: int) -> Session | None:
         """None for one that the viewer may not see."""
@@ -125,52 +163,110 @@ class QueryContext:
             raise self.unknown(name, "trace", [each.ref or "" for each in self.newest_traces(200)])
         return found[0]
 
+    def locate(self, path: str, session: str | None = None) -> Location | None:
+        """The repository and relative path of an absolute path, recorded or on this machine."""
+        if self.clone and self.repository and is_local(path):
+            inside = self.clone.relative(path)
+            found = self.repositories.locate(path, session)
+            if inside and not (session and found) and find_clone(path) == self.clone:
+                return Location(self.repository.id, inside)
+        return self.repositories.locate(path, session)
+
     def file_named(self, name: str, actions: Sequence[str]) -> str | None:
-        """The whole path of a file that was touched so: as seen from here, or by how it ends."""
-        rows = self.db.rows(
-            "SELECT DISTINCT place FROM touches WHERE name = ? AND kind = 'file'"
-            f" AND action IN {_marks(actions)}",
-            identifier(last_name(name)),
-            *actions,
-        )
-        known = {place for (place,) in rows}
-        meant = {name}
-        if self.cwd:
-            here = os.path.normpath(os.path.join(self.cwd, os.path.expanduser(name)))
-            meant |= {here, os.path.realpath(here)}
-        ending = "/" + name.replace("\\", "/").removeprefix("./")
-        fitting = {place for place in known if f"/{place}".replace("\\", "/").endswith(ending)}
-        places = list((known & meant) or fitting)
-        if self.viewer.is_limited:
-            places = [place for place in places if self.file_uses(place, actions, 200)]
-        if len(places) > 1:
-            raise ambiguous(name, places)
-        return places[0] if places else None
+        """A whole path of the file that was touched so: as seen from here, or by how it ends.
+
+        Inside a clone, a name means a file of that repository.
+        """
+        places = self._places_called(name, actions)
+        meant = [name]
+        if self.cwd and not is_absolute(normal_path(name)):
+            meant.append(os.path.normpath(os.path.join(self.cwd, os.path.expanduser(name))))
+        meant += [os.path.realpath(path) for path in meant[-1:] if is_local(path)]
+        for path in meant:
+            if self._same_file(path, places) and self._is_visible(path, actions):
+                return path
+        fitting = [place for place in places if _ends_with(place, name)]
+        if self.clone and (self.repository or os.path.lexists(meant[-1])):
+            own = self.repository and self.repository.id
+            known = {place: self.repositories.locations(place) for place in fitting}
+            inside = [p for p in fitting if any(each.repository == own for each in known[p])]
+            fitting = inside or [place for place in fitting if not known[place]]
+        files = []
+        while fitting:
+            files.append(min(fitting, key=len))
+            same = self._same_file(files[-1], fitting)
+            fitting = [place for place in fitting if place not in same]
+        files = [path for path in files if self._is_visible(path, actions)]
+        if len(files) > 1:
+            raise ambiguous(name, files)
+        return files[0] if files else None
 
     def uses(
         self, kind: str, name: str, place: str | None, actions: Sequence[str], most: int
     ) -> list[Use]:
         """The latest first. With no place, in any."""
-        condition = f"name = ? AND kind = ? AND action IN {_marks(actions)}"
-        values = [name, kind, *actions]
-        if place:
-            condition += " AND place = ?"
-            values.append(place)
+        return self._uses(kind, [name], [place] if place else None, actions, most)
+
+    def file_uses(self, path: str, actions: Sequence[str], most: int) -> list[Use]:
+        """The latest first, in every clone and worktree of the file's repository."""
+        places = self._same_file(path, self._places_called(path, actions))
+        found = self._uses("file", _file_names(path), places, actions, most)
+        wanted = self.locate(path)
+        shared = {place for place in places if len(self.repositories.locations(place)) > 1}
+
+        def is_wanted(use: Use) -> bool:
+            own = self.repositories.locate(use.touch.place, self.name_of(use.entry))
+            return not (own and wanted) or own.repository == wanted.repository
+
+        return [use for use in found if use.touch.place not in shared or is_wanted(use)]
+
+    def _places_called(self, name: str, actions: Sequence[str]) -> list[str]:
+        names = _file_names(name)
         rows = self.db.rows(
-            f"SELECT {', '.join(Touch._fields)} FROM touches WHERE {condition}"
-            " ORDER BY entry DESC LIMIT ?",
-            *values,
-            most,
+            f"SELECT DISTINCT place FROM touches WHERE name IN {_marks(names)} AND kind = 'file'"
+            f" AND action IN {_marks(actions)}",
+            *names,
+            *actions,
         )
+        return sorted(place for (place,) in rows)
+
+    def _same_file(self, path: str, places: list[str]) -> list[str]:
+        key, wanted = path_key(path), self.locate(path)
+        return [
+            place
+            for place in places
+            if path_key(place) == key
+            or (wanted and any(map(wanted.is_same_file, self.repositories.locations(place))))
+        ]
+
+    def _is_visible(self, path: str, actions: Sequence[str]) -> bool:
+        return not self.viewer.is_limited or bool(self.file_uses(path, actions, 200))
+
+    def _uses(
+        self,
+        kind: str,
+        names: list[str],
+        places: list[str] | None,
+        actions: Sequence[str],
+        most: int,
+    ) -> list[Use]:
+        """A fork did not do what it copied, so its copies are left out."""
+        sql = (
+            f"SELECT {', '.join(f't.{name}' for name in Touch._fields)}"
+            " FROM touches t JOIN entries e ON e.id = t.entry WHERE e.origin IS NULL"
+            f" AND t.kind = ? AND t.name IN {_marks(names)} AND t.action IN {_marks(actions)}"
+        )
+        latest = f"ORDER BY e.at DESC, e.id DESC LIMIT {most:d}"
+        values = (kind, *names, *actions)
+        if places is None:
+            rows = self.db.rows(f"{sql} {latest}", *values)
+        else:
+            rows = self.db.rows_in(f"{sql} AND t.place IN (...) {latest}", *values, among=places)
         touches = [Touch(*row) for row in rows]
         entries = self.by_ids([touch.entry for touch in touches])
         found = [Use(touch, entries[touch.entry]) for touch in touches if touch.entry in entries]
-        # A fork did not do what it copied.
-        real = [use for use in found if use.entry.origin is None and took_effect(use.entry)]
-        return sorted(real, key=lambda use: use.entry.at, reverse=True)
-
-    def file_uses(self, path: str, actions: Sequence[str], most: int) -> list[Use]:
-        return self.uses("file", last_name(path), path, actions, most)
+        real = [use for use in found if took_effect(use.entry)]
+        return sorted(real, key=lambda use: use.entry.at, reverse=True)[:most]
 
     def fact(
         self,
@@ -228,6 +324,17 @@ def one_record(name: str, records: list[RecordNow]) -> RecordNow:
     if len({record.id for record in records}) > 1:
         raise ambiguous(name, {f"{record.id} ({record.title})" for record in records})
     return records[0]
+
+
+def _file_names(path: str) -> list[str]:
+    """The names under which the file may be in `touches`: on Windows, it is in lower case."""
+    name = identifier(last_name(path))
+    return [name, name.lower()]
+
+
+def _ends_with(place: str, name: str) -> bool:
+    ending = "/" + name.replace("\\", "/").removeprefix("./")
+    return f"/{path_key(place)}".endswith(ending.lower() if is_windows(place) else ending)
 
 
 def _marks(values: Sequence[object]) -> str:

@@ -1,11 +1,13 @@
 """Lists sessions, and finds one by its id or the start of it."""
 
+import os
 import re
 from collections.abc import Mapping
 from itertools import islice
 
 import msgspec
 
+from thoughtgraph.core.paths import path_key, with_capital_drive
 from thoughtgraph.core.settings import Price
 from thoughtgraph.core.times import format_time
 from thoughtgraph.errors import InputError, NotFoundError
@@ -14,6 +16,7 @@ from thoughtgraph.explain.tokens import Tokens, cost_of, total_of, use_by_sessio
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
 from thoughtgraph.ledger.database import Row
+from thoughtgraph.repositories.index import Repositories
 from thoughtgraph.text.redact import identifier
 from thoughtgraph.timeline.rows import SELECT_SESSIONS, Session
 
@@ -38,6 +41,9 @@ class SessionSummary(msgspec.Struct):
     tokens: Tokens = msgspec.field(default_factory=Tokens)
     # In USD, from the user's prices or the host's record. None without either.
     cost: float | None = None
+    repository: str | None = None
+    # The last that it was on.
+    branch: str | None = None
 
 
 def list_sessions(
@@ -50,10 +56,27 @@ def list_sessions(
 ) -> list[SessionSummary]:
     within, values = viewer.condition("agent")
     if project:
-        within, values = f"{within} AND project = ?", (*values, project)
+        in_project, more = project_condition(db, project)
+        within, values = f"{within} AND {in_project}", (*values, *more)
     newest = f"{SELECT_SESSIONS} WHERE {within} {_NEWEST_FIRST} LIMIT ?"
     rows = db.rows(newest, *values, 2**62 if limit is None else limit)
     return summaries_of(db, rows, prices)
+
+
+def project_condition(db: Database, project: str) -> tuple[str, tuple[str, ...]]:
+    """SQL on the columns of `sessions`, and its values, for a repository's name or a folder.
+
+    A folder in a known repository stands for that whole repository.
+    """
+    repositories = Repositories(db)
+    folder = os.path.abspath(project) if project.startswith(".") else project
+    named, located = repositories.named(project), repositories.locate(folder)
+    repository = named.id if named else located.repository if located else ""
+    recorded = db.rows("SELECT DISTINCT project FROM sessions WHERE project IS NOT NULL")
+    spellings = [project, *(each for (each,) in recorded if path_key(each) == path_key(folder))]
+    members = "SELECT session FROM session_roots WHERE repository = ?"
+    marks = ",".join("?" * len(spellings))
+    return f"(project IN ({marks}) OR name IN ({members}))", (*spellings, repository)
 
 
 def search_sessions(
@@ -97,10 +120,15 @@ def agent_of_knowledge(
 def summaries_of(
     db: Database, rows: list[Row], prices: Mapping[str, Price] | None = None
 ) -> list[SessionSummary]:
-    """From rows of `sessions`, with their tokens."""
+    """From rows of `sessions`, with their tokens, repositories and branches."""
     sessions = [Session(*row) for row in rows]
     uses, summaries = use_by_session(db, sessions), [summary_of(each) for each in sessions]
+    repositories = Repositories(db)
+    branches = repositories.branches_of([summary.id for summary in summaries])
     for summary in summaries:
+        repository = repositories.of_session(summary.id)
+        summary.repository = repository.name if repository else None
+        summary.branch = branches.get(summary.id)
         own = uses.get(summary.id, [])
         summary.tokens, summary.cost = total_of(own), cost_of(own, prices or {})
     return summaries
@@ -110,7 +138,7 @@ def summary_of(session: Session) -> SessionSummary:
     return SessionSummary(
         id=session.name,
         agent=session.agent,
-        project=session.project,
+        project=session.project and with_capital_drive(session.project),
         started=format_time(session.started),
         steps=session.steps,
         traces=session.traces,

@@ -243,6 +243,58 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             PRIMARY KEY (session, reply)
         ) {by_key}""",
         "{text_index history_text}",
+        # `name` is the file's last name in lower case. The lines are in the event.
+        """CREATE TABLE edits (
+            seq {id} PRIMARY KEY,
+            at BIGINT NOT NULL,
+            session TEXT,
+            call_id TEXT,
+            owner TEXT,
+            method TEXT NOT NULL,
+            name TEXT NOT NULL,
+            path TEXT NOT NULL
+        )""",
+        "CREATE INDEX edits_by_name ON edits (name)",
+        "CREATE INDEX edits_by_session ON edits (session)",
+        "CREATE TABLE edit_lines (hash INTEGER, edit BIGINT, PRIMARY KEY (hash, edit)) {by_key}",
+        """CREATE TABLE checkouts (
+            seq {id} PRIMARY KEY,
+            session TEXT NOT NULL,
+            at BIGINT NOT NULL,
+            folder TEXT NOT NULL,
+            branch TEXT,
+            remote TEXT
+        )""",
+        "CREATE INDEX checkouts_by_session ON checkouts (session)",
+        # Remotes, commits and blobs that a session saw: the evidence of its repository.
+        """CREATE TABLE repository_clues (
+            seq BIGINT NOT NULL,
+            session TEXT NOT NULL,
+            at BIGINT NOT NULL,
+            kind TEXT NOT NULL,
+            value TEXT NOT NULL,
+            path TEXT
+        )""",
+        "CREATE INDEX repository_clues_by_session ON repository_clues (session)",
+        """CREATE TABLE session_roots (
+            seq BIGINT NOT NULL,
+            session TEXT,
+            position INTEGER,
+            folder TEXT NOT NULL,
+            repository TEXT NOT NULL,
+            name TEXT NOT NULL,
+            method TEXT NOT NULL,
+            remote TEXT,
+            root_commit TEXT,
+            clone TEXT,
+            branch TEXT,
+            PRIMARY KEY (session, position)
+        )""",
+        # How far sessions have been compared with the disk and with each clone. Not derived, and
+        # losing a row costs only a second comparison.
+        """CREATE TABLE repository_progress (
+            place TEXT PRIMARY KEY, seq BIGINT NOT NULL, head TEXT, at BIGINT NOT NULL
+        )""",
         "{text_index choice_text}",
         # The confidence that was held before the outcome was known, which calibration judges.
         "ALTER TABLE decisions ADD COLUMN forecast DOUBLE PRECISION",

@@ -26,7 +26,8 @@ def plan_command(session: str) -> str:
 def session_lines(view: SessionView, *, everything: bool = False) -> Iterator[Line]:
     session = view.summary
     yield plain(session.title or session.id, "bold")
-    about = [session.id, session.agent, session.model, session.project, local(session.started)]
+    about = [session.id, session.agent, session.model, session.project, session.branch]
+    about.append(local(session.started))
     yield plain(" · ".join(filter(None, about)), "dim")
     yield []
     failed = f", {session.failed:,} failed" if session.failed else ""

@@ -38,7 +38,7 @@ def session_table(sessions: list[SessionSummary], width: int | None) -> Iterator
         _aligned("SESSION", map(visible, names)),
         _aligned("STARTED", (local(s.started)[5 if narrow else 0 :] for s in sessions)),
         *([] if narrow else [_aligned("AGENT", (_short(s.agent) for s in sessions))]),
-        _aligned("PROJECT", (_short(_folder_name(s.project)) for s in sessions)),
+        _aligned("PROJECT", (_short(s.repository or _folder_name(s.project)) for s in sessions)),
         _aligned("STEPS", (str(s.steps) for s in sessions), str.rjust),
         _aligned("TRACES", (str(s.traces) for s in sessions), str.rjust),
     ]

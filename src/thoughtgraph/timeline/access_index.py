@@ -1,9 +1,10 @@
 """Which files, units and records each entry was given, read or wrote: the index behind `impact`."""
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from thoughtgraph.core.paths import is_windows
+from thoughtgraph.core.paths import last_name as last_name
 from thoughtgraph.timeline.facts import ContextFileFacts, TraceFacts, VaultFacts
 from thoughtgraph.timeline.rows import Entry
 
@@ -11,6 +12,8 @@ VAULT = "vault:"
 
 
 class Touch(NamedTuple):
+    """One use of a file, a unit or a record by an entry: a row of `touches`."""
+
     # A file's last name, or a unit's or a record's id.
     name: str
     kind: str
@@ -28,8 +31,9 @@ def _touch(name: str, kind: str, place: str, entry: int, action: str, version: o
     return Touch(name[:200], kind, place[-400:], entry, action, str(version or ""))
 
 
-def last_name(path: str) -> str:
-    return re.split(r"[/\\]", path)[-1]
+def indexed_name(path: str) -> str:
+    """The name under which a file is found. On Windows, case does not matter."""
+    return last_name(path).lower() if is_windows(path) else last_name(path)
 
 
 def touches_of(entry: Entry, number: int) -> Iterator[Touch]:
@@ -37,7 +41,7 @@ def touches_of(entry: Entry, number: int) -> Iterator[Touch]:
     facts = entry.facts
 
     def file(path: str, action: str, version: object = None) -> Touch:
-        return _touch(last_name(path), "file", path, number, action, version)
+        return _touch(indexed_name(path), "file", path, number, action, version)
 
     if files := entry.files:
         yield from (file(path, "read") for path in files.read)

@@ -1,0 +1,1 @@
+"""Finds the recorded edit that wrote each line of a file."""

@@ -1,0 +1,227 @@
+"""Blames files and commits: for each line, its commit and the recorded step that wrote it."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from thoughtgraph.blame.attribution import Attribution, Candidate, Credit, Method
+from thoughtgraph.blame.git_lines import Origin, carried_over, changed_files, origins_at
+from thoughtgraph.blame.versions import FileVersions
+from thoughtgraph.conversation.edit_index import (
+    RecordedEdit,
+    edits_of_file,
+    edits_with_lines,
+    read_edits,
+)
+from thoughtgraph.core.paths import path_key
+from thoughtgraph.errors import InputError, NotFoundError
+from thoughtgraph.repositories.git import Clone, is_binary
+from thoughtgraph.repositories.index import Repositories
+from thoughtgraph.repositories.revisions import Commit, commits
+from thoughtgraph.text.code_lines import split_lines
+from thoughtgraph.text.plural import pluralize
+
+
+class BlamedLine(msgspec.Struct, gc=False):
+    """One line, and who wrote it. The last four are None where no recorded edit did."""
+
+    # From the top of the repository.
+    path: str
+    line: int
+    text: str
+    # The whole hash, or None for a line that is not committed.
+    commit: str | None
+    session: str | None = None
+    call_id: str | None = None
+    # The step's row in `entries`.
+    entry: int | None = None
+    method: Method | None = None
+
+
+@dataclass
+class BlamedChange:
+    """A commit or a range of commits, and the lines that it added, numbered as in `tip`."""
+
+    tip: str
+    # Newest first.
+    commits: list[Commit]
+    lines: list[BlamedLine] = field(default_factory=list)
+
+
+class Blame:
+    """Answers for one clone. `sees` says, by a session's name, whether the asker may see it."""
+
+    def __init__(
+        self,
+        repositories: Repositories,
+        clone: Clone | None,
+        sees: Callable[[str], bool] = lambda session: True,
+    ) -> None:
+        """Without a clone, paths are absolute and every line counts as not committed."""
+        self._db, self._repositories = repositories.db, repositories
+        self._clone, self._sees = clone, sees
+
+    def file(
+        self, path: str, revision: str | None = None, first: int = 1, last: int | None = None
+    ) -> list[BlamedLine]:
+        """The lines from `first` to `last`, at a revision or else in the working tree."""
+        clone = self._clone
+        commit = (clone.commit(revision) if revision else clone.head) if clone else None
+        stored = clone.read_blobs([f"{commit}:{path}"])[0] if clone and commit else None
+        content = stored if revision else clone.read(path) if clone else _read(path)
+        if content is None:
+            where = f"at {revision}" if revision else "in the working tree"
+            raise NotFoundError("blame.no-file", f"there is no file {path} {where}")
+        if is_binary(content):
+            raise InputError("blame.binary", f"{path} is a binary file, and has no lines")
+        lines = split_lines(content)
+        if first < 1 or (first > len(lines) and (first, last) != (1, None)):
+            message = f"{path} has {pluralize(len(lines), 'line')}, and no line {first}"
+            raise InputError("blame.no-line", message)
+        if last is not None and last < first:
+            raise InputError("blame.no-line", f"{path}:{first}-{last} ends before it starts")
+        origins = [Origin(None, path)] * len(lines)
+        if clone and commit and stored:
+            fresh = Origin(None, path, previous=(commit, path))
+            origins = carried_over(
+                origins_at(clone, commit, path), split_lines(stored), lines, fresh
+            )
+        wanted = range(first - 1, min(last or len(lines), len(lines)))
+        return self._blamed(path, lines, origins, wanted, FileVersions(clone, commit))
+
+    def added(self, revisions: str, wants: Callable[[str], bool] = bool) -> BlamedChange:
+        """The lines that a commit added, or that `A..B` adds to what A and B have in common.
+
+        A merge counts as the commits that it brought in. `wants` chooses files by their paths.
+        """
+        clone = self._clone
+        if clone is None:
+            raise InputError("git.no-repository", "outside a Git repository there are no commits")
+        base, change = _resolve(clone, revisions)
+        files = [each for each in changed_files(clone, base, change.tip) if wants(each.path)]
+        contents = clone.read_blobs(each.blob for each in files)
+        versions = FileVersions(clone, change.tip)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            every = pool.map(lambda each: origins_at(clone, change.tip, each.path), files)
+            for each, content, origins in zip(files, contents, every, strict=True):
+                lines = split_lines(content or b"")
+                wanted = [number - 1 for number in each.added if number <= len(lines)]
+                if len(change.commits) == 1:
+                    _assign_to(change.commits[0], origins, wanted)
+                change.lines += self._blamed(each.path, lines, origins, wanted, versions)
+        return change
+
+    def _blamed(
+        self,
+        path: str,
+        lines: list[str],
+        origins: list[Origin],
+        wanted: Iterable[int],
+        versions: FileVersions,
+    ) -> list[BlamedLine]:
+        wanted = list(wanted)
+        credits = self._credits(path, lines, origins, wanted, versions)
+        found = []
+        for index in wanted:
+            line = BlamedLine(path, index + 1, lines[index], origins[index].commit)
+            if (credit := credits[index]) and self._sees(credit.edit.session):
+                line.session, line.call_id = credit.edit.session, credit.edit.call_id
+                line.entry, line.method = credit.edit.entry, credit.method
+            found.append(line)
+        return found
+
+    def _credits(
+        self,
+        path: str,
+        lines: list[str],
+        origins: list[Origin],
+        wanted: list[int],
+        versions: FileVersions,
+    ) -> list[Credit | None]:
+        """The whole file is attributed, so that a line gets one answer however it is asked for."""
+        attribution = Attribution(lines, origins, versions)
+        paths = {path, *(origin.path for origin in origins)}
+        paths |= {origin.previous[1] for origin in origins if origin.previous}
+        named = {edit for each in paths for edit in edits_of_file(self._db, each)}
+        own = {edit: at for edit, at in self._paths_of(named, paths) if at in paths}
+        attribution.add(self._candidates(own, elsewhere=False))
+        if self._clone and not all(attribution.credits[index] for index in wanted):
+            others = edits_with_lines(self._db, attribution.unexplained().values())
+            moved = dict(self._paths_of(set(others) - own.keys(), paths))
+            attribution.add(self._candidates(moved, elsewhere=True))
+        attribution.fill_gaps()
+        return attribution.credits
+
+    def _candidates(self, edits: dict[RecordedEdit, str], *, elsewhere: bool) -> list[Candidate]:
+        bodies = read_edits(self._db, edits)
+        return [
+            Candidate(edit, bodies[edit.seq], path, elsewhere=elsewhere)
+            for edit, path in edits.items()
+        ]
+
+    def _paths_of(
+        self, edits: set[RecordedEdit], paths: set[str]
+    ) -> Iterator[tuple[RecordedEdit, str]]:
+        """The edits that were made in this repository, each with its path, spelt as in `paths`."""
+        self._repositories.roots_of({edit.session for edit in edits})
+        known: dict[tuple[str, str], str | None] = {}
+        for edit in edits:
+            place = edit.session, edit.path
+            if place not in known:
+                known[place] = self._path_of(edit, paths)
+            if path := known[place]:
+                yield edit, path
+
+    def _path_of(self, edit: RecordedEdit, paths: set[str]) -> str | None:
+        if self._clone is None:
+            return next((path for path in paths if path_key(path) == path_key(edit.path)), None)
+        location = self._repositories.locate(edit.path, edit.session)
+        if location is None or location.repository not in self._repository_ids:
+            return None
+        return next((path for path in paths if location.has_path(path)), location.path)
+
+    @cached_property
+    def _repository_ids(self) -> set[str]:
+        return self._repositories.sharing_history_with(self._clone) if self._clone else set()
+
+
+def _read(path: str) -> bytes | None:
+    return Path(path).read_bytes() if os.path.isfile(path) else None
+
+
+def _resolve(clone: Clone, revisions: str) -> tuple[str | None, BlamedChange]:
+    """The commit to compare with, and the change without its lines."""
+    start, dots, end = revisions.replace("...", "..").partition("..")
+    if dots:
+        first, tip = clone.commit(start or "HEAD"), clone.commit(end or "HEAD")
+    else:
+        (only,) = commits(clone, "-1", clone.commit(revisions))
+        if not only.parents and clone.is_shallow and b"\nparent " in _header(clone, only.hash):
+            message = f"this clone is shallow, and lacks the commit before {revisions}"
+            raise InputError("git.shallow", message, "Run: git fetch --unshallow")
+        if len(only.parents) < 2:
+            return next(iter(only.parents), None), BlamedChange(only.hash, [only])
+        first, tip = only.parents[0], only.hash
+    listed = commits(clone, "--topo-order", tip, f"^{first}")
+    inside = {commit.hash for commit in listed}
+    has_base = any(parent not in inside for commit in listed for parent in commit.parents)
+    base = clone.text("merge-base", first, tip).strip() if has_base else first if listed else tip
+    return base, BlamedChange(tip, listed)
+
+
+def _header(clone: Clone, commit: str) -> bytes:
+    return clone.run("cat-file", "commit", commit).partition(b"\n\n")[0]
+
+
+def _assign_to(commit: Commit, origins: list[Origin], indexes: list[int]) -> None:
+    """Git's diff and its blame can disagree about which of two equal lines is the new one."""
+    own = next((origin for origin in origins if origin.commit == commit.hash), None)
+    for index in indexes:
+        origins[index] = own or Origin(
+            commit.hash, origins[index].path, commit.authored, commit.committed
+        )

@@ -1,0 +1,1 @@
+"""Which Git repository each session worked in, and read-only access to local clones."""

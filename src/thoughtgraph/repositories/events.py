@@ -1,0 +1,119 @@
+"""The event that says which repositories a session worked in, and the tables of evidence."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, cast
+
+import msgspec
+
+from thoughtgraph.capture.events import Checkout, StepEvidence
+from thoughtgraph.core.paths import normal_path
+from thoughtgraph.ledger import (
+    Body,
+    Database,
+    Erase,
+    Event,
+    Projection,
+    RebuildNeededError,
+    delete_by_seq,
+)
+from thoughtgraph.ledger.database import Row
+from thoughtgraph.repositories.remotes import normal_remote
+
+# stated: by the user. disk: the folder was there to look at. The others are inferred from what the
+# transcripts show; `folder` means that nothing joins the folder to any other.
+Method = Literal[
+    "stated", "disk", "remote", "worktree", "commits", "files", "lines", "branch", "folder"
+]
+_SHORTEST_HASH = 7
+
+
+class Root(msgspec.Struct, omit_defaults=True, frozen=True):
+    """A folder of a session that is the top of a repository's working tree."""
+
+    IDS = ("repository", "method", "root_commit")
+
+    # A normal path, on the machine where the session ran.
+    folder: str
+    # An id that all roots of the repository share.
+    repository: str
+    name: str
+    method: Method
+    remote: str | None = None
+    root_commit: str | None = None
+    # A working tree of the repository, on the machine that recorded this.
+    clone: str | None = None
+    # The branch on disk, for a live session whose host reports none.
+    branch: str | None = None
+
+    @property
+    def is_settled(self) -> bool:
+        """True if further evidence from transcripts should not change it."""
+        return self.clone is not None or self.method == "stated"
+
+
+class SessionRoots(Body, kw_only=True):
+    """All the roots of one session, its own first. It replaces the session's earlier ones."""
+
+    KIND = "repository"
+    ERASE = Erase.AND_BLOCK
+
+    roots: list[Root]
+
+
+ROOT_COLUMNS = Root.__struct_fields__
+
+
+def _apply(db: Database, events: Sequence[Event]) -> None:
+    checkouts: list[Row] = []
+    clues: list[Row] = []
+    roots: dict[str, list[Row]] = {}
+    for event in events:
+        body, start = event.body, (event.seq, event.session or "")
+        if isinstance(body, Checkout):
+            folder, remote = normal_path(body.cwd or ""), normal_remote(body.remote)
+            checkouts.append((*start, event.at, folder, body.branch, remote))
+        if isinstance(body, SessionRoots):
+            rows = enumerate(map(msgspec.structs.astuple, body.roots))
+            roots[start[1]] = [(*start, position, *row) for position, row in rows]
+        else:
+            clues += [(*start, event.at, *clue) for clue in _clues(body)]
+    db.insert("checkouts", ("seq", "session", "at", "folder", "branch", "remote"), checkouts)
+    db.insert("repository_clues", ("seq", "session", "at", "kind", "value", "path"), clues)
+    db.rows_in("DELETE FROM session_roots WHERE session IN (...)", among=roots)
+    latest = [row for rows in roots.values() for row in rows]
+    db.insert("session_roots", ("seq", "session", "position", *ROOT_COLUMNS), latest)
+
+
+def _forget(db: Database, events: Sequence[Event]) -> None:
+    delete_by_seq(checkouts="seq", repository_clues="seq", session_roots="seq")(db, events)
+    # A session's earlier roots count again if only its latest were erased.
+    if db.rows_in(
+        "SELECT 1 FROM events WHERE kind = ? AND body IS NOT NULL"
+        " AND session NOT IN (SELECT session FROM session_roots) AND session IN (...)",
+        SessionRoots.KIND,
+        among={event.session for event in events if isinstance(event.body, SessionRoots)},
+    ):
+        raise RebuildNeededError
+
+
+def _clues(body: Body) -> Iterator[tuple[str, str, str | None]]:
+    if isinstance(body, Checkout):
+        seen: Sequence[str] = [body.commit] if body.commit else []
+    else:
+        evidence = cast(StepEvidence, body)
+        seen = evidence.seen_commits
+        yield from (("made", name[:64], None) for name in evidence.made_commits)
+        yield from (("blob", blob, normal_path(path)) for path, blob in evidence.blobs.items())
+        remotes = filter(None, map(normal_remote, evidence.remotes))
+        yield from (("remote", remote, None) for remote in dict.fromkeys(remotes))
+    # The first few of a long log are evidence enough.
+    yield from (("seen", name[:64], None) for name in seen[:5] if len(name) >= _SHORTEST_HASH)
+
+
+PROJECTION = Projection(
+    "repositories",
+    (Checkout, StepEvidence, SessionRoots),
+    ("checkouts", "repository_clues", "session_roots"),
+    _apply,
+    _forget,
+)
