@@ -5,7 +5,7 @@ import click
 GROUPS = {
     "Start": ("start", "demo", "open", "example"),
     "Record": ("import", "connect", "disconnect", "doctor", "send"),
-    "Look": ("sessions", "repositories", "show", "decisions", "vault"),
+    "Look": ("sessions", "repositories", "show", "search", "tokens", "decisions", "vault"),
     "Ask": (
         "blame",
         "why",
@@ -28,7 +28,8 @@ EXAMPLES = {
     "demo": ("demo --web", "demo --export site"),
     "import": ("import", "import ~/exports/record.jsonl"),
     "connect": ("connect claude-code --dry-run", "connect codex --context knowledge.yaml"),
-    "why": ("why src/app.py", "why 5b5b3e9e"),
+    "search": ("search gateway timeout", "search retry --file src/app.py"),
+    "why": ("why src/app.py:88", "why src/app.py", "why 5b5b3e9e"),
     "blame": ("blame src/app.py", "blame --commit HEAD", "blame --commit HEAD --agent-trace"),
     "repositories": ("repositories map /home/ada/shop .",),
     "why-not": ("why-not fraud-rules", 'why-not fraud-rules --task "refund an order"'),

@@ -20,6 +20,7 @@ from thoughtgraph.cli import (
     plan,
     questions,
     repositories,
+    search,
     send,
     serve,
     sessions,
@@ -61,7 +62,7 @@ def thoughtgraph(context: click.Context, days: int, project: str | None, follow:
 
 for _module in (
     connect, decisions, erase, export, help, import_files, backup, manifests, opening,
-    plan, questions, send, serve, tokens, verify, vault, sessions, blame, repositories,
+    plan, questions, send, serve, tokens, verify, vault, sessions, blame, repositories, search,
 ):  # fmt: skip
     for _command in _module.COMMANDS:
         thoughtgraph.add_command(_command)

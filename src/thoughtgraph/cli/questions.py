@@ -63,9 +63,10 @@ def _progress(done: int, total: int) -> None:
 @all_option
 @_formats
 def why(thing: str, everything: bool, **how: bool) -> None:
-    """What the agent had been given before a decision, a step or a change to a file.
+    """Why a line, a file, a step or a decision is as it is.
 
-    THING is a decision's id, a call id, the start of either, or a file that an agent changed.
+    THING is PATH:LINE or PATH:FIRST-LAST, a file that an agent changed, or the id of a step or a
+    decision. The start of an id is enough.
     """
     from thoughtgraph.explain.why import why
 

@@ -67,6 +67,8 @@ class QueryContext:
     clone: Clone | None = None
     # By session, the roots that were just worked out and could not be stored.
     unsaved_roots: Mapping[str, list[Root]] | None = None
+    # What the data folder keeps: "conversation" or "steps".
+    keep: str = "conversation"
     _sessions: dict[int, Session | None] = field(default_factory=dict)
 
     @cached_property

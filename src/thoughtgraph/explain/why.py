@@ -4,10 +4,21 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
+from thoughtgraph.explain.conversation import Conversation
 from thoughtgraph.explain.decisions import decision_at
 from thoughtgraph.explain.query_context import UNLIMITED, QueryContext, Use, ambiguous, one_record
+from thoughtgraph.explain.reasons import Reasons
 from thoughtgraph.explain.reliance import Version, reliances
 from thoughtgraph.explain.timeline import READ_A_FILE, touches_by
+from thoughtgraph.explain.why_line import (
+    Written,
+    edit_fact,
+    lines_named,
+    origin_sentence,
+    other_writers,
+    who_wrote,
+    written_by_nobody,
+)
 from thoughtgraph.explain.withheld import withheld_in
 from thoughtgraph.explain.wording import describe, entry_fact, review_notes, use_fact
 from thoughtgraph.text.plural import pluralize
@@ -21,6 +32,7 @@ _TRACES = 5
 _CHANGES = 200
 # How many it lists.
 _MOST = 25
+_MOST_BESIDE_SOURCES = 5
 _MOST_WITHHELD = 10
 _MOST_CHANGES = 5
 _EARLIER = (
@@ -44,7 +56,11 @@ class Account(NamedTuple):
 
 
 def why(context: QueryContext, name: str, *, everything: bool = False) -> Answer:
-    entry, label, earlier = _subject(context, storable(name), UNLIMITED if everything else _CHANGES)
+    """`name` is a decision, a step, a changed file or record, or lines of a file."""
+    name = storable(name)
+    if (lines := lines_named(name)) and not context.by_ref(name, "step"):
+        return _why_lines(context, who_wrote(context, lines), everything)
+    entry, label, earlier = _subject(context, name, UNLIMITED if everything else _CHANGES)
     answer = why_entry(context, entry, label, everything=everything)
     changes = [
         context.fact(each, f"{describe(each)} in session {context.name_of(each)}")
@@ -58,37 +74,78 @@ def why(context: QueryContext, name: str, *, everything: bool = False) -> Answer
 def why_entry(
     context: QueryContext, entry: Entry, label: str = "", *, everything: bool = False
 ) -> Answer:
-    reach = UNLIMITED if everything else _READS
-    # The main thread hears what its sub-agents found. They hear nothing of each other.
-    before = _before_in_thread if entry.subagent else _before
-    # Apart, so that a long run of steps cannot crowd out what was given at the start.
-    steps = before(context, entry, READ_A_FILE, reach)
-    given = before(context, entry, "e.kind IN ('trace', 'read', 'given', 'compaction')", reach)
-    known = _known(context, entry, given + steps)
-    traces = [each for each in given if each.kind == "trace"]
-    if everything:
-        withheld = withheld_in(context, traces, None)
-    else:
-        withheld = withheld_in(context, traces[:_TRACES], _MOST_WITHHELD)
-    happened = [entry_fact(context, entry)] + [
-        context.fact(prompt, f"The prompt was: {prompt.text}")
-        for prompt in _before_in_thread(context, entry, "e.kind = 'prompt'", 1)
-    ]
-    account = _account_before(context, entry, reach)
+    reasons = Reasons(context, entry, everything=everything)
+    known, withheld = _had_before(context, entry, reasons, everything)
+    account = _account_before(context, entry, UNLIMITED if everything else _READS)
+    sections = reasons.sections()
     most = None if everything else _MOST
+    # Where the sources are known, the rest of what it read matters less.
+    most_known = most and (_MOST_BESIDE_SOURCES if reasons.has_sources else most)
     return Answer(
         f"Why {label or short(describe(entry), 70)}",
         f"{_whereabouts(context, entry)}. Before it, {pluralize(len(known), 'document')} had been"
         f" given or read, and {len(withheld.facts) + withheld.more:,} withheld."
         " That is what it had, not proof of what it used.",
         [
-            Section("What happened", happened),
-            Section.of("Given or read before it", known, most),
+            Section("What happened", [entry_fact(context, entry), *reasons.asked()]),
+            *sections,
+            Section.of("Given or read before it", known, most_known),
             withheld,
             Section.of("Queries and checks", account.checks, most),
             Section.of("What the agent reported", account.reported, most),
         ],
     )
+
+
+def _why_lines(context: QueryContext, written: Written, everything: bool) -> Answer:
+    """Fits one screen: what the agent had read but did not draw on is left to `--all`."""
+    if (step := written.step) is None:
+        return written_by_nobody(context, written)
+    text = "\n".join(line.text for line in written.own)
+    reasons = Reasons(context, step, written.own[0].path, text, everything=everything)
+    known, withheld = _had_before(context, step, reasons, everything)
+    account = _account_before(context, step, UNLIMITED if everything else _READS)
+    summary = origin_sentence(context, written, reasons.conversation.turn_of(step))
+    if known and not everything:
+        summary += (
+            f" It had been given or read {pluralize(len(known), 'document')}: --all lists them."
+        )
+    most = None if everything else _MOST_BESIDE_SOURCES
+    return Answer(
+        f"Why {written.label}",
+        summary,
+        [
+            Section("Asked", reasons.asked()),
+            *reasons.sections(),
+            Section.of("What the agent reported", account.reported, most),
+            withheld,
+            Section("The edit", [edit_fact(context, written)]),
+            Section.of("The other lines", other_writers(context, written), most),
+            Section("Given or read before it", known if everything else []),
+            Section("Queries and checks", account.checks if everything else []),
+        ],
+    )
+
+
+def _had_before(
+    context: QueryContext, entry: Entry, reasons: Reasons, everything: bool
+) -> tuple[list[Fact], Section]:
+    """What the agent had been given or had read, and what the gates had withheld."""
+    reach = UNLIMITED if everything else _READS
+    # The main thread hears what its sub-agents found. They hear nothing of each other.
+    before = _before_in_thread if entry.subagent else _before
+    # Apart, so that a long run of steps cannot crowd out what was given at the start.
+    steps = before(context, entry, READ_A_FILE, reach)
+    given = before(context, entry, "e.kind IN ('trace', 'read', 'given', 'compaction')", reach)
+    known = _known(context, entry, given + steps, reasons.conversation)
+    if found := reasons.revisions.unrecorded_instructions(reasons.conversation.session):
+        text = f"It was probably given {found.path}, which its host loads without recording that"
+        about = {"file": found.path, "blob": found.blob, "commit": found.commit}
+        known.append(Fact(text, "inferred", notes=[found.note()], about=about))
+    traces = [each for each in given if each.kind == "trace"]
+    if everything:
+        return known, withheld_in(context, traces, None)
+    return known, withheld_in(context, traces[:_TRACES], _MOST_WITHHELD)
 
 
 def account_of(context: QueryContext, decision: Entry) -> Account:
@@ -117,7 +174,8 @@ def account_of(context: QueryContext, decision: Entry) -> Account:
 def _subject(context: QueryContext, name: str, reach: int) -> _Subject:
     """A whole id comes first, then a file, then the start of an id, and then a record."""
     found = _decisions_named(context, name) + context.by_ref(name, "step")
-    exact = [each for each in found if each.ref in (name, f"decision:{name}")]
+    found += context.by_ref(f"choice:{name}", "choice")
+    exact = [each for each in found if each.ref in (name, f"decision:{name}", f"choice:{name}")]
     path = None if exact else context.file_named(name, ["wrote"])
     if path and (changes := context.file_uses(path, ["wrote"], reach)):
         return _last_change(path, changes)
@@ -166,7 +224,9 @@ def _before_in_thread(context: QueryContext, entry: Entry, which: str, most: int
     return context.entries(f"{which} AND {thread} AND {_EARLIER}", *place, most)
 
 
-def _known(context: QueryContext, entry: Entry, earlier: list[Entry]) -> list[Fact]:
+def _known(
+    context: QueryContext, entry: Entry, earlier: list[Entry], conversation: Conversation
+) -> list[Fact]:
     """What came through the gates or the vault first, then files, each with the latest first."""
     facts: dict[Version, Fact] = {}
     actions: dict[Version, str] = {}
@@ -184,7 +244,11 @@ def _known(context: QueryContext, entry: Entry, earlier: list[Entry]) -> list[Fa
                 continue
             actions[key] = touch.action
             fact = facts[key] = use_fact(context, Use(touch, each))
-            if each.subagent in compacted:
+            if conversation.is_rewound(each, entry):
+                fact.notes.append(
+                    "That was in a turn which the person rewound, so it had left the context."
+                )
+            elif each.subagent in compacted:
                 fact.notes.append("That was before a compaction.")
             if each.subagent != entry.subagent:
                 thread = f"the sub-agent {each.subagent}" if each.subagent else "the main thread"

@@ -79,6 +79,8 @@ class Host:
     context_events: tuple[str, ...] = ()
     # The most that a hook can add, as a count of units of this many bytes in this encoding.
     context_limit = (10_000, "utf-16-le", 2)
+    # The files at the top of a repository that the host loads by itself: the first that exists.
+    instruction_files: tuple[str, ...] = ("AGENTS.md",)
     after_connecting = "Start a new session."
 
     # "lines" is JSON Lines, "document" one JSON value, and "sqlite" a database.

@@ -340,6 +340,7 @@ class ClaudeCode(Host):
         "SubagentStop", "PreCompact", "PostCompact", "PostToolUseFailure", "InstructionsLoaded",
     )  # fmt: skip
     context_events = ("UserPromptSubmit", "PreToolUse")
+    instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md")
     after_connecting = "Start a new Claude Code session."
 
     history_formats = ("lines",)

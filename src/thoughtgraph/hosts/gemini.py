@@ -34,6 +34,7 @@ class Gemini(Host):
     settings_allow_comments = True
     connect_events = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "PreCompress")
     context_events = ("BeforeAgent",)
+    instruction_files = ("GEMINI.md",)
     after_connecting = "Start a new Gemini CLI session."
 
     def sent(self, payload: Json) -> bool:

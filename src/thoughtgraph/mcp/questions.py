@@ -1,4 +1,4 @@
-"""`why`, `why_not` and `impact`, over what the calling agent may see."""
+"""`why`, `why_not`, `impact` and `search_history`, over what the calling agent may see."""
 
 from dataclasses import replace
 from typing import Annotated
@@ -7,10 +7,12 @@ import msgspec
 
 from thoughtgraph.access import Caller
 from thoughtgraph.app import questions
+from thoughtgraph.app.search import search_filters
 from thoughtgraph.app.services import Services
 from thoughtgraph.context.policy import MAX_TASK
 from thoughtgraph.explain.answers import Answer
 from thoughtgraph.explain.impact import impact
+from thoughtgraph.explain.search import Hit, search
 from thoughtgraph.explain.why import why
 from thoughtgraph.explain.why_not import why_not
 from thoughtgraph.mcp.tools import Tool
@@ -25,6 +27,23 @@ class _Thing(msgspec.Struct):
 class _Unit(msgspec.Struct):
     unit: _Name
     task: Annotated[str, msgspec.Meta(max_length=MAX_TASK)] | None = None
+
+
+class _Search(msgspec.Struct):
+    query: _Name
+    repository: _Name | None = None
+    file: _Name | None = None
+    host: _Name | None = None
+    since: _Name | None = None
+    until: _Name | None = None
+    limit: Annotated[int, msgspec.Meta(ge=1, le=50)] = 10
+
+
+def _search(services: Services, caller: Caller, given: _Search) -> dict[str, list[Hit]]:
+    filters = msgspec.structs.asdict(given)
+    query, limit = filters.pop("query"), filters.pop("limit")
+    with questions.as_agent(services, caller) as context:
+        return {"hits": search(context, query, search_filters(context, **filters), limit)}
 
 
 def _why(services: Services, caller: Caller, given: _Thing) -> Answer:
@@ -55,7 +74,8 @@ def _why_not(services: Services, caller: Caller, given: _Unit) -> Answer:
 QUESTIONS = (
     Tool(
         "why",
-        "What you had been given and refused before one of your decisions, steps or file changes.",
+        "Why code is as it is: the request, corrections, sources and tests behind PATH:LINE,"
+        " a file, a step or a decision. Ask before you change a line that puzzles you.",
         _Thing,
         _why,
     ),
@@ -72,5 +92,12 @@ QUESTIONS = (
         " what followed.",
         _Thing,
         _impact,
+    ),
+    Tool(
+        "search_history",
+        "Find words, or a phrase in double quotes, in the prompts, replies, commands, errors and"
+        " edits of your past sessions. Dates are YYYY-MM-DD.",
+        _Search,
+        _search,
     ),
 )

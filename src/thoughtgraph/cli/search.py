@@ -1,0 +1,97 @@
+"""`search` and `tokens`."""
+
+import os
+from typing import Any
+
+import click
+
+from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines
+
+_repository_option = click.option(
+    "--repository",
+    "--repo",
+    "--project",
+    "repository",
+    metavar="NAME",
+    help="Only in this repository: its name, or a folder of it.",
+)
+_since_option = click.option("--since", metavar="DATE", help="From this day or time on, in UTC.")
+_until_option = click.option("--until", metavar="DATE", help="Up to the end of this day, in UTC.")
+
+
+@click.command()
+@click.argument("query", nargs=-1, required=True)
+@_repository_option
+@click.option("--session", metavar="ID", help="Only in this session.")
+@click.option("--file", metavar="PATH", help="Only in turns and steps that touched this file.")
+@click.option("--host", "--agent", "host", metavar="NAME", help="Only in this host's sessions.")
+@click.option(
+    "--kind",
+    type=click.Choice(["prompt", "reply", "plan", "feedback", "command", "error", "edit"]),
+    help="Only in this kind of text.",
+)
+@_since_option
+@_until_option
+@click.option(
+    "--limit", type=click.IntRange(1, 100_000), default=20, metavar="N", help="Default: 20."
+)
+@json_option
+def search(query: tuple[str, ...], limit: int, as_json: bool, **filters: Any) -> None:
+    """Find words in prompts, replies, commands, errors and edits.
+
+    All the words must occur. Put double quotes around a phrase.
+    """
+    from thoughtgraph.app.keep import HOW_TO_KEEP
+    from thoughtgraph.app.questions import query_context
+    from thoughtgraph.app.search import search_filters
+    from thoughtgraph.explain.search import search
+    from thoughtgraph.terminal.search import hit_lines
+
+    services = open_services()
+    with query_context(services, cwd=os.getcwd()) as context:
+        hits = search(context, " ".join(query), search_filters(context, **filters), limit)
+    if as_json:
+        print_json(hits)
+    elif hits:
+        print_lines(hit_lines(hits))
+    else:
+        note("Nothing has all of those words.")
+    if services.keep() == "steps":
+        note(
+            "Only commands and the start of prompts were searched: the conversation is not kept.",
+            HOW_TO_KEEP,
+        )
+
+
+@click.command()
+@click.option(
+    "--by",
+    type=click.Choice(["repository", "model", "host", "session"]),
+    default="repository",
+    help="What to add up by. Default: repository.",
+)
+@_repository_option
+@_since_option
+@_until_option
+@json_option
+def tokens(by: str, as_json: bool, **filters: Any) -> None:
+    """Add up the tokens that models used. The dates are those on which sessions began."""
+    from thoughtgraph.app.questions import query_context
+    from thoughtgraph.app.search import search_filters
+    from thoughtgraph.explain.token_totals import token_totals
+    from thoughtgraph.terminal.tokens import token_table
+
+    services = open_services()
+    with query_context(services, cwd=os.getcwd()) as context:
+        totals = token_totals(
+            context, by, search_filters(context, **filters), services.settings.config.prices
+        )
+    if as_json:
+        print_json(totals)
+    elif totals:
+        print_lines(token_table(totals, by))
+    else:
+        note("No tokens are recorded. They come from transcripts: thoughtgraph import")
+
+
+COMMANDS = (search, tokens)

@@ -1,0 +1,121 @@
+"""Which revision of a file an agent had, and whether the file has changed since."""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+from thoughtgraph.capture.transcripts.git_output import blob_id
+from thoughtgraph.core.paths import last_name
+from thoughtgraph.core.times import SECOND
+from thoughtgraph.explain.query_context import QueryContext
+from thoughtgraph.hosts.registry import BUILT_IN, built_in
+from thoughtgraph.ledger import Basis
+from thoughtgraph.repositories.git import Clone
+from thoughtgraph.timeline.facts import StepFacts
+from thoughtgraph.timeline.rows import Entry, Session
+
+_MOST_COMMITS = 1000
+
+
+class Revision(NamedTuple):
+    """One version of a file of a repository."""
+
+    path: str
+    # Git's id for the content, and the commit that brought it to the main line, if one did.
+    blob: str
+    commit: str | None
+    # `observed` if the transcript shows the content, and `inferred` if only its time is known.
+    basis: Basis
+    changed_since: bool
+
+    def note(self) -> str:
+        version = (
+            f"the version of commit {self.commit[:7]}"
+            if self.commit
+            else f"the content {self.blob[:7]}"
+        )
+        had = (
+            f"It had {version}"
+            if self.basis == "observed"
+            else f"By its date, it had {version} (inferred)"
+        )
+        return f"{had}. " + (
+            "That file has changed since." if self.changed_since else "That file is still the same."
+        )
+
+
+class FileHistory:
+    """The versions that one file has had on the first-parent line of HEAD."""
+
+    def __init__(self, clone: Clone, path: str) -> None:
+        self._path = path
+        options = ("--first-parent", "--timestamp", f"--max-count={_MOST_COMMITS}")
+        listed = clone.text("rev-list", *options, clone.head, "--", path) if clone.head else ""
+        rows = sorted(
+            ((int(at), name) for at, name in map(str.split, reversed(listed.splitlines()))),
+            key=lambda row: row[0],
+        )
+        self._times = [at * SECOND for at, _ in rows]
+        self._commits = [name for _, name in rows]
+        self._blobs = clone.find_objects([f"{name}:{path}" for name in self._commits])
+        # A host may show a file with other line endings than it has on disk.
+        now = (clone.read(path) or b"").decode(errors="replace")
+        self._now = {blob_id(now), blob_id(now.replace("\r\n", "\n"))}
+
+    def with_content(self, blob: str) -> Revision:
+        commit = self._commits[self._blobs.index(blob)] if blob in self._blobs else None
+        return Revision(self._path, blob, commit, "observed", blob not in self._now)
+
+    def at(self, time: int) -> Revision | None:
+        """The version that was committed last before that time. None if there was no such file."""
+        place = bisect_right(self._times, time) - 1
+        if place < 0 or (blob := self._blobs[place]) is None:
+            return None
+        return Revision(self._path, blob, self._commits[place], "inferred", blob not in self._now)
+
+
+class FileRevisions:
+    """Answers for the files of any repository that has a clone here."""
+
+    def __init__(self, context: QueryContext) -> None:
+        self._context = context
+        self._histories: dict[tuple[str, str], FileHistory | None] = {}
+
+    def relative(self, entry: Entry, path: str) -> str:
+        """The path from the top of its repository, or else as it was recorded."""
+        location = self._context.repositories.locate(path, self._context.name_of(entry))
+        return location.path if location else path
+
+    def seen_by(self, entry: Entry, path: str) -> Revision | None:
+        """The revision that a step read, or that the host put into the context."""
+        location = self._context.repositories.locate(path, self._context.name_of(entry))
+        history = location and self._history(location.repository, location.path)
+        if not history:
+            return None
+        blob = (entry.facts.blobs or {}).get(path) if isinstance(entry.facts, StepFacts) else None
+        return history.with_content(blob) if blob else history.at(entry.at)
+
+    def unrecorded_instructions(self, session: Session) -> Revision | None:
+        """The instruction file that the host loads at the start, unless the session records it."""
+        repository = self._context.repositories.of_session(session.name)
+        if repository is None or session.agent not in BUILT_IN:
+            return None
+        names = built_in(session.agent).instruction_files
+        given = self._context.db.rows(
+            "SELECT text FROM entries WHERE session = ? AND kind = 'given'", session.id
+        )
+        for name in names:
+            if any(last_name(path) == last_name(name) for (path,) in given):
+                return None
+            if (history := self._history(repository.id, name)) and (
+                found := history.at(session.started)
+            ):
+                return found
+        return None
+
+    def _history(self, repository: str, path: str) -> FileHistory | None:
+        if (repository, path) not in self._histories:
+            clone, known = self._context.clone, self._context.repositories
+            if clone is None or repository not in known.sharing_history_with(clone):
+                clone = known.by_id[repository].clone()
+            self._histories[repository, path] = FileHistory(clone, path) if clone else None
+        return self._histories[repository, path]

@@ -1,0 +1,101 @@
+"""Finds the request behind a step: what the person asked for, and not only said last."""
+
+import re
+from typing import NamedTuple
+
+import msgspec
+
+from thoughtgraph.conversation.events import Content
+from thoughtgraph.explain.conversation import Conversation, position
+from thoughtgraph.explain.query_context import QueryContext
+from thoughtgraph.timeline.facts import ChoiceFacts
+from thoughtgraph.timeline.rows import Entry
+
+# Words with which people tell an agent to go on, agree, or wrap up. They name no work.
+_STEERING = frozenset(
+    """
+    a about again agree agreed ahead all alright also and any apply approve approved are as awesome
+    be both branch but by can carry change changes ci commit committed continue cool correct could
+    create did do does doing don done draft everything excellent fine finish first fix for from go
+    going good got great green have i if implement in is issue issues it just k keep last let lets
+    lgtm like lint ll looks make me merge my next nice no nope not now of oh ok okay on one open
+    option or our perfect plan please pls pr proceed push ready resume retry right run s second
+    ship so sound sounds start step steps still sure t test tests thank thanks that the them then
+    there these think third this those to too try up us was way we what will with work works would
+    y ya yea yeah yep yes you your yup
+    """.split()  # noqa: SIM905
+)
+# How far back a steering prompt can point.
+_MOST_TURNS_BACK = 8
+
+
+class Request(NamedTuple):
+    """The prompts behind a step."""
+
+    # The last prompt that says what to do, and the prompt of the step's own turn. Often the same.
+    asked: Entry
+    last: Entry
+
+
+class Plan(NamedTuple):
+    """An approved plan, and the step that proposed it, in this session or another."""
+
+    approval: Entry
+    proposal: Entry | None
+    text: str | None
+
+
+def is_steering(prompt: str) -> bool:
+    """Whether a prompt only agrees or tells the agent to go on, as "yes, commit this" does."""
+    words = re.findall(r"[^\W\d_]+", prompt.lower())
+    return len(words) <= 12 and all(
+        word in _STEERING or (len(word) == 1 and word.isascii()) for word in words
+    )
+
+
+def request_behind(conversation: Conversation, entry: Entry) -> Request | None:
+    turn = conversation.turn_of(entry)
+    if turn is None:
+        return None
+    last = conversation.prompts[turn - 1]
+    earlier = [
+        each for each in conversation.prompts[:turn] if not conversation.is_rewound(each, entry)
+    ]
+    recent = reversed(earlier[-_MOST_TURNS_BACK:])
+    return Request(next((each for each in recent if not is_steering(each.text)), last), last)
+
+
+def plan_before(context: QueryContext, conversation: Conversation, entry: Entry) -> Plan | None:
+    """The last plan that the person approved before the entry."""
+    for approval in reversed(conversation.choices):
+        digest = approval.facts_as(ChoiceFacts).plan
+        if (
+            digest
+            and position(approval) < position(entry)
+            and not conversation.is_rewound(approval, entry)
+        ):
+            proposal, text = proposal_of(context, approval)
+            return Plan(approval, proposal, text)
+    return None
+
+
+def proposal_of(context: QueryContext, approval: Entry) -> tuple[Entry | None, str | None]:
+    """The step that proposed an approved plan, found by the plan's text, and that text."""
+    rows = context.db.rows(
+        "SELECT s.id, t.ref, v.body FROM texts t JOIN sessions s ON s.name = t.session"
+        " JOIN events v ON v.seq = t.id WHERE t.digest = ? AND v.at <= ? ORDER BY v.at DESC, t.id",
+        approval.facts_as(ChoiceFacts).plan,
+        approval.at,
+    )
+    for session, ref, body in rows:
+        for step in context.entries(
+            "e.session = ? AND e.ref = ? AND e.origin IS NULL", session, ref
+        ):
+            return step, msgspec.json.decode(body, type=Content).text
+    return None, None
+
+
+def gist_of_plan(plan: str) -> str:
+    """The first paragraph of prose, in which a plan usually says what the problem is."""
+    paragraphs = (re.sub(r"(?m)^#.*\n?", "", part).strip() for part in re.split(r"\n\s*\n", plan))
+    return next((part for part in paragraphs if len(part) > 60 and part[0] not in "|`-"), "")

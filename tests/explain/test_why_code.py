@@ -1,0 +1,129 @@
+"""`why` on a coding session: from a line, a file or a step back to its reasons."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.conversations import Chat, refund_story
+from tests.support.product import ask, refusal, write
+
+GUIDE = "# Payments\nSend the same idempotency_key on a retry.\n"
+
+
+def commit(day, files):
+    for name, text in files.items():
+        write(name, text)
+    dates = f"GIT_AUTHOR_DATE=2026-07-{day:02}T12:00Z GIT_COMMITTER_DATE=2026-07-{day:02}T12:00Z"
+    git = f"{dates} git -c user.name=Dev -c user.email=dev@example.com commit -qm 'Day {day}'"
+    subprocess.run(f"git init -q && git add -A && {git}", shell=True, check=True)
+
+
+def sections(*arguments):
+    found = ask("why", *arguments)["sections"]
+    return {
+        each["title"]: [" ".join([f["text"], *f.get("notes", [])]) for f in each["facts"]]
+        for each in found
+    }
+
+
+@pytest.fixture
+def chat():
+    return Chat(cwd=str(Path.cwd()))
+
+
+@pytest.fixture
+def story(chat):
+    before, after = refund_story(chat)
+    commit(1, {"refunds.py": before, "docs/payments.md": GUIDE, "CLAUDE.md": "Be brief.\n"})
+    commit(7, {"refunds.py": after})
+    ask("import", chat.save("../s.jsonl"))
+
+
+def test_a_line_leads_to_its_request_correction_failure_source_test_and_reply(story):
+    found = sections("refunds.py:2")
+    assert list(found) == [
+        "Asked",
+        "Corrected",
+        "Because",
+        "Drew on",
+        "Tested",
+        "It said",
+        "The edit",
+    ]
+    assert "Refunds are paid twice" in found["Asked"][0]
+    assert found["Corrected"] == ["The person rejected an earlier try: no sleeping in the thread"]
+    assert found["Because"] == ["pytest | tail had failed: refunds.py:2: AssertionError: 2 charges"]
+    assert found["Drew on"][0].startswith("docs/payments.md, for idempotency_key")
+    assert found["Tested"] == ["The tests passed afterwards: pytest | tail"]
+    assert "Retries now reuse the key." in found["It said"][0]
+    for thing in ("refunds.py", "mend"):
+        assert {title: found[title] for title in ("Corrected", "Drew on")}.items() <= sections(
+            thing
+        ).items()
+
+
+def test_a_source_is_named_with_its_revision_and_says_when_it_has_changed(story):
+    first = subprocess.check_output(["git", "rev-parse", "--short=7", "HEAD~"], text=True).strip()
+    assert (
+        f"version of commit {first}. That file is still the same"
+        in sections("refunds.py:2")["Drew on"][0]
+    )
+    write("docs/payments.md", "Never retry.\n")
+    assert (
+        f"version of commit {first}. That file has changed since"
+        in sections("refunds.py:2")["Drew on"][0]
+    )
+
+
+def test_an_instruction_file_that_the_host_did_not_record_is_inferred_from_git(story):
+    *_, listed = ask("why", "refunds.py:2", "--all")["sections"]
+    (inferred,) = [fact for fact in listed["facts"] if "CLAUDE.md" in fact["text"]]
+    assert (inferred["basis"], "(inferred)" in inferred["notes"][0]) == ("inferred", True)
+
+
+def test_lines_that_no_recorded_edit_wrote_are_said_to_be_so(story):
+    answer = ask("why", "refunds.py:1")
+    assert answer["summary"].startswith("No recorded edit wrote this line")
+    assert "Day 1" in answer["sections"][0]["facts"][0]["text"]
+    assert sections("refunds.py:1-2")["The other lines"] == ["refunds.py:1 by no recorded edit"]
+    assert "has 2 lines" in refusal("why", "refunds.py:3")
+    assert "no file" in refusal("why", "absent.py:1")
+
+
+@pytest.mark.parametrize("steering", ["commit this", "Yes, go ahead!", "ok, option 2 please"])
+def test_the_request_is_not_a_prompt_that_only_steers(chat, steering):
+    chat.prompt("Round the postage up to whole cents")
+    chat.reply("Shall I use ceil?")
+    chat.prompt(steering)
+    chat.edit("e", "postage.py", "cost", "ceil(cost)")
+    chat.shown()
+    _, request, last = sections("e")["What happened"]
+    assert request == "The request was: Round the postage up to whole cents"
+    assert last == f"The last prompt was: {steering} That answered the agent's: Shall I use ceil?"
+
+
+@pytest.mark.parametrize(
+    ("runs", "said"),
+    [
+        ([], ["No test of it was seen afterwards in this session"]),
+        ([("pytest tests/test_tax.py", "1 passed in 1s")], ["No test of it"]),
+        ([("pytest tests/test_postage.py", "1 passed in 1s")], ["The tests passed"]),
+        ([("ruff check .", "All checks passed!")], ["No test of it", "The linter passed"]),
+        ([("pytest | head -1", "collected 3 items")], ["The tests ran, with no known result"]),
+        ([("pytest | tail", "1 failed in 1s")], ["The tests failed"]),
+        (
+            [("pytest | tail", "1 failed in 1s"), ("pytest", "1 passed in 1s")],
+            ["The tests failed", "A later run passed"],
+        ),
+    ],
+)
+def test_tested_says_only_what_later_checks_of_the_file_show(chat, runs, said):
+    chat.prompt("Round the postage up")
+    chat.run("earlier", "pytest", "1 passed in 1s")
+    chat.edit("e", "postage.py", "cost", "ceil(cost)")
+    for number, (command, output) in enumerate(runs):
+        chat.run(f"run{number}", command, output)
+    chat.shown()
+    found = sections("e")["Tested"]
+    assert [text[: len(start)] for text, start in zip(found, said, strict=True)] == said
