@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from datetime import date
 
 import pytest
@@ -76,6 +77,7 @@ def test_both_ends_of_a_window_are_inside_it(day, served):
     ("task", "intent"),
     [
         ("refunds", "refund"), ("refund", "Refunds"), ("S3", "s3 buckets"), ("the DB", "DB access"),
+        ("deploy", "Deployment"), ("deletion", "delete"), ("PRs", "a PR"), ("aliases", "alias"),
         ("deploying", "how to deploy"), ("caf\u00e9", "cafe\u0301"), ("STRASSE", "Straße"),
         ("İSTANBUL", "istanbul"), ("ＡＰＩ", "api"), ("如何申请退款", "退款政策"),
         ("返金について教えて", "返金ポリシー"), ("환불은 어떻게 하나요", "환불 정책"),
@@ -87,10 +89,24 @@ def test_a_word_is_found_in_any_form_or_script(task, intent):
     assert trace.selected == ("x",)
 
 
-@pytest.mark.parametrize(("task", "text"), [("ai", "email"), ("art", "party"), ("email", "ai")])
+@pytest.mark.parametrize(
+    ("task", "text"), [("ai", "email"), ("art", "party"), ("email", "ai"), ("iOS", "IO")]
+)
 def test_part_of_a_word_is_no_match(task, text):
     trace = planned(unit("x", intent=text, triggers=[text, ""], not_for=[text]), task=task)
     assert stops(trace) == {"x": "relevance"}
+
+
+def test_not_for_stops_a_task_that_uses_another_form_of_its_word():
+    trace = planned(unit(intent="backups", not_for=["deletion"]), task="delete the backups")
+    assert stops(trace) == {"a": "not_for"}
+
+
+def test_only_the_english_stemmer_is_imported():
+    code = "import sys, thoughtgraph.text.stemmer as s; s.stem('tests'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert "english_stemmer" in loaded
+    assert "french_stemmer" not in loaded
 
 
 def test_the_score_is_the_share_of_the_points_that_the_task_could_earn():

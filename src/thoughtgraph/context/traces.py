@@ -8,6 +8,7 @@ import os
 import zlib
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ import msgspec
 from thoughtgraph.access import Caller
 from thoughtgraph.gates import ENFORCE, ENGINE_VERSION, Ask, Profile, Trace, Unit, plan, scan
 from thoughtgraph.gates import wording as enforce_wording
+from thoughtgraph.gates.matching import WordMatcher
 from thoughtgraph.kcp import KCP
 from thoughtgraph.kcp import wording as kcp_wording
 from thoughtgraph.ledger import Erase, Event
@@ -31,6 +33,14 @@ from thoughtgraph.timeline.rows import ANYONE, Entry
 PROFILES = {ENFORCE.name: ENFORCE, KCP.name: KCP}
 # Not one of the gates: where a selected unit stops if its file cannot be handed over.
 DELIVERY = "delivery"
+
+
+@cache
+def _first_enforce() -> Profile:
+    """The default profile as it was in version 1 of the gates, which had another stemmer."""
+    from thoughtgraph.text.first_stemmer import stem
+
+    return replace(ENFORCE, matcher=partial(WordMatcher, stemmer=stem))
 
 
 def detail(trace: Trace, unit: Unit) -> str:
@@ -116,6 +126,11 @@ class PlannedTrace(AgentRequest, kw_only=True):
         asked = event.source in ("mcp", "client")
         entry.pending = event.agent if asked else ANYONE
         return entry
+
+    def planner(self) -> Profile:
+        """The profile that gives this trace again."""
+        profile = PROFILES[self.profile]
+        return _first_enforce() if profile is ENFORCE and self.engine == 1 else profile
 
     def stopped_at(self) -> list[str | None]:
         """Each unit's gate, in manifest order. None for a selected unit."""

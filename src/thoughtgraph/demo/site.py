@@ -5,6 +5,7 @@ import os
 import shutil
 import zipfile
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 
 import msgspec
@@ -104,8 +105,17 @@ def _write_python(folder: Path, pyodide: Path) -> None:
     for name in _PYODIDE_FILES:
         shutil.copyfile(pyodide / name, folder / name)
     modules = [*(_PACKAGE / name for name in _BROWSER_MODULES), *_PACKAGE.glob("gates/*.py")]
+    files = {path.relative_to(_PACKAGE.parent).as_posix(): path.read_bytes() for path in modules}
+    files |= _stemmer_files()
     with zipfile.ZipFile(folder / "thoughtgraph.zip", "w") as archive:
-        for module in sorted(modules):
+        for name, content in sorted(files.items()):
             # A bare ZipInfo has a fixed date, so that two exports are the same bytes.
-            entry = zipfile.ZipInfo(module.relative_to(_PACKAGE.parent).as_posix())
-            archive.writestr(entry, module.read_bytes(), zipfile.ZIP_DEFLATED)
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+
+
+def _stemmer_files() -> dict[str, bytes]:
+    """Snowball's English stemmer, with its licence."""
+    wanted = ("english_stemmer.py", "basestemmer.py", "among.py", "COPYING")
+    found = (file for file in metadata.files("snowballstemmer") or () if file.name in wanted)
+    files = {f"snowballstemmer/{file.name}": file.read_binary() for file in found}
+    return files | {"snowballstemmer/__init__.py": b""}

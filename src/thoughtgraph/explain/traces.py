@@ -10,7 +10,6 @@ import msgspec
 from thoughtgraph.capture.kcp.harness import ReceivedTrace, ReceivedUnit
 from thoughtgraph.context.traces import (
     DELIVERY,
-    PROFILES,
     Choice,
     Planned,
     PlannedTrace,
@@ -173,7 +172,7 @@ class StoredTraces:
 
     def run_again(self, db: Database, stored: PlannedTrace) -> Trace:
         planner = plan if _key(stored) in self._manifests else scan
-        return planner(self.manifest(db, stored), stored.ask, PROFILES[stored.profile])
+        return planner(self.manifest(db, stored), stored.ask, stored.planner())
 
     def _planned_view(self, db: Database, stored: PlannedTrace) -> TraceView:
         again = self.run_again(db, stored)

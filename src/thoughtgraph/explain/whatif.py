@@ -4,7 +4,7 @@ import os
 from collections import Counter, defaultdict
 from typing import Literal, NamedTuple
 
-from thoughtgraph.context.traces import PROFILES, PlannedTrace
+from thoughtgraph.context.traces import PlannedTrace
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.replay import Progress, Recorded
@@ -40,7 +40,7 @@ def whatif(
         if not is_related[version]:
             left_out += 1
             continue
-        request = stored.rules, stored.profile, stored.ask
+        request = stored.rules, stored.planner(), stored.ask
         if request not in moves:
             moves[request] = _moves(context, stored, file.manifest)
         replayed += 1
@@ -78,7 +78,7 @@ def _is_of(file: ManifestFile, context: QueryContext, stored: PlannedTrace) -> b
 
 
 def _moves(context: QueryContext, stored: PlannedTrace, manifest: Manifest) -> list[_Move]:
-    trace = plan(manifest, stored.ask, PROFILES[stored.profile])
+    trace = plan(manifest, stored.ask, stored.planner())
     before, after = {each.id for each in stored.selected}, set(trace.selected)
     moves = []
     for name in before - after:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from thoughtgraph.context.traces import PROFILES, detail
+from thoughtgraph.context.traces import detail
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.query_context import QueryContext, ambiguous
@@ -80,7 +80,7 @@ def _in_trace(context: QueryContext, trace: Entry, name: str) -> Answer:
         answer = Answer(f"Why not {name}", summary)
     else:
         manifest = context.traces.manifest(context.db, stored)
-        answer = why_not_for(manifest, stored.ask, name, PROFILES[stored.profile])
+        answer = why_not_for(manifest, stored.ask, name, stored.planner())
     where = f'Trace {trace.ref} of session {context.name_of(trace)}, for "{short(trace.text)}"'
     answer.sections.append(Section("Where", [context.fact(trace, where)]))
     return answer

@@ -11,9 +11,10 @@ from thoughtgraph.gates.model import Ask, Manifest
 from thoughtgraph.gates.profile import Profile, Run
 from thoughtgraph.gates.skips import Irrelevant, Skip
 from thoughtgraph.gates.trace import Trace
+from thoughtgraph.text.stemmer import stem
 
 # Stored with each trace. Raise it when the same manifest and ask can give another verdict.
-ENGINE_VERSION = 1
+ENGINE_VERSION = 2
 _Verdicts = list[Skip | None]
 
 
@@ -34,7 +35,7 @@ def plan(manifest: Manifest, ask: Ask, profile: Profile = ENFORCE) -> Trace:
     kept, so that only those which the task excludes, or may replace, meet the gates again.
     """
     matcher = profile.matcher(ask.task)
-    if not isinstance(matcher, WordMatcher):
+    if not isinstance(matcher, WordMatcher) or matcher.stemmer is not stem:
         return scan(manifest, ask, profile)
     if "warm" not in manifest.derived:
         manifest.derived["warm"] = _Warm(manifest)

@@ -1,56 +1,42 @@
-"""A light English stemmer: inflections, and the few endings that rarely change a word's subject."""
+"""Reduces an English word to its stem with Snowball, so that "deploy" finds "deployment"."""
 
-import re
+import sys
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+from typing import Any
 
+# Snowball would take the s of these for a plural, and so confuse "iOS" with "IO".
 _NOT_PLURAL = frozenset(
-    {"alias", "aws", "bias", "canvas", "cors", "dns", "gas", "https", "ios", "lens", "news",
-     "rds", "saas", "series", "sms", "species", "tls"}
+    {"alias", "aws", "bias", "canvas", "cors", "dns", "gas", "https", "ios", "lens", "rds", "saas",
+     "sms", "tls"}
 )  # fmt: skip
-_NOT_INFLECTED = frozenset({"embed", "during", "evening", "marketing", "morning", "nothing"})
-_VOWEL = re.compile("[aeiouy]")
-_SYLLABLE = re.compile("[aeiouy]+[^aeiouy]")
-# One short syllable: its final e is what tells "plane" from "plan".
-_SHORT = re.compile("[^aeiouy]*[aeiouy][^aeiouwxy]")
+_PLURAL_IN_US = frozenset({"cpus", "gpus", "menus", "skus"})
 
 
 def stem(word: str) -> str:
     """Takes a word in lower case. Related words give one result, which need not be a word."""
-    if len(word) < 3 or word in _NOT_PLURAL:
-        return word
-    word = _without_tense(_singular(word))
-    if word.endswith("ation") and len(word) > 7:
-        word = word[:-3] + "e"
-    elif word.endswith("ment") and _syllables(word[:-4]) > 1:
-        word = word[:-4]
-    if word.endswith("ate") and _syllables(word[:-3]) > 1:
-        word = word[:-3]
-    if len(word) > 3 and word.endswith("e") and not _SHORT.fullmatch(word[:-1]):
-        word = word[:-1]
-    if word.endswith("ll") and _syllables(word) > 1:
-        word = word[:-1]
-    return word[:-1] + "i" if len(word) > 2 and word.endswith("y") else word
+    if len(word) < 3 or not word.isalpha():
+        # A word with a digit has no ending but the plural: "EC2s".
+        return word.removesuffix("s") if len(word) > 3 else word
+    if word in _NOT_PLURAL or (word.endswith("es") and word[:-2] in _NOT_PLURAL):
+        return word.removesuffix("es")
+    # Snowball leaves the plural of an abbreviation alone: "PRs", "VMs", "CPUs".
+    if word in _PLURAL_IN_US or (word[-1] == "s" != word[-2] and set(word).isdisjoint("aeiouy")):
+        return word[:-1]
+    # A stemmer holds the word that it works on, so threads cannot share one.
+    root: str = _english()().stemWord(word)
+    return root
 
 
-def _singular(word: str) -> str:
-    if word.endswith("es") and word[:-2] in _NOT_PLURAL:
-        return word[:-2]
-    if word.endswith("s") and not word.endswith("ss"):
-        # "status" keeps its s, while "CPUs" and "menus" do not.
-        latin = word.endswith("us") and _VOWEL.search(word[:-2]) and word != "menus"
-        return word if latin else word[:-1]
-    return word
+@cache
+def _english() -> Any:
+    """Snowball's English stemmer alone. Its package would import 37 languages, in 30 ms."""
+    from importlib.util import find_spec
 
-
-def _without_tense(word: str) -> str:
-    if word in _NOT_INFLECTED or word.endswith("eed"):
-        return word
-    root = word.removesuffix("ing") if word.endswith("ing") else word.removesuffix("ed")
-    if root == word or len(root) < 2 or not _VOWEL.search(root):
-        return word
-    if len(root) > 3 and root[-1] == root[-2] and root[-1] not in "aeiouflsz":
-        return root[:-1]
-    return root + "e" if _SHORT.fullmatch(root) or root.endswith(("at", "u")) else root
-
-
-def _syllables(word: str) -> int:
-    return len(_SYLLABLE.findall(word))
+    spec = find_spec("snowballstemmer")
+    if spec is None:
+        raise ModuleNotFoundError("No module named 'snowballstemmer'")
+    package = sys.modules.setdefault("_snowball", ModuleType("_snowball"))
+    package.__path__ = list(spec.submodule_search_locations or ())
+    return import_module("_snowball.english_stemmer").EnglishStemmer

@@ -8,12 +8,14 @@ stand in for words, which needs no dictionary.
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 from thoughtgraph.text.redact import REDACTED
 from thoughtgraph.text.stemmer import stem
+
+Stemmer = Callable[[str], str]
 
 _STOP_WORDS = frozenset(
     """
@@ -67,20 +69,20 @@ class Term:
     count: int
 
 
-def terms_of(task: str) -> tuple[Term, ...]:
+def terms_of(task: str, stemmer: Stemmer = stem) -> tuple[Term, ...]:
     found: Counter[tuple[str, int]] = Counter()
     for word, size in _words(task.replace(REDACTED, " ")):
         groups = _groups(word, size) if len(word) > size > 0 else [word]
         found.update((group, size) for group in groups)
-    return tuple(Term(text, _forms(text, size), count) for (text, size), count in found.items())
+    return tuple(Term(text, _forms(text, size, stemmer), n) for (text, size), n in found.items())
 
 
 @lru_cache(maxsize=4096)
-def keys_of(text: str) -> frozenset[str]:
+def keys_of(text: str, stemmer: Stemmer = stem) -> frozenset[str]:
     keys: set[str] = set()
     for word, size in _words(text):
         if not size:
-            keys.add(_root(word))
+            keys.add(_root(word, stemmer))
             continue
         for length in range(1, size + 1):
             keys.update(_groups(word, length))
@@ -114,9 +116,9 @@ def _in_order(words: list[tuple[str, int]]) -> list[str]:
     ]
 
 
-def _forms(text: str, size: int) -> frozenset[str]:
+def _forms(text: str, size: int, stemmer: Stemmer) -> frozenset[str]:
     if not size:
-        return frozenset([_root(text)])
+        return frozenset([_root(text, stemmer)])
     # "=x" finds a unit's word that is shorter than a group, and stands inside this one.
     inside = ("=" + part for length in range(1, len(text)) for part in _groups(text, length))
     return frozenset([text, *inside])
@@ -127,11 +129,11 @@ def _groups(word: str, size: int) -> list[str]:
 
 
 @lru_cache(maxsize=65536)
-def _root(word: str) -> str:
+def _root(word: str, stemmer: Stemmer = stem) -> str:
     if not word.isascii():
         bare = re.sub(_OPTIONAL_MARKS, "", unicodedata.normalize("NFD", word))
         word = unicodedata.normalize("NFC", bare).replace("ı", "i")
-    return stem(word) if word.isascii() else word
+    return stemmer(word) if word.isascii() else word
 
 
 def _words(text: str, ignored: frozenset[str] = _STOP_WORDS) -> list[tuple[str, int]]:
