@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.product import ask, run, write
-from thoughtgraph.gates import ENFORCE, Ask, caveats, detail, plan, scan
+from thoughtgraph.gates import ENFORCE, Ask, caveats, detail, governing, plan, scan
 from thoughtgraph.manifest import parse_manifest
 
 TODAY = date(2026, 7, 6)
@@ -152,6 +152,25 @@ def test_what_strict_would_drop_loads_with_a_caveat(rules):
     trace = planned(unit(**rules))
     assert caveats(trace, trace.run.selected[0])
     assert stops(planned(unit(**rules), strict=True)) == {"a": "strict"}
+
+
+@pytest.mark.parametrize(
+    ("patterns", "covered", "not_covered"),
+    [
+        (["src/billing"], "src/billing/a/b.py", "lib/src/billing/b.py"),
+        (["src/billing/"], "src\\billing\\b.py", "src/billing2/b.py"),
+        (["*.sql"], "db/up/1.sql", "db/1.sqlite"),
+        (["src/*.py"], "./src/a.py", "src/deep/a.py"),
+        (["src/**/test_*.py"], "src/test_a.py", "src/a/b.py"),
+        (["/Makefile"], "Makefile", "web/Makefile"),
+        (["src", "!*.md"], "src/a.py", "src/README.md"),
+        (["**"], "a", "../a"),
+    ],
+)
+def test_a_unit_governs_the_files_that_its_patterns_cover(patterns, covered, not_covered):
+    manifest = parse_manifest(json.dumps({"units": [unit(governs=patterns), unit("b")]}))
+    assert [each.id for each in governing(manifest, covered)] == ["a"]
+    assert governing(manifest, not_covered) == []
 
 
 WORDS = st.sampled_from(["refund", "refunds", "deploy", "db", "key", "退款", "政策", "the", "café"])

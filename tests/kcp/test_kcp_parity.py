@@ -91,3 +91,11 @@ def test_other_manifests_are_listed_and_never_fetched():
     assert "https://hr.example/k.yaml" in run("plan", "x").out
     assert "local files" in refusal("plan", "x", "--follow")
     assert "local files" in refusal("plan", "x", "--manifest", "https://hr.example/k.yaml")
+
+
+@pytest.mark.parametrize("currency", [None, "USDC", "EUR"])
+def test_the_budget_repeats_a_currency_only_if_one_was_named(currency):
+    write("knowledge.yaml", "units: [{id: refund}]")
+    flags = ["--currency", currency] if currency else []
+    budget = ask("plan", "refund", "--kcp", "plan", "--budget", "0.05", *flags)["options"]["budget"]
+    assert budget == {"amount": 0.05} | ({"currency": currency} if currency else {})

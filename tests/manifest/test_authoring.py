@@ -46,7 +46,7 @@ units:
   - id: a
     path: ../a.md
     intent: refunds
-    acess: restricted
+    trigers: restricted
     not_for: [refund]
   - id: b
     path: a.md
@@ -59,7 +59,7 @@ manifests:
     )
     found = [(f["line"], f["level"], f["message"]) for f in ask("validate", status=1)["findings"]]
     for line, level, words in [
-        (1, "warning", "no version"), (4, "error", "unsafe path"), (6, "warning", "mean access"),
+        (1, "warning", "no version"), (4, "error", "unsafe path"), (6, "warning", "mean triggers"),
         (7, "warning", "never be selected"), (8, "error", "no intent"), (8, "error", "not a unit"),
         (10, "error", "never be selected"), (8, "error", "allows no tool"),
         (14, "warning", "https"),

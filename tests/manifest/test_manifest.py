@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.product import ask, outcomes, refusal, write
+from tests.support.product import ask, outcomes, refusal, run, write
+from thoughtgraph.client import Session
+from thoughtgraph.errors import InputError
 from thoughtgraph.manifest import ManifestError, parse_manifest
 
 PLAIN = "units:\n  - id: café\n    intent: refund policy\n    access: restricted\n"
@@ -20,6 +22,10 @@ def with_rule(rule):
     [
         ("audience: human", "audience", ("human",)),
         ("audience: human, agent", "audience", ("human", "agent")),
+        ('audience: ["human, agent"]', "audience", ("human", "agent")),
+        ('auth_scope: ["a, b", c]', "auth_scope", ("a", "b", "c")),
+        ("governs: src/*.{js,ts}, lib", "governs", ("src/*.js", "src/*.ts", "lib")),
+        ("x_expires: soon", "temporal", None),
         ("not_for: legal advice", "not_for", ("legal advice",)),
         ("Not-For: [x]", "not_for", ("x",)),
         ("triggers: [no, 404, 1.10]", "triggers", ("no", "404", "1.10")),
@@ -93,6 +99,52 @@ def test_an_unreadable_rule_names_file_line_unit_and_remedy(rule, code):
     problem, remedy = refusal("plan", "refund", "--manifest", "rules.yaml").splitlines()
     assert problem.startswith(f'error[manifest.{code}]: rules.yaml:4: unit "guide"')
     assert remedy.strip().startswith("Write")
+
+
+@pytest.mark.parametrize(
+    ("rule", "advice"),
+    [
+        ("temporal: {valid_to: 2025-01-01}", "mean valid_until"),
+        ("temporal: {ends: 2025-01-01}", "one of valid_from"),
+        ("temporal: {valid_until:2025-01-01}", "Put a space"),
+        ("temporal: {valid_until: 2030-01-01, access: restricted}", "one of valid_from"),
+        ("expires: 2025-01-01", "mean valid_until"),
+        ("acess: restricted", "mean access"),
+        ("audiences: [human]", "mean audience"),
+        ("depreciated: true", "mean deprecated"),
+        ("knid: skill", "mean kind"),
+        ("payment: {price: 5}", "mean price_per_request"),
+        ("action_scope: {deny: {tool: [Bash]}}", "mean tools"),
+    ],
+)
+def test_a_key_that_looks_like_a_rule_lets_nothing_through(rule, advice):
+    write("knowledge.yaml", with_rule(rule))
+    problem, remedy = refusal("plan", "refund").splitlines()
+    assert problem.startswith('error[manifest.unknown-key]: knowledge.yaml:4: unit "guide"')
+    assert advice in remedy
+    with Session("bot") as session, pytest.raises(InputError, match="no gate reads"):
+        session.load("refund")
+
+
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [
+        (with_rule("trigers: [x]"), "mean triggers"),
+        ("access: restricted\n" + with_rule(""), "put it in each unit"),
+    ],
+)
+def test_a_warning_is_shown_by_plan_and_by_a_load(text, warning):
+    write("knowledge.yaml", text)
+    assert warning in run("plan", "refund").out
+    with Session("bot") as session:
+        assert warning in session.load("refund").notes[0]
+
+
+def test_a_list_with_commas_denies_each_tool_and_offers_each_method():
+    rules = 'action_scope: {deny: {tools: "Bash(a, b), Write"}}\n    payment: {methods: "a, b"}'
+    (unit,) = parse_manifest(with_rule(rules)).units
+    assert unit.action_scope.deny.tools == ("Bash(a, b)", "Write")
+    assert [method.type for method in unit.payment.methods] == ["a", "b"]
 
 
 def test_duplicate_ids_are_refused_with_both_lines():

@@ -88,8 +88,10 @@ def plan(
     )
     if shape:
         from thoughtgraph.context.kcp_tools import sourced_plan, sourced_trace
+        from thoughtgraph.kcp.options import budgets_of
 
-        made = (sourced_plan if shape == "plan" else sourced_trace)(outcome.planned)
+        budgets = budgets_of(outcome.planned.trace.run.ask, currency_named="currency" in given)
+        made = (sourced_plan if shape == "plan" else sourced_trace)(outcome.planned, budgets)
         print_json(made | {"schemaVersion": 1, "kind": shape})
     elif as_json:
         print_json(outcome.trace)

@@ -13,7 +13,7 @@ from thoughtgraph.gates import Unit, enforce
 from thoughtgraph.kcp import KCP
 from thoughtgraph.kcp.eligibility import assess
 from thoughtgraph.kcp.formats import Json, present
-from thoughtgraph.kcp.options import ask_of
+from thoughtgraph.kcp.options import ask_of, budgets_of
 from thoughtgraph.kcp.shapes import plan_json, trace_json
 from thoughtgraph.manifest.documents import Document
 from thoughtgraph.manifest.files import NOT_FOLLOWED, not_followed
@@ -39,25 +39,26 @@ def sourced_plan(planned: Planned, given: Json | None = None) -> Json:
     return plan
 
 
-def sourced_trace(planned: Planned) -> Json:
-    traced = trace_json(planned.trace)
+def sourced_trace(planned: Planned, given: Json | None = None) -> Json:
+    traced = trace_json(planned.trace, given)
     traced["plan"]["manifest"]["source"] = str(planned.file.path)
     return traced
 
 
 def kcp_plan(loader: Loader, wishes: KcpWishes) -> Json:
     planned, notes = _plan(loader, wishes)
-    return _tree(planned) | present(notes=notes + loader.keep([planned]) or None)
+    return _tree(planned, wishes) | present(notes=notes + loader.keep([planned]) or None)
 
 
 def kcp_trace(loader: Loader, wishes: KcpWishes) -> Json:
     planned, notes = _plan(loader, wishes)
-    return sourced_trace(planned) | present(notes=notes + loader.keep([planned]) or None)
+    traced = sourced_trace(planned, _budgets(planned, wishes))
+    return traced | present(notes=notes + loader.keep([planned]) or None)
 
 
 def kcp_load(loader: Loader, wishes: KcpLoad) -> Json:
     planned, notes = _plan(loader, wishes)
-    run, tree = planned.trace.run, _tree(planned)
+    run, tree = planned.trace.run, _tree(planned, wishes)
     known = wishes.known or {}
     if isinstance(known, list):
         known = {each.get("id", ""): each.get("sha256", "") for each in known}
@@ -125,8 +126,12 @@ def _plan(loader: Loader, wishes: KcpWishes) -> tuple[Planned, list[str]]:
     return loader.plan(loader.files.load(loader.one_manifest(wishes.manifest)), ask, KCP), notes
 
 
-def _tree(planned: Planned) -> Json:
-    plan = sourced_plan(planned)
+def _budgets(planned: Planned, wishes: KcpWishes) -> Json:
+    return budgets_of(planned.trace.run.ask, currency_named=bool(wishes.currency))
+
+
+def _tree(planned: Planned, wishes: KcpWishes) -> Json:
+    plan = sourced_plan(planned, _budgets(planned, wishes))
     left = [
         {
             "id": ref["id"],

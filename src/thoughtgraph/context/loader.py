@@ -64,6 +64,7 @@ class Loader:
             plans.append(planned)
             room = delivery.deliver(planned, room, measure)
             ask = delivery.what_is_left(planned)
+            notes += [f"{file.name[:80]}: {w[:200]}" for w in file.manifest.warnings[:2]]
             if planned.signature and planned.signature.status == "unverifiable":
                 notes.append(f"{file.name[:80]}: its signature could not be checked")
         return plans, notes, room

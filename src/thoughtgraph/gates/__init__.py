@@ -3,6 +3,7 @@
 from thoughtgraph.gates.cascade import ENGINE_VERSION, plan, scan
 from thoughtgraph.gates.enforce import ENFORCE
 from thoughtgraph.gates.model import Ask, Manifest, Unit
+from thoughtgraph.gates.paths import governing
 from thoughtgraph.gates.profile import Profile
 from thoughtgraph.gates.skips import Skip
 from thoughtgraph.gates.trace import Trace
@@ -20,6 +21,7 @@ __all__ = [
     "Unit",
     "caveats",
     "detail",
+    "governing",
     "plan",
     "scan",
 ]

@@ -74,6 +74,8 @@ class Unit:
     action_scope: ActionScope | None = None
     # For a vault's record: why it counts as deprecated, such as "withdrawn".
     deprecated_as: str | None = None
+    # Patterns for the files that an agent should not change without this unit.
+    governs: tuple[str, ...] = ()
 
     @property
     def tokens(self) -> float | None:

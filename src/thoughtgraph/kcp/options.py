@@ -68,13 +68,17 @@ def ask_of(task: str, options: Mapping[str, Any]) -> Ask:
     )  # fmt: skip
 
 
+def budgets_of(ask: Ask, *, currency_named: bool = False) -> Json:
+    """The budgets as KCP's options. KCP leaves the default currency out unless it was named."""
+    currency = ask.currency if currency_named or ask.currency != "USDC" else None
+    budget = None if ask.budget is None else present(amount=float(ask.budget), currency=currency)
+    return {"budget": budget, "contextBudget": ask.context_budget}
+
+
 def echo(ask: Ask, given: Mapping[str, Any] | None) -> Json:
     """The plan's `options`. Those that a program gave are repeated as it gave them."""
-    budget = (
-        None if ask.budget is None else present(amount=float(ask.budget), currency=ask.currency)
-    )
     if given is None:
-        given = {"budget": budget, "contextBudget": ask.context_budget}
+        given = budgets_of(ask)
     return present(
         capabilities=present(
             role=ask.role,

@@ -19,7 +19,7 @@ from thoughtgraph.manifest.nodes import MAX_BYTES
 from thoughtgraph.manifest.reader import parse_manifest
 
 # Raise it when the same bytes can give another manifest, so that cached results are dropped.
-READER_VERSION = 1
+READER_VERSION = 2
 
 _NAMES = ("knowledge.yaml", ".well-known/knowledge.yaml", "knowledge.yml", "knowledge.json")
 # Below this size, parsing is as quick as reading a cache.

@@ -8,7 +8,7 @@ from thoughtgraph.gates.kcp_fields import (
     Signing,
     SpendLimit,
 )
-from thoughtgraph.manifest import values
+from thoughtgraph.manifest import unknown_keys, values
 from thoughtgraph.manifest.block import Block
 from thoughtgraph.manifest.nodes import Mapping
 
@@ -23,6 +23,13 @@ def action_scope(unit: Block) -> ActionScope | None:
     if scope is None:
         return None
     deny, spend = scope.block("deny", "{tools: [Bash]}"), scope.block("spend", "{max_spend: 10}")
+    for block, keys in (
+        (scope, unknown_keys.ACTION_SCOPE),
+        (deny, unknown_keys.DENY),
+        (spend, unknown_keys.SPEND),
+    ):
+        if block:
+            unknown_keys.check_keys(block, keys)
     return ActionScope(
         _actions(scope), _actions(deny) if deny else None, _spend(spend) if spend else None
     )
@@ -68,7 +75,7 @@ def _note(parent: Block | None, key: str) -> Block | None:
 
 def _actions(block: Block) -> Actions:
     return Actions(
-        *(block.get(k, values.phrases) or () for k in ("tools", "paths", "capabilities"))
+        *(block.get(k, values.actions) or () for k in ("tools", "paths", "capabilities"))
     )
 
 

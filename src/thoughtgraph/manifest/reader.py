@@ -1,8 +1,6 @@
 """Builds a manifest from its tree. Fields that no gate reads are left alone."""
 
-import difflib
 from dataclasses import replace
-from functools import lru_cache
 
 from thoughtgraph.gates.model import (
     Manifest,
@@ -12,18 +10,15 @@ from thoughtgraph.gates.model import (
     Temporal,
     Unit,
 )
-from thoughtgraph.manifest import kcp_fields, values
+from thoughtgraph.manifest import kcp_fields, unknown_keys, values
 from thoughtgraph.manifest.block import Block, Findings, shown
 from thoughtgraph.manifest.encoding import decode
 from thoughtgraph.manifest.nodes import MAX_BYTES, Mapping, Quoted
 from thoughtgraph.manifest.problems import ManifestError, Problem, refusal
+from thoughtgraph.manifest.unknown_keys import check_keys, check_misplaced, nearest
 
-_TEMPORAL_KEYS = ("valid_from", "valid_until", "superseded_by")
-_RULE_KEYS = (
-    *_TEMPORAL_KEYS, "id", "path", "intent", "triggers", "audience", "not_for", "temporal",
-    "deprecated", "payment", "access", "auth_scope", "kind", "load_eligible", "steps",
-    "size_tokens", "bytes", "authority_level", "action_scope",
-)  # fmt: skip
+_UNITS_ONLY = ("access", "auth_scope", "audience", "temporal", "valid_until", "deprecated")
+_UNDER_TRUST = "under trust.agent_requirements"
 _METHOD = '{type: x402, currency: USDC, price_per_request: "0.25"}'
 
 
@@ -48,21 +43,28 @@ def read_manifest(text: str | bytes, name: str) -> tuple[Manifest, Block]:
     root = Block(tree, "the manifest", findings)
     manifest = _manifest(root)
     if findings.errors:
-        raise ManifestError(name, sorted(findings.errors, key=lambda problem: problem.line))
+        raise ManifestError(name, sorted(findings.errors, key=_place))
     _check_successors(manifest, findings)
-    warnings = sorted(findings.warnings, key=lambda problem: problem.line)
+    warnings = sorted(findings.warnings, key=_place)
     worded = tuple(f"line {w.line}: {w.message}. {w.remedy}" for w in warnings)
     return replace(manifest, warnings=worded), root
 
 
+def _place(problem: Problem) -> tuple[int, str]:
+    return problem.line, problem.message
+
+
 def _manifest(root: Block) -> Manifest:
-    _check_spelling(root, ("units", "trust", "payment", "signing"))
+    check_keys(root, unknown_keys.ROOT)
+    check_misplaced(root, _UNITS_ONLY, "in each unit")
+    check_misplaced(root, unknown_keys.REQUIREMENTS.rules, _UNDER_TRUST)
     trust = root.block("trust", "{agent_requirements: {require_attestation: true}}")
     needs = trust and trust.block("agent_requirements", "{require_attestation: true}")
     if trust:
-        _check_spelling(trust, ("agent_requirements",))
+        check_keys(trust, unknown_keys.TRUST)
+        check_misplaced(trust, unknown_keys.REQUIREMENTS.rules, _UNDER_TRUST)
     if needs:
-        _check_spelling(needs, ("require_attestation", "trusted_providers"))
+        check_keys(needs, unknown_keys.REQUIREMENTS)
     return Manifest(
         units=_units(root),
         project=root.get("project", values.prose),
@@ -70,7 +72,7 @@ def _manifest(root: Block) -> Manifest:
         kcp_version=root.get("kcp_version", values.prose),
         payment=_payment(root),
         require_attestation=bool(needs and needs.get("require_attestation", values.flag)),
-        trusted_providers=(needs and needs.get("trusted_providers", values.names)) or (),
+        trusted_providers=(needs and needs.get("trusted_providers", values.identifiers)) or (),
         authority_scale=kcp_fields.listed(root, "authority_level_scale"),
         references=kcp_fields.references(root),
         rate_limits=kcp_fields.rate_limits(root),
@@ -102,19 +104,19 @@ def _unit(block: Block) -> Unit:
         block.owner = f"unit {shown(unit_id)}"
     elif not isinstance(block.node("id"), Mapping | list) or not block.node("id"):
         block.error("manifest.missing-id", "id", "has no id", "Add one, such as id: deploy-guide.")
-    _check_spelling(block, _RULE_KEYS)
+    check_keys(block, unknown_keys.UNIT)
     return Unit(
         id=unit_id,
         path=block.get("path", values.text) or "",
         intent=block.get("intent", values.prose) or "",
         triggers=block.get("triggers", values.triggers) or (),
-        audience=block.get("audience", values.names) or (),
+        audience=block.get("audience", values.identifiers) or (),
         not_for=block.get("not_for", values.phrases) or (),
         temporal=_temporal(block),
         deprecated=block.get("deprecated", values.flag) or False,
         payment=_payment(block),
         access=block.get("access", values.access),
-        auth_scope=block.get("auth_scope", values.names) or (),
+        auth_scope=block.get("auth_scope", values.identifiers) or (),
         kind=_kind(block),
         load_eligible=block.get("load_eligible", values.flag) or False,
         steps=_steps(block),
@@ -123,14 +125,15 @@ def _unit(block: Block) -> Unit:
         line=block.line_of("id"),
         authority_level=block.get("authority_level", values.name),
         action_scope=kcp_fields.action_scope(block),
+        governs=block.get("governs", values.patterns) or (),
     )
 
 
 def _temporal(unit: Block) -> Temporal | None:
     window = unit.block("temporal", "{valid_from: 2026-01-01, valid_until: 2026-12-31}")
     if window is not None:
-        _check_spelling(window, _TEMPORAL_KEYS)
-    elif unit.keys.keys().isdisjoint(_TEMPORAL_KEYS):
+        check_keys(window, unknown_keys.TEMPORAL)
+    elif unit.keys.keys().isdisjoint(unknown_keys.TEMPORAL.rules):
         return None
 
     def holder(key: str) -> Block:
@@ -153,8 +156,10 @@ def _payment(owner: Block) -> Payment | None:
     block = owner.block("payment", f"{{methods: [{_METHOD}]}}")
     if block is None:
         return None
-    _check_spelling(block, ("methods",))
+    check_keys(block, unknown_keys.PAYMENT)
     listed = [*block.blocks("methods", _METHOD, shorthand="type")]
+    for method_block in listed:
+        check_keys(method_block, unknown_keys.METHOD)
     if not listed and block.node("type"):
         listed = [block]
     tier = block.get("default_tier", values.keyword) or block.get("model", values.keyword)
@@ -165,7 +170,12 @@ def _payment(owner: Block) -> Payment | None:
             "has a price and no method",
             f"Write methods: [{_METHOD}]",
         )
-    return Payment(tuple(map(_payment_method, listed)), tier)
+    methods = [
+        replace(method, type=name.strip()) if "," in method.type else method
+        for method in map(_payment_method, listed)
+        for name in method.type.split(",")
+    ]
+    return Payment(tuple(methods), tier)
 
 
 def _payment_method(block: Block) -> PaymentMethod:
@@ -187,7 +197,7 @@ def _kind(unit: Block) -> str | None:
         return kind
     remedy = f"Write one of {', '.join(values.KINDS)}."
     # A misspelt skill would otherwise load without its grant.
-    if _nearest(kind, ("skill", "playbook")):
+    if nearest(kind, ("skill", "playbook")):
         unit.unreadable("kind", "manifest.bad-value", remedy)
     else:
         unit.warn("manifest.unknown-kind", "kind", f"has the unknown kind {shown(kind)}", remedy)
@@ -206,18 +216,6 @@ def _steps(unit: Block) -> tuple[PlaybookStep, ...] | None:
         )
         for step in unit.blocks("steps", "{id: first, uses: some-skill}", shorthand="id")
     )
-
-
-def _check_spelling(block: Block, known: tuple[str, ...]) -> None:
-    for key in block.keys:
-        if key not in known and (meant := _nearest(key, known)) and meant not in block.keys:
-            message = f"has the key {shown(block.keys[key])}, which no gate reads"
-            block.warn("manifest.misspelt-key", key, message, f"Did you mean {meant}?")
-
-
-@lru_cache(maxsize=1024)
-def _nearest(word: str, known: tuple[str, ...]) -> str | None:
-    return next(iter(difflib.get_close_matches(word[:64], known, n=1, cutoff=0.8)), None)
 
 
 def _check_successors(manifest: Manifest, findings: Findings) -> None:

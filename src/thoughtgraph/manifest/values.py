@@ -27,6 +27,7 @@ _MONTH_FIRST = re.compile(r"(?P<month>[a-z]+)\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,
 _PLAIN_NUMBER = re.compile(r"\+?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,3})?", re.ASCII)
 _GROUPED_NUMBER = re.compile(r"[1-9]\d{0,2}([, _'’])(?:\d{2,3}\1)*\d{3}(?:\.\d+)?", re.ASCII)
 _BASED_NUMBER = re.compile(r"0x[0-9a-f]+|0o[0-7]+|0b[01]+")
+_ITEM = re.compile(r"(?:\{[^{}]*\}|\([^()]*\)|[^,])+")
 # A thousand and more in one country, and about one in another.
 _AMBIGUOUS_SIZE = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _AMBIGUOUS_PRICE = re.compile(r"[1-9]\d{0,2},\d{3}")
@@ -78,6 +79,32 @@ def phrases(node: Node) -> tuple[str, ...]:
 def names(node: Node) -> tuple[str, ...]:
     """A list, which may also be written on one line without brackets."""
     return phrases([*re.split("[,;]", node)] if isinstance(node, str) else node)
+
+
+def identifiers(node: Node) -> tuple[str, ...]:
+    """Names that hold no comma, so that `["human, agent"]` is two as well."""
+    return tuple(part for each in names(node) for part in names(each))
+
+
+def actions(node: Node) -> tuple[str, ...]:
+    """Tools or paths. A comma parts them, unless it is in brackets, as in `Bash(a, b)`."""
+    found = phrases(node)
+    return tuple(filter(None, (part.strip() for each in found for part in _ITEM.findall(each))))
+
+
+def patterns(node: Node) -> tuple[str, ...]:
+    """Patterns for files, with `*.{js,ts}` written out as one for each ending."""
+    found, waiting = [], list(reversed(actions(node)))
+    while waiting:
+        pattern = waiting.pop()
+        if choice := re.search(r"\{([^{}]*,[^{}]*)\}", pattern):
+            before, after = pattern[: choice.start()], pattern[choice.end() :]
+            waiting += [before + each.strip() + after for each in reversed(choice[1].split(","))]
+        else:
+            found.append(pattern)
+        if len(found) + len(waiting) > 10_000:
+            raise UnreadableError("bad-value", "Write at most 10,000 patterns.")
+    return tuple(found)
 
 
 def triggers(node: Node) -> tuple[str, ...]:
