@@ -1,6 +1,7 @@
 """`thoughtgraph-context [AGENT] --manifest PATH`: the hook that adds to an agent's context.
 
-At a prompt it hands over the selected documents, and before a shell command that command's guide.
+At a prompt it hands over the selected documents, before an edit those that govern the file, and
+before a shell command that command's guide.
 On any failure it prints nothing and exits 0, and the agent goes on without.
 """
 
@@ -9,6 +10,7 @@ import gc
 import json
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,38 +27,71 @@ def main() -> None:
             _filter(key)
             status = 0
         elif isinstance(payload := hook.read_payload(), dict):
-            host = hook.host_of(payload)
-            # Cursor runs Claude Code's hooks too, and ignores what they add.
-            if (event := payload.get("hook_event_name")) in host.context_events:
-                (_brief if host.hook_events[str(event).lower()] == "prompt" else _guide)(
-                    payload, host
-                )
+            _answer(payload, hook.host_of(payload))
     except BaseException as error:
         hook.note_failure(error)
     finally:
         os._exit(status)
 
 
-def _brief(payload: dict[str, Any], host: Host) -> None:
+def _answer(payload: dict[str, Any], host: Host) -> None:
+    from thoughtgraph.recorder.tool_calls import typed_text
+
+    hook.note_compaction(payload, host)
+    # Cursor runs Claude Code's hooks too, and ignores what they add.
+    if (event := payload.get("hook_event_name")) not in host.context_events:
+        return
+    if host.hook_events[str(event).lower()] == "prompt":
+        # A host sends its own notices as prompts too, such as a sub-agent's report.
+        if isinstance(prompt := payload.get("prompt"), str) and (typed := typed_text(prompt)):
+            _brief(payload, host, typed)
+    elif not (files := _files_to_change(payload, host)):
+        _guide(payload, host)
+    elif _may_have_path_rules():
+        _brief(payload, host, files=files)
+
+
+def _files_to_change(payload: dict[str, Any], host: Host) -> list[str]:
+    from thoughtgraph.recorder.tool_calls import describe
+    from thoughtgraph.text.redact import Redactor
+
+    tool, cwd = str(payload.get("tool_name")), str(payload.get("cwd") or os.getcwd())
+    step = describe(tool, payload.get("tool_input"), cwd, Redactor(), host.tools.get(tool))
+    return files if isinstance(files := step.get("wrote"), list) else []
+
+
+def _may_have_path_rules() -> bool:
+    """Spares each edit the loading of the planner, where the manifest has no such rule."""
+    path = hook.option("--manifest")
+    if path is None or not os.path.isfile(path):
+        return True
+    return b"governs" in Path(path).read_bytes().replace(b"\0", b"").lower()
+
+
+def _brief(
+    payload: dict[str, Any], host: Host, prompt: str = "", files: Sequence[str] = ()
+) -> None:
     from thoughtgraph.access import Caller
     from thoughtgraph.context.loader import Loader
     from thoughtgraph.context.policy import Policy
-    from thoughtgraph.context.prompt_context import briefing
+    from thoughtgraph.context.prompt_context import Briefing
     from thoughtgraph.core.settings import Limits, load_settings
     from thoughtgraph.core.times import now
     from thoughtgraph.ledger.drain import try_spool
     from thoughtgraph.manifest import ManifestFiles
+    from thoughtgraph.recorder.given import given_to, note_given
     from thoughtgraph.text.redact import Redactor
 
-    if not isinstance(prompt := payload.get("prompt"), str) or not prompt.strip():
-        return
     settings, event = load_settings(Path(hook.home())), payload["hook_event_name"]
-    agent = host.name
-    session, cwd = (str(payload.get(key) or "") or None for key in ("session_id", "cwd"))
+    session, cwd, subagent, call_id = (
+        str(payload.get(key) or "") for key in ("session_id", "cwd", "agent_id", "tool_use_id")
+    )
     manifest, redactor = hook.option("--manifest"), Redactor(settings.config.redact.patterns)
     loader = Loader(
-        Caller(agent, "hook", session, "hook", cwd=cwd),
-        Policy.of(settings, agent, Limits(manifests=(manifest,) if manifest else None)),
+        Caller(
+            host.name, "hook", session or None, "hook", call_id=call_id or None, cwd=cwd or None
+        ),
+        Policy.of(settings, host.name, Limits(manifests=(manifest,) if manifest else None)),
         ManifestFiles(settings.home / "cache/manifests"),
         redactor,
         now,
@@ -64,10 +99,14 @@ def _brief(payload: dict[str, Any], host: Host) -> None:
         once=True,
     )
     limit, encoding, width = host.context_limit
-    text, plans = briefing(loader, prompt, limit, lambda part: len(part.encode(encoding)) // width)
+    held = given_to(hook.home(), session, subagent) if session else {}
+    briefing = Briefing(loader, limit, lambda part: len(part.encode(encoding)) // width, held)
+    text = briefing.for_files(files) if files else briefing.for_prompt(prompt)
     if text:
         _reply({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}})
-    loader.keep(plans)
+    loader.keep(briefing.plans)
+    if session and briefing.given:
+        note_given(hook.home(), session, subagent, briefing.given)
 
 
 def _guide(payload: dict[str, Any], host: Host) -> None:

@@ -58,11 +58,22 @@ def _record() -> None:
     host, redactor = host_of(payload), Redactor(redaction_patterns(home()))
     if event := event_of(payload, host, at, redactor):
         keep([event])
+    note_compaction(payload, host)
     transcript = payload.get("transcript_path")
     if host.history_formats and transcript and isinstance(transcript, str) and not _has_server():
         from thoughtgraph.recorder.live_transcripts import note_transcript
 
         note_transcript(home(), os.path.abspath(os.path.expanduser(transcript)))
+
+
+def note_compaction(payload: dict[str, object], host: "Host") -> None:
+    """Lets the context hook give again what a compacted or cleared session may have lost."""
+    meaning = host.hook_events.get(str(payload.get("hook_event_name")).lower(), "")
+    restarted = meaning == "session started" and payload.get("source") in ("compact", "clear")
+    if restarted or meaning.startswith("compaction"):
+        from thoughtgraph.recorder.given import forget_given
+
+        forget_given(home(), str(payload.get("session_id")))
 
 
 def keep(events: list[dict[str, object]]) -> None:

@@ -1,5 +1,6 @@
 import base64
 import json
+import shlex
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from tests.support.product import ask, outcomes, refusal, run, write
 from thoughtgraph.client import Session
 from thoughtgraph.errors import InputError
+from thoughtgraph.manifest import parse_manifest
 
 
 def test_a_draft_from_a_folder_validates_and_plans():
@@ -102,3 +104,55 @@ def test_a_signed_manifest_loads_until_a_byte_changes(form):
     Path("k.sig").unlink()
     assert ask("plan", "refund")["signature"].startswith("unverifiable")
     assert "required" in refusal("plan", "refund", "--require-signature")
+
+
+def test_init_leaves_out_what_the_host_loads_and_boilerplate_and_says_so():
+    names = ["CLAUDE.md", "sub/AGENTS.md", "LICENSE.txt", "CHANGELOG.md", "CODE_OF_CONDUCT.md"]
+    for name in [*names, "agents.md", "history.md"]:
+        write(name, "# Words")
+    drafted = ask("init")
+    assert drafted["units"] == 2
+    assert sorted(line.partition(":")[0] for line in drafted["skipped"]) == sorted(names)
+
+
+def test_triggers_are_the_words_that_set_a_document_apart():
+    write("a.md", "# Shop refunds\n\nShop refunds.\n\n## How to use it\n\nx\n\n## Step 2\n\ny")
+    for name in "bcdefg":
+        write(f"{name}.md", "# Shop\n\nThe shop.")
+    ask("init")
+    assert parse_manifest(Path("knowledge.yaml").read_text()).units[0].triggers == ("refunds",)
+
+
+@pytest.mark.parametrize("folder", [".", "docs", "my notes/deep"])
+def test_what_init_suggests_works_from_the_same_folder(folder):
+    write(f"{folder}/refunds.md", "# Refunds")
+    for line in run("init", folder).out.splitlines()[1:]:
+        result = run(*shlex.split(line.replace("YOUR TASK", "refunds"))[1:])
+        assert result.status == 0, result.err
+        assert "plan" not in line or "1 selected" in result.out
+
+
+def test_every_link_of_an_llms_txt_is_taken_or_named():
+    lines = {
+        "bold": "- **[B](d/bold.md)**: in bold",
+        "label": "- Guide: [L](d/label.md)",
+        "num": "1) [N](d/num.md)",
+        "titled": '[T](d/titled.md "A title")',
+        "p(1)": "\n\n      - [P](d/p(1).md)",
+        "my doc": "- [S](d/my doc.md#top)",
+        "ref": "\n[R][r]\n\n[r]: d/ref.md\n",
+    }
+    for name in lines:
+        write(f"d/{name}.md", "text")
+    write("llms.txt", "\n".join([*lines.values(), "- [Cut](d/cut.md", "- [Bad](http://[x/y)"]))
+    drafted = ask("init", "llms.txt")
+    units = parse_manifest(Path("knowledge.yaml").read_text()).units
+    assert [unit.path for unit in units] == [f"d/{name}.md" for name in lines]
+    assert (units[0].intent, len(drafted["skipped"])) == ("B: in bold", 2)
+
+
+@pytest.mark.parametrize("piece", ["\n", "<!--", "```\n", "[", "<", "a_", "aB", " ", "=\n"])
+def test_init_finishes_on_a_long_run_of_one_mark(piece):
+    write("odd.md", "x" + piece * 100_000)
+    write("llms.txt", "[Odd](odd.md)\n" + "\n" * 100_000 + "x")
+    assert ask("init", "llms.txt")["units"] == 1

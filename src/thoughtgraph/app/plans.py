@@ -1,13 +1,17 @@
 """`plan`: run the gates, and record the trace if a session is named."""
 
 import os
+from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
 from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
-from thoughtgraph.context.loader import VAULT
-from thoughtgraph.context.traces import PROFILES, Planned, make_plan
+from thoughtgraph.context.delivery import deliver, json_size
+from thoughtgraph.context.loader import VAULT, reply_room
+from thoughtgraph.context.policy import Policy
+from thoughtgraph.context.search import reading_of
+from thoughtgraph.context.traces import PROFILES, Planned, make_plan, redacted
 from thoughtgraph.errors import InputError
 from thoughtgraph.explain.sessions import session_to_write
 from thoughtgraph.explain.traces import StoredTraces, TraceView, planned_view
@@ -21,6 +25,7 @@ class Outcome(NamedTuple):
     trace: TraceView
     session: str | None = None
     new_session: bool = False
+    warnings: Sequence[str] = ()
 
 
 def source_of(services: Services, manifest: str, agent: str | None, day: date) -> ManifestFile:
@@ -46,14 +51,30 @@ def plan_task(
     require_signature: bool = False,
 ) -> Outcome:
     signature = require_sound(file, trust_key, require_signature)
-    planned = make_plan(file, ask, services.redactor, PROFILES[profile], once=True)
+    ask = redacted(ask, services.redactor)
+    reading = reading_of(file, ask, PROFILES[profile])
+    planned = make_plan(file, ask, PROFILES[profile], reading, once=True)
     planned.signature = signature
+    warnings = _try_delivery(services, planned) if profile == "enforce" else []
     if session is None:
-        return Outcome(planned, planned_view(planned))
+        return Outcome(planned, planned_view(planned), warnings=warnings)
     with services.ledger.read() as db:
         session, exists = session_to_write(db, session)
     event = planned.event(Caller("cli", "cli", session, "named", cwd=os.getcwd()), services.clock())
     event.agent = None if exists else "cli"
     (stored,) = services.ledger.append([event])
     with services.ledger.read() as db:
-        return Outcome(planned, StoredTraces().view(db, stored.seq), session, not exists)
+        return Outcome(planned, StoredTraces().view(db, stored.seq), session, not exists, warnings)
+
+
+def _try_delivery(services: Services, planned: Planned) -> list[str]:
+    """Reads the documents as a load would.
+
+    Where they were searched, a unit that cannot be handed over is skipped. A manifest that is
+    matched by description can be planned without its files, so there it only gets a warning.
+    """
+    searched = planned.trace.run.reading is not None
+    trial = planned if searched else Planned(planned.file, planned.trace)
+    deliver([trial], reply_room(Policy.of(services.settings, "")), json_size)
+    failed = () if searched else trial.withheld.items()
+    return [f"A load would not hand over {name}: {why.reason}." for name, why in failed]

@@ -1,11 +1,12 @@
 """`init` and `validate`."""
 
+import shlex
 import sys
 from pathlib import Path
 
 import click
 
-from thoughtgraph.cli.output import json_option, note, print_json, print_lines, say
+from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines, say
 from thoughtgraph.errors import InputError
 from thoughtgraph.text.plural import pluralize
 
@@ -38,6 +39,8 @@ def init(source: Path, llms: Path | None, dry_run: bool, force: bool, as_json: b
     path = folder / "knowledge.yaml"
     if not dry_run:
         drafting.write_draft(draft, path, force=force)
+        # Indexed now, so that the first prompt does not wait for it.
+        open_services().manifests.load(path).corpus("", ())
     if as_json:
         print_json(
             {
@@ -50,9 +53,12 @@ def init(source: Path, llms: Path | None, dry_run: bool, force: bool, as_json: b
     elif dry_run:
         say(*draft.as_yaml().splitlines())
     else:
+        place = shlex.quote(str(folder))
+        here = folder.resolve() == Path.cwd().resolve()
         say(
-            f"Wrote {path} with {pluralize(len(draft.units), 'unit')}. Read it over, then try:"
-            " thoughtgraph plan TASK"
+            f"Wrote {path} with {pluralize(len(draft.units), 'unit')}. Read it over, then try:",
+            f'  thoughtgraph plan "YOUR TASK"{"" if here else f" --manifest {place}"}',
+            f"  thoughtgraph connect claude-code --context {place}",
         )
 
 

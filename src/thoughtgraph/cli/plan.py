@@ -1,6 +1,7 @@
 """`plan`."""
 
 import gc
+from pathlib import Path
 from typing import Any
 
 import click
@@ -39,6 +40,7 @@ from thoughtgraph.errors import InputError
 @click.option("--trace", is_flag=True, hidden=True)
 @click.option("--follow", is_flag=True, hidden=True)
 @click.option("--max-depth", hidden=True)
+@click.option("--changing", metavar="FILE", help="Plan for a change to this file: see `governs`.")
 @ask_options
 @signature_options
 @all_option
@@ -62,12 +64,13 @@ def plan(
 ) -> None:
     """Show which documents the gates give for a task, and why not the others."""
     from thoughtgraph.app.plans import plan_task, source_of
+    from thoughtgraph.context.changed_files import repository_path
     from thoughtgraph.core.times import to_datetime
     from thoughtgraph.gates import Ask
     from thoughtgraph.manifest.files import not_followed
     from thoughtgraph.terminal.traces import trace_lines
 
-    if task is None and not words:
+    if task is None and not words and not options["changing"]:
         raise InputError("ask.invalid", "no task was given", 'For example: plan "refund an order"')
     if follow or max_depth:
         raise not_followed()
@@ -77,9 +80,12 @@ def plan(
     services = open_services()
     given = {name: value for name, value in options.items() if value is not None}
     given.setdefault("as_of", to_datetime(services.clock()).date())
+    file = source_of(services, manifest, vault_agent, given["as_of"])
+    if "changing" in given:
+        given["changing"] = repository_path(given["changing"], Path.cwd(), [file.path.parent])
     outcome = plan_task(
         services,
-        source_of(services, manifest, vault_agent, given["as_of"]),
+        file,
         Ask(task or " ".join(words), **given),
         "kcp" if shape else profile,
         session,
@@ -97,6 +103,7 @@ def plan(
         print_json(outcome.trace)
     else:
         print_lines(trace_lines(outcome.trace, everything=everything))
+        note(*outcome.warnings)
         if outcome.session is not None:
             note(
                 f"Recorded in {'the new ' if outcome.new_session else ''}session {outcome.session}."

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from thoughtgraph.context import delivery
+from thoughtgraph.context.excerpts import Excerpt
 from thoughtgraph.context.loader import Loader
 from thoughtgraph.context.policy import Wishes
 from thoughtgraph.context.traces import Planned, Withheld
@@ -15,7 +16,6 @@ from thoughtgraph.kcp.eligibility import assess
 from thoughtgraph.kcp.formats import Json, present
 from thoughtgraph.kcp.options import ask_of, budgets_of
 from thoughtgraph.kcp.shapes import plan_json, trace_json
-from thoughtgraph.manifest.documents import Document
 from thoughtgraph.manifest.files import NOT_FOLLOWED, not_followed
 from thoughtgraph.manifest.validation import validate
 from thoughtgraph.vault.format.records import length
@@ -71,7 +71,8 @@ def kcp_load(loader: Loader, wishes: KcpLoad) -> Json:
             # In KCP any credential opens every unit. Choosing this tool must not get round a scope.
             planned.withheld[unit.id] = Withheld("access", "the agent lacks the unit's auth_scope")
 
-    def item(planned: Planned, unit: Unit, document: Document) -> Json:
+    def item(planned: Planned, unit: Unit, excerpt: Excerpt) -> Json:
+        document = excerpt.document
         about = {"id": unit.id, "path": unit.path, "sha256": document.sha256}
         if known.get(unit.id) == document.sha256:
             return about | {"unchanged": True, "note": "unchanged since you loaded it"}
@@ -85,7 +86,8 @@ def kcp_load(loader: Loader, wishes: KcpLoad) -> Json:
     ineligible = {unit.id for unit in run.selected if not assess(unit, run).eligible}
     _bound(tree, loader.policy.reply_bytes // 4)
     room = loader.policy.reply_bytes - _size(tree) - 250 * (len(run.selected) + 2)
-    delivery.deliver(planned, room, lambda *each: _size(item(*each)))
+    planned.loaded = True
+    delivery.deliver([planned], room, lambda *each: _size(item(*each)))
     units = [item(planned, run.manifest.by_id[n], doc) for n, doc in planned.given.items()]
     unchanged = [unit for unit in units if "unchanged" in unit]
     return present(

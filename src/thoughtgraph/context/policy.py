@@ -16,6 +16,9 @@ from thoughtgraph.manifest.files import locate
 
 # Claude Code cuts a result at 25,000 tokens, and dense text has about two bytes to a token.
 DEFAULT_REPLY_BYTES = 48_000
+# For the hosts that cut sooner. Codex prints 10,000 tokens of a result, which may hold the reply
+# twice, once escaped. Gemini CLI keeps 40,000 characters.
+_REPLY_BYTES = {"codex": 16_000, "gemini": 36_000}
 MAX_TASK = 10_000
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
 
@@ -41,11 +44,25 @@ class Wishes(msgspec.Struct, kw_only=True):
     env: str | None = None
 
 
+class LoadWishes(Wishes, kw_only=True):
+    """The arguments of `load_context`."""
+
+    unit: (
+        Annotated[str, msgspec.Meta(max_length=1000, description="Read this one, by id")] | None
+    ) = None
+    section: Annotated[int, msgspec.Meta(ge=1, le=10**9)] | None = None
+    changing: (
+        Annotated[str, msgspec.Meta(max_length=4096, description="A file: get the rules for it")]
+        | None
+    ) = None
+
+
 @dataclass(frozen=True)
 class Policy:
     limits: Limits
     # Where a relative path in an agent's arguments starts.
     folder: Path
+    agent: str = ""
 
     @classmethod
     def of(cls, settings: Settings, agent: str, flags: Limits | None = None) -> "Policy":
@@ -61,11 +78,12 @@ class Policy:
             if given["manifests"] is not None:
                 given["manifests"] = tuple(str(locate(path, base)) for path in given["manifests"])
             merged |= {name: value for name, value in given.items() if value is not None}
-        return cls(Limits(**merged), Path.cwd())
+        return cls(Limits(**merged), Path.cwd(), agent)
 
     @property
     def reply_bytes(self) -> int:
-        return self.limits.max_reply_bytes or DEFAULT_REPLY_BYTES
+        own = (size for host, size in _REPLY_BYTES.items() if host in self.agent.lower())
+        return self.limits.max_reply_bytes or next(own, DEFAULT_REPLY_BYTES)
 
     def manifests(self, wanted: str | None = None) -> list[Path]:
         """With none set, the one in the working folder, if there is one."""

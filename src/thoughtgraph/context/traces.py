@@ -15,14 +15,15 @@ from typing import NamedTuple
 import msgspec
 
 from thoughtgraph.access import Caller
+from thoughtgraph.context.excerpts import Excerpt, GivenSection
 from thoughtgraph.gates import ENFORCE, ENGINE_VERSION, Ask, Profile, Trace, Unit, plan, scan
 from thoughtgraph.gates import wording as enforce_wording
 from thoughtgraph.gates.matching import WordMatcher
+from thoughtgraph.gates.reading import Reading
 from thoughtgraph.kcp import KCP
 from thoughtgraph.kcp import wording as kcp_wording
 from thoughtgraph.ledger import Erase, Event
 from thoughtgraph.manifest import ManifestFile
-from thoughtgraph.manifest.documents import Document
 from thoughtgraph.manifest.signatures import Signature
 from thoughtgraph.recorder.tool_calls import resolve_document_path
 from thoughtgraph.text.redact import Redactor
@@ -76,6 +77,11 @@ class Choice(msgspec.Struct, omit_defaults=True):
     # Set if it was withheld after all.
     gate: str | None = None
     reason: str | None = None
+    # The sections that were given, if the documents were searched, and how many it has besides.
+    sections: tuple[GivenSection, ...] = ()
+    out_of: int | None = None
+    # Whether it was not sent, because the session still had it from an earlier load.
+    repeated: bool = False
 
 
 class PlannedTrace(AgentRequest, kw_only=True):
@@ -104,6 +110,7 @@ class PlannedTrace(AgentRequest, kw_only=True):
     # False for a plan that handed nothing over.
     loaded: bool = False
     tokens_withheld: int = 0
+    reading: Reading | None = None
 
     def entry(self, event: Event) -> Entry:
         outcomes = zlib.decompress(self.outcomes)
@@ -143,8 +150,9 @@ class Planned:
     file: ManifestFile
     trace: Trace
     signature: Signature | None = None
-    # Both by unit id, and filled by a load.
-    given: dict[str, Document] = field(default_factory=dict)
+    # These three are by unit id, and filled by a load.
+    given: dict[str, Excerpt] = field(default_factory=dict)
+    repeated: dict[str, Excerpt] = field(default_factory=dict)
     withheld: dict[str, Withheld] = field(default_factory=dict)
     loaded: bool = False
     # The same question asked twice is two traces.
@@ -155,17 +163,19 @@ class Planned:
         """For a trace that is not recorded: the same for the same manifest and ask."""
         run = self.trace.run
         inputs = (self.file.sha256 or self.file.position, run.profile.name, ENGINE_VERSION, run.ask)
-        return sha256(msgspec.json.encode(inputs)).hexdigest()[:16]
+        return sha256(msgspec.json.encode((*inputs, run.reading))).hexdigest()[:16]
 
     def choices(self) -> list[Choice]:
         run, found = self.trace.run, []
         for unit in run.selected:
-            choice = Choice(unit.id, unit.path, run.matcher.score(run.points_of(unit)))
+            choice = Choice(unit.id, unit.path, run.score_of(unit))
             found.append(choice)
-            if document := self.given.get(unit.id):
-                choice.sha256, choice.revision = document.sha256, document.revision
+            if excerpt := self.given.get(unit.id) or self.repeated.get(unit.id):
+                choice.sha256, choice.revision = excerpt.document[1:3]
+                choice.sections, choice.out_of = excerpt.sections, excerpt.out_of
+                choice.repeated = unit.id in self.repeated
             elif self.file.position is not None:
-                choice.sha256, choice.revision = self.file.fetch(unit)[1:]
+                choice.sha256, choice.revision = self.file.fetch(unit)[1:3]
             choice.gate, choice.reason = self.withheld.get(unit.id, (None, None))
         return found
 
@@ -177,7 +187,7 @@ class Planned:
         run, file = self.trace.run, self.file
         numbers = {name: number for number, name in enumerate(run.profile.gate_names, start=1)}
         outcomes = [0 if skip is None else numbers[skip.gate] for skip in self.trace.verdicts]
-        kept = sum(unit.tokens or 0 for unit in run.selected if unit.id not in self.withheld)
+        kept = sum(run.tokens_of(u) or 0 for u in run.selected if u.id not in self.withheld)
         body = PlannedTrace(
             ref=self.id,
             manifest=file.label,
@@ -191,7 +201,8 @@ class Planned:
             outcomes=zlib.compress(bytes(outcomes)),
             selected=self.choices(),
             loaded=self.loaded,
-            tokens_withheld=min(round(run.manifest.tokens - kept), 2**53),
+            tokens_withheld=min(max(round(run.manifest.tokens - kept), 0), 2**53),
+            reading=run.reading,
             **caller.event_fields(),
         )
         event = caller.event(body, at, self.id)
@@ -202,10 +213,13 @@ class Planned:
 
 
 def make_plan(
-    file: ManifestFile, ask: Ask, redactor: Redactor, profile: Profile = ENFORCE, *, once: bool
+    file: ManifestFile, ask: Ask, profile: Profile, reading: Reading | None, *, once: bool
 ) -> Planned:
     """`once` builds no index, which pays for itself only from the second plan."""
-    # Redacted first, so that the task that is stored gives this very trace again.
-    ask = replace(ask, task=redactor.text(ask.task))
     indexed = not once or "index" in file.manifest.derived
-    return Planned(file, (plan if indexed else scan)(file.manifest, ask, profile))
+    return Planned(file, (plan if indexed else scan)(file.manifest, ask, profile, reading))
+
+
+def redacted(ask: Ask, redactor: Redactor) -> Ask:
+    """Done before planning, so that the ask that is stored gives the very same trace again."""
+    return replace(ask, task=redactor.text(ask.task))

@@ -9,7 +9,7 @@ from thoughtgraph.context.delivery import deliver, json_size
 from thoughtgraph.context.policy import DEFAULT_REPLY_BYTES
 from thoughtgraph.context.traces import make_plan
 from thoughtgraph.core.times import parse_time
-from thoughtgraph.gates import Ask
+from thoughtgraph.gates import ENFORCE, Ask
 
 FOLDER = Path(__file__).parent / "incident"
 SESSION = "example-incident"
@@ -24,9 +24,10 @@ def load_example(services: Services) -> None:
     importer = services.importer()
     importer.read(FOLDER / "transcript.jsonl")
     importer.finish()
-    planned = make_plan(services.manifests.load(FOLDER), _ASK, services.redactor, once=True)
+    planned = make_plan(services.manifests.load(FOLDER), _ASK, ENFORCE, None, once=True)
     planned.id = "example"
-    deliver(planned, DEFAULT_REPLY_BYTES, json_size)
+    planned.loaded = True
+    deliver([planned], DEFAULT_REPLY_BYTES, json_size)
     event = planned.event(
         Caller("claude-code", "example", SESSION, "named", _ASKING_CALL), _ASKED_AT
     )

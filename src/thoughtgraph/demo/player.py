@@ -12,7 +12,7 @@ from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
 from thoughtgraph.capture.events import Prompt, SessionInfo, Step
 from thoughtgraph.context.delivery import Loaded
-from thoughtgraph.context.policy import Policy, Wishes
+from thoughtgraph.context.policy import LoadWishes, Policy
 from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.core.settings import Limits, load_settings
 from thoughtgraph.core.times import SECOND, now
@@ -177,7 +177,7 @@ def _load(services: Services, caller: Caller, scenario: Scenario) -> Loaded:
     asked = {name: getattr(ask, name) for name in Limits.__struct_fields__ if hasattr(ask, name)}
     limits = Limits(manifests=(str(scenario.manifest),), vault=False, **asked)
     loader = replace(services.loader(caller), policy=Policy(limits, scenario.folder))
-    return loader.load(Wishes(task=scenario.task))
+    return loader.load(LoadWishes(task=scenario.task))
 
 
 def _decide(session: _Session, scenario: Scenario) -> str:

@@ -31,6 +31,7 @@ _BROWSER_MODULES = (
     "__init__.py",
     "errors.py",
     "text/__init__.py",
+    "text/query.py",
     "text/redact.py",
     "text/stemmer.py",
     "text/words.py",

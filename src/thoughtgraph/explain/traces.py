@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from thoughtgraph.capture.kcp.harness import ReceivedTrace, ReceivedUnit
+from thoughtgraph.context.excerpts import GivenSection
 from thoughtgraph.context.traces import (
     DELIVERY,
     Choice,
@@ -48,6 +49,9 @@ class UnitView(msgspec.Struct, omit_defaults=True, gc=False):
     # Of the document, if it was handed over.
     sha256: str | None = None
     revision: int | None = None
+    title: str | None = None
+    # Those that were handed over, if the documents were searched.
+    sections: tuple[GivenSection, ...] = ()
 
 
 class TraceView(msgspec.Struct, kw_only=True):
@@ -172,7 +176,7 @@ class StoredTraces:
 
     def run_again(self, db: Database, stored: PlannedTrace) -> Trace:
         planner = plan if _key(stored) in self._manifests else scan
-        return planner(self.manifest(db, stored), stored.ask, stored.planner())
+        return planner(self.manifest(db, stored), stored.ask, stored.planner(), stored.reading)
 
     def _planned_view(self, db: Database, stored: PlannedTrace) -> TraceView:
         again = self.run_again(db, stored)
@@ -190,7 +194,7 @@ class StoredTraces:
 
 def reproduces(again: Trace, stored: PlannedTrace) -> bool:
     run = again.run
-    scores = [run.matcher.score(run.points_of(unit)) for unit in run.selected]
+    scores = [run.score_of(unit) for unit in run.selected]
     gates = [skip.gate if skip else None for skip in again.verdicts]
     return scores == [choice.score for choice in stored.selected] and gates == stored.stopped_at()
 
@@ -259,9 +263,17 @@ def _units(trace: Trace, choices: list[Choice]) -> list[UnitView]:
     chosen = []
     for unit, choice in zip(trace.run.selected, choices, strict=True):
         chosen.append(_chosen(choice, detail(trace, unit)))
-        chosen[-1].caveats = caveats(trace, unit)
+        chosen[-1].caveats, chosen[-1].title = caveats(trace, unit), unit.title
     return sorted(chosen, key=lambda unit: unit.gate is not None) + [
-        UnitView(unit.id, "skipped", skip.gate, trace.score(unit), detail(trace, unit), unit.path)
+        UnitView(
+            unit.id,
+            "skipped",
+            skip.gate,
+            trace.score(unit),
+            detail(trace, unit),
+            unit.path,
+            title=unit.title,
+        )
         for unit, skip in zip(trace.run.manifest.units, trace.verdicts, strict=True)
         if skip is not None
     ]
@@ -273,6 +285,9 @@ def _chosen(choice: Choice, matched: str) -> UnitView:
         choice.id, outcome, choice.gate, choice.score, choice.reason or matched, choice.path
     )
     view.sha256, view.revision = choice.sha256, choice.revision
+    view.sections = choice.sections
+    if choice.repeated:
+        view.detail += ". Not sent again: the session still had it"
     return view
 
 

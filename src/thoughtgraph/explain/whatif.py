@@ -2,14 +2,20 @@
 
 import os
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from thoughtgraph.context.search import reading_of
 from thoughtgraph.context.traces import PlannedTrace
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.replay import Progress, Recorded
-from thoughtgraph.gates import Manifest, plan
+from thoughtgraph.gates import Manifest, Trace, plan
 from thoughtgraph.manifest import ManifestFile
+from thoughtgraph.manifest.section_index import SectionIndex
 from thoughtgraph.text.plural import pluralize
 
 
@@ -33,6 +39,7 @@ def whatif(
     # Traces repeat their manifests and their requests, so each is worked out once.
     is_related: dict[object, bool] = {}
     moves: dict[object, list[_Move]] = {}
+    folders = cache(partial(_with_documents, file))
     for _, stored in recorded:
         version = stored.manifest, stored.rules
         if version not in is_related:
@@ -40,9 +47,9 @@ def whatif(
         if not is_related[version]:
             left_out += 1
             continue
-        request = stored.rules, stored.planner(), stored.ask
+        request = stored.manifest, stored.rules, stored.planner(), stored.ask
         if request not in moves:
-            moves[request] = _moves(context, stored, file.manifest)
+            moves[request] = _moves(context, stored, file, folders)
         replayed += 1
         if moves[request]:
             changed += 1
@@ -77,16 +84,38 @@ def _is_of(file: ManifestFile, context: QueryContext, stored: PlannedTrace) -> b
     return shared > 0 and 2 * shared >= min(len(old.units), len(new.units))
 
 
-def _moves(context: QueryContext, stored: PlannedTrace, manifest: Manifest) -> list[_Move]:
-    trace = plan(manifest, stored.ask, stored.planner())
-    before, after = {each.id for each in stored.selected}, set(trace.selected)
+def _with_documents(file: ManifestFile, recorded: str) -> ManifestFile:
+    """A trial manifest may be kept away from its documents, which are then where they were."""
+    if any(os.path.isfile(file.path.parent / unit.path) for unit in file.manifest.units):
+        return file
+    return replace(file, path=Path(recorded), sections=SectionIndex(Path(recorded)))
+
+
+def _moves(
+    context: QueryContext,
+    stored: PlannedTrace,
+    file: ManifestFile,
+    with_documents: Callable[[str], ManifestFile],
+) -> list[_Move]:
+    """Both manifests search the documents as they are now, so only the manifest's changes show."""
+    old, profile = context.traces.manifest(context.db, stored), stored.planner()
+
+    def planned(manifest: Manifest) -> Trace:
+        source = replace(with_documents(stored.manifest), manifest=manifest)
+        return plan(manifest, stored.ask, profile, reading_of(source, stored.ask, profile))
+
+    before, gates = {each.id for each in stored.selected}, stored.stopped_at()
+    if stored.reading is not None:
+        then = planned(old)
+        before, gates = set(then.selected), [skip.gate if skip else None for skip in then.verdicts]
+    trace = planned(file.manifest)
+    after = set(trace.selected)
     moves = []
     for name in before - after:
         skip = trace.skipped.get(name)
         moves.append(_Move("lost", name, skip.gate if skip else None))
     if after - before:
-        old = context.traces.manifest(context.db, stored)
-        stopped = {unit.id: gate for unit, gate in zip(old.units, stored.stopped_at(), strict=True)}
+        stopped = {unit.id: gate for unit, gate in zip(old.units, gates, strict=True)}
         moves += [_Move("gained", name, stopped.get(name)) for name in after - before]
     return moves
 

@@ -1,13 +1,18 @@
 """`why-not`: each gate that keeps a unit out, and the smallest change that would let it in."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from thoughtgraph.context.traces import detail
+from thoughtgraph.context.search import search_in
+from thoughtgraph.context.traces import PlannedTrace, detail
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.query_context import QueryContext, ambiguous
-from thoughtgraph.gates import ENFORCE, Ask, Manifest, Profile
+from thoughtgraph.gates import ENFORCE, Ask, Manifest
+from thoughtgraph.gates.cascade import withheld_by_rule
+from thoughtgraph.gates.reading import FULL, Match, Reading
 from thoughtgraph.gates.remedy import Obstacle, Remedy, remedy
+from thoughtgraph.manifest import ManifestFile
 from thoughtgraph.text.redact import storable
 from thoughtgraph.timeline.rows import Entry
 
@@ -31,10 +36,14 @@ def why_not_in(context: QueryContext, trace: Entry, name: str) -> Answer:
     return _in_trace(context, trace, unit_named(context, name, units, "unit in that trace"))
 
 
-def why_not_for(manifest: Manifest, ask: Ask, name: str, profile: Profile = ENFORCE) -> Answer:
-    found = remedy(manifest, ask, name, profile)
+def why_not_planned_in(file: ManifestFile, ask: Ask, name: str) -> Answer:
+    """For the manifest and its documents as they are now."""
+    return _answer(name, ask, remedy(file.manifest, ask, name, ENFORCE, search_in(file)))
+
+
+def _answer(name: str, ask: Ask, found: Remedy) -> Answer:
     if not found.obstacles:
-        summary = f"It was selected: {detail(found.trace, manifest.by_id[name])}."
+        summary = f"It was selected: {detail(found.trace, found.manifest.by_id[name])}."
         return Answer(f"Why not {name}", summary, figures={"gates": []})
     first, *later = (_stop(name, each) for each in found.obstacles)
     changes = [
@@ -79,10 +88,34 @@ def _in_trace(context: QueryContext, trace: Entry, name: str) -> Answer:
         summary = f"The gates selected it, and it was then withheld at {late.gate}: {late.reason}."
         answer = Answer(f"Why not {name}", summary)
     else:
-        manifest = context.traces.manifest(context.db, stored)
-        answer = why_not_for(manifest, stored.ask, name, stored.planner())
+        answer = _as_replayed(context.traces.manifest(context.db, stored), stored, name)
     where = f'Trace {trace.ref} of session {context.name_of(trace)}, for "{short(trace.text)}"'
     answer.sections.append(Section("Where", [context.fact(trace, where)]))
+    return answer
+
+
+def _as_replayed(manifest: Manifest, stored: PlannedTrace, name: str) -> Answer:
+    """The documents may have changed, so what the search found then is used again."""
+    recorded, ask = stored.reading, stored.ask
+    if recorded is None:
+        return _answer(name, ask, remedy(manifest, ask, name, stored.planner()))
+    unsearched = name in withheld_by_rule(manifest, ask)
+
+    def search(manifest: Manifest, ask: Ask) -> Reading:
+        match = recorded.matches.get(name, Match(0))
+        if ask.unit != stored.ask.unit:
+            return Reading({name: replace(match, points=FULL)})
+        if unsearched:
+            match = replace(match, points=max(match.points, recorded.needed))
+            return replace(recorded, matches=recorded.matches | {name: match})
+        return recorded
+
+    found = remedy(manifest, ask, name, stored.planner(), search, searches_anew=False)
+    answer = _answer(name, ask, found)
+    if found.obstacles:
+        assumed = "A rule kept its text from being searched, so this supposes that it is relevant. "
+        advice = "To search the documents as they are now, ask again with --task."
+        answer.sections[-1].facts[-1].notes.append((assumed if unsearched else "") + advice)
     return answer
 
 

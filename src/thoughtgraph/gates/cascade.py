@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
 
-from thoughtgraph.gates.enforce import ENFORCE
+from thoughtgraph.gates.enforce import ENFORCE, IRRELEVANT, money_budget, not_for, relevance
 from thoughtgraph.gates.index import index_of
 from thoughtgraph.gates.matching import WordMatcher
-from thoughtgraph.gates.model import Ask, Manifest
+from thoughtgraph.gates.model import Ask, Manifest, Unit
 from thoughtgraph.gates.profile import Profile, Run
+from thoughtgraph.gates.reading import Reading, ReadingMatcher
 from thoughtgraph.gates.skips import Irrelevant, Skip
 from thoughtgraph.gates.trace import Trace
 from thoughtgraph.text.stemmer import stem
@@ -18,8 +19,16 @@ ENGINE_VERSION = 2
 _Verdicts = list[Skip | None]
 
 
-def scan(manifest: Manifest, ask: Ask, profile: Profile = ENFORCE) -> Trace:
-    """Put every unit through the gates. Best for a manifest that is planned only once."""
+def scan(
+    manifest: Manifest, ask: Ask, profile: Profile = ENFORCE, reading: Reading | None = None
+) -> Trace:
+    """Put every unit through the gates. Best for a manifest that is planned only once.
+
+    `reading` is what a search of the documents found. Without one, units are matched by their
+    intent, triggers and name alone.
+    """
+    if reading is not None:
+        return _plan_reading(manifest, ask, profile, reading)
     run = Run(manifest, ask, profile, profile.matcher(ask.task))
     verdicts = [run.first_skip(unit, profile.unit_gates) for unit in manifest.units]
     units = manifest.units
@@ -28,19 +37,18 @@ def scan(manifest: Manifest, ask: Ask, profile: Profile = ENFORCE) -> Trace:
     return _fill(run, verdicts, survivors)
 
 
-def plan(manifest: Manifest, ask: Ask, profile: Profile = ENFORCE) -> Trace:
+def plan(
+    manifest: Manifest, ask: Ask, profile: Profile = ENFORCE, reading: Reading | None = None
+) -> Trace:
     """The same trace as `scan`, and faster once the manifest has been planned before.
 
     For most units the task decides only whether they are relevant. Their verdicts either way are
     kept, so that only those which the task excludes, or may replace, meet the gates again.
     """
     matcher = profile.matcher(ask.task)
-    if not isinstance(matcher, WordMatcher) or matcher.stemmer is not stem:
-        return scan(manifest, ask, profile)
-    if "warm" not in manifest.derived:
-        manifest.derived["warm"] = _Warm(manifest)
-    warm: _Warm = manifest.derived["warm"]
-    units, index = manifest.units, index_of(manifest)
+    if reading or not isinstance(matcher, WordMatcher) or matcher.stemmer is not stem:
+        return scan(manifest, ask, profile, reading)
+    warm, units, index = _warm(manifest), manifest.units, index_of(manifest)
 
     points = index.points(matcher.parsed)
     run = Run(manifest, ask, profile, matcher, lambda unit: points.get(warm.positions[unit.id], 0))
@@ -55,6 +63,58 @@ def plan(manifest: Manifest, ask: Ask, profile: Profile = ENFORCE) -> Trace:
     survivors = sorted([at for at in points if verdicts[at] is None], key=warm.ties(profile))
     survivors.sort(key=points.__getitem__, reverse=True)
     return _fill(run, verdicts, survivors)
+
+
+def withheld_by_rule(manifest: Manifest, ask: Ask) -> dict[str, Skip]:
+    """What stops each unit that this request cannot have, however relevant the unit is.
+
+    The text of these units is never searched. So they pass `relevance` unjudged, and no verdict,
+    score or reason can depend on what they say.
+    """
+    warm = _warm(manifest)
+    withheld = warm.withheld(replace(ask, task="", max_units=0, context_budget=None))
+    run = _all_relevant(manifest, ask)
+    excluded = [unit.id for unit in warm.excluding if not_for(unit, run)]
+    if not excluded:
+        return withheld
+    # Whatever an excluded unit would have replaced meets the gates again too.
+    positions = {warm.positions[name] for name in excluded}
+    units = [manifest.units[at] for at in positions | warm.replaceable(positions)]
+    again = {unit.id for unit in units}
+    kept = {name: skip for name, skip in withheld.items() if name not in again}
+    return kept | _rule_verdicts(units, run)
+
+
+def _all_relevant(manifest: Manifest, ask: Ask) -> Run:
+    return Run(manifest, ask, ENFORCE, WordMatcher(ask.task), indexed=lambda unit: 1)
+
+
+def _rule_verdicts(units: Iterable[Unit], run: Run) -> dict[str, Skip]:
+    # A unit that costs more than the whole budget could never be given either.
+    gates = (*ENFORCE.unit_gates, money_budget)
+    return {unit.id: skip for unit in units if (skip := run.first_skip(unit, gates))}
+
+
+def _plan_reading(manifest: Manifest, ask: Ask, profile: Profile, reading: Reading) -> Trace:
+    matcher = ReadingMatcher(ask.task, reading)
+    run = Run(manifest, ask, profile, matcher, matcher.points, reading)
+    units, positions = manifest.units, _warm(manifest).positions
+    verdicts: _Verdicts = [IRRELEVANT] * len(units)
+    matched = [positions[name] for name in reading.matches if name in positions]
+    for at in matched:
+        verdicts[at] = relevance(units[at], run)
+    for name, skip in withheld_by_rule(manifest, ask).items():
+        verdicts[positions[name]] = skip
+    survivors = [at for at in matched if verdicts[at] is None]
+    survivors.sort(key=lambda at: (-run.points_of(units[at]), profile.tie_break(units[at].id), at))
+    return _fill(run, verdicts, survivors)
+
+
+def _warm(manifest: Manifest) -> "_Warm":
+    if "warm" not in manifest.derived:
+        manifest.derived["warm"] = _Warm(manifest)
+    warm: _Warm = manifest.derived["warm"]
+    return warm
 
 
 def _fill(run: Run, verdicts: _Verdicts, survivors: list[int]) -> Trace:
@@ -83,6 +143,8 @@ class _Warm:
         for name, successor in manifest.successors.items():
             self._predecessors.setdefault(positions[successor.id], []).append(positions[name])
         self.verdicts = lru_cache(maxsize=16)(self._verdicts)
+        self.withheld = lru_cache(maxsize=16)(self._withheld)
+        self.excluding = [unit for unit in manifest.units if unit.not_for]
         self.ties = lru_cache(maxsize=2)(self._ties)
 
     def replaceable(self, relevant: Iterable[int]) -> set[int]:
@@ -107,6 +169,9 @@ class _Warm:
             run.first_skip(unit, late) if isinstance(skip, Irrelevant) else skip
             for unit, skip in zip(units, irrelevant, strict=True)
         ]
+
+    def _withheld(self, ask: Ask) -> dict[str, Skip]:
+        return _rule_verdicts(self._manifest.units, _all_relevant(self._manifest, ask))
 
     def _ties(self, profile: Profile) -> Callable[[int], int]:
         """Each unit's place among those with the same points."""

@@ -11,7 +11,7 @@ from thoughtgraph.gates.skips import Skip
 FREE = PaymentMethod("free")
 # Wide enough for exact sums of any amounts we accept, whatever the thread's own context is.
 _MONEY = Context(prec=60)
-_IRRELEVANT = skips.Irrelevant()
+IRRELEVANT = skips.Irrelevant()
 
 
 def audience(unit: Unit, run: Run) -> Skip | None:
@@ -55,7 +55,10 @@ def supersession(unit: Unit, run: Run) -> Skip | None:
 
 
 def relevance(unit: Unit, run: Run) -> Skip | None:
-    return None if run.points_of(unit) else _IRRELEVANT
+    points = run.points_of(unit)
+    if points and run.reading and points < run.reading.needed:
+        return skips.Weak(points, run.reading.needed)
+    return None if points else IRRELEVANT
 
 
 def attestation(unit: Unit, run: Run) -> Skip | None:
@@ -108,7 +111,7 @@ def money_budget(unit: Unit, run: Run) -> Skip | None:
 
 
 def context_budget(unit: Unit, run: Run) -> Skip | None:
-    ceiling, tokens = run.ask.context_budget, unit.tokens
+    ceiling, tokens = run.ask.context_budget, run.tokens_of(unit)
     if ceiling is None:
         return None
     if tokens is None:
@@ -150,7 +153,7 @@ def _take(unit: Unit, run: Run) -> None:
     method = payment_method(unit, run) or FREE
     if method.price and method.type != "free":
         run.spent = _MONEY.add(run.spent, method.price)
-    run.tokens += unit.tokens or 0
+    run.tokens += run.tokens_of(unit) or 0
 
 
 def _replacement(unit: Unit, run: Run) -> Unit | None:

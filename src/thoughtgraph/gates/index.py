@@ -3,15 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from thoughtgraph.gates.matching import WEIGHTS, fields_of
 from thoughtgraph.gates.model import Manifest, Unit
 from thoughtgraph.text.words import Term, keys_of
 
 _Postings = dict[str, list[int]]
-# Past this many changed units, indexing afresh may be quicker.
-_MOST_REVISED = 200
 
 
 @dataclass(frozen=True)
@@ -34,18 +31,6 @@ class WordIndex:
         """The units that have one of the terms in `not_for`."""
         return {position for term in terms for position in _holding(term, self.not_for)}
 
-    def revised(self, old: Manifest, new: Manifest, changed: list[int]) -> "WordIndex":
-        """A copy for `new` of this index of `old`, which a plan may still be using."""
-        parts = [dict(postings) for postings in (*self.fields, self.not_for)]
-        for at in changed:
-            before = _keys_of(old.units[at]) if at < len(old.units) else [frozenset()] * len(parts)
-            for postings, had, has in zip(parts, before, _keys_of(new.units[at]), strict=True):
-                for key in had - has:
-                    postings[key] = [other for other in postings[key] if other != at]
-                for key in has - had:
-                    postings[key] = [*postings.get(key, ()), at]
-        return WordIndex(parts[:-1], parts[-1])
-
 
 def index_of(manifest: Manifest) -> WordIndex:
     """Built once. A cache may have put it in `manifest.derived` already."""
@@ -58,16 +43,6 @@ def index_of(manifest: Manifest) -> WordIndex:
                     postings[key].append(position)
         index = manifest.derived["index"] = WordIndex(parts[:-1], parts[-1])
     return index
-
-
-def carry_over(old: Manifest, new: Manifest) -> None:
-    """Spares `new` its indexing, if it is `old` with a few units replaced or added."""
-    if "index" not in old.derived or len(new.units) < len(old.units):
-        return
-    pairs = enumerate(zip_longest(old.units, new.units))
-    changed = [at for at, (before, after) in pairs if before is not after and before != after]
-    if len(changed) <= _MOST_REVISED:
-        new.derived["index"] = index_of(old).revised(old, new, changed)
 
 
 def _keys_of(unit: Unit) -> list[frozenset[str]]:

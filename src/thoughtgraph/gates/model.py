@@ -13,6 +13,8 @@ from thoughtgraph.errors import InputError
 from thoughtgraph.gates.kcp_fields import ActionScope, KcpOptions, Reference, Serving, Signing
 
 Access = Literal["public", "authenticated", "restricted"]
+# What a task is compared with: each unit's intent, triggers and name, or its text as well.
+Relevance = Literal["description", "sections"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +78,8 @@ class Unit:
     deprecated_as: str | None = None
     # Patterns for the files that an agent should not change without this unit.
     governs: tuple[str, ...] = ()
+    # For a vault's record, whose id says nothing.
+    title: str | None = None
 
     @property
     def tokens(self) -> float | None:
@@ -105,6 +109,7 @@ class Manifest:
     rate_limits: tuple[tuple[str, float | str | None], ...] = ()
     signing: Signing | None = None
     serving: Serving | None = None
+    relevance: Relevance = "description"
 
     @cached_property
     def tokens(self) -> float:
@@ -157,6 +162,11 @@ class Ask:
     context_budget: float | None = None
     env: str | None = None
     kcp: KcpOptions | None = None
+    # With `unit` or `changing`, only that unit, or those that govern that file, are relevant.
+    unit: str | None = None
+    changing: str | None = None
+    # The section of theirs to start from.
+    section: int = 1
 
     def __post_init__(self) -> None:
         # Callers pass lists, floats and datetimes as readily as the declared types.

@@ -7,6 +7,7 @@ from typing import Any
 
 from thoughtgraph.gates.matching import Matcher
 from thoughtgraph.gates.model import Ask, Manifest, Unit
+from thoughtgraph.gates.reading import Reading
 from thoughtgraph.gates.skips import Skip
 
 Gate = Callable[[Unit, "Run"], Skip | None]
@@ -41,6 +42,8 @@ class Run:
     matcher: Matcher
     # Looks a unit's points up, which spares the matcher its work.
     indexed: Callable[[Unit], int] | None = None
+    # What a search of the documents found, if they were searched.
+    reading: Reading | None = None
     # Otherwise by unit id, as units reach `relevance`.
     points: dict[str, int] = field(default_factory=dict)
     replacements: dict[str, Unit | None] = field(default_factory=dict)
@@ -58,6 +61,13 @@ class Run:
         if points is None:
             points = self.points[unit.id] = self.matcher.points(unit)
         return points
+
+    def score_of(self, unit: Unit) -> float:
+        return self.matcher.score(self.points_of(unit))
+
+    def tokens_of(self, unit: Unit) -> float | None:
+        """The size of what would be handed over, if that is known."""
+        return unit.tokens if self.reading is None else self.reading.matches[unit.id].tokens
 
     def first_skip(self, unit: Unit, gates: tuple[Gate, ...]) -> Skip | None:
         for gate in gates:

@@ -4,6 +4,7 @@ Each change is tried by planning again, until the unit is selected. So the remed
 even where it lets other units in that then compete for the budgets.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -12,10 +13,14 @@ from thoughtgraph.gates import enforce, skips
 from thoughtgraph.gates.cascade import plan, scan
 from thoughtgraph.gates.model import Ask, Manifest, Temporal, Unit
 from thoughtgraph.gates.profile import Profile
+from thoughtgraph.gates.reading import Reading
 from thoughtgraph.gates.trace import Trace
+from thoughtgraph.text.query import words_of
 
 # After this many small raises of a budget, it is lifted.
 _MOST_RAISES = 25
+# What a search of the documents finds, or None where units are matched by description.
+Search = Callable[[Manifest, Ask], Reading | None]
 
 
 @dataclass(frozen=True)
@@ -35,16 +40,34 @@ class Remedy:
     trace: Trace
 
 
-def remedy(manifest: Manifest, ask: Ask, name: str, profile: Profile) -> Remedy:
+def remedy(
+    manifest: Manifest,
+    ask: Ask,
+    name: str,
+    profile: Profile,
+    search: Search = lambda manifest, ask: None,
+    *,
+    searches_anew: bool = True,
+) -> Remedy:
+    """`searches_anew` is false if `search` only repeats a recording, and sees no new trigger."""
     original, first_ask = manifest, ask
     met: dict[str, Trace] = {}
     changes: dict[str, dict[str, None]] = {}
     for attempt in range(4 * _MOST_RAISES):
-        trace = (plan if manifest is original else scan)(manifest, ask, profile)
+        trace = (plan if manifest is original else scan)(
+            manifest, ask, profile, search(manifest, ask)
+        )
         if (skip := trace.skipped.get(name)) is None:
             break
         met.setdefault(skip.gate, trace)
-        manifest, ask, words = _past(skip, manifest.by_id[name], trace, lift=attempt > _MOST_RAISES)
+        unit = manifest.by_id[name]
+        if skip.gate == "relevance" and trace.run.reading:
+            manifest, ask, words = _past_a_search(unit, trace, searches_anew)
+            if ask.unit == name:
+                # That is enough by itself, so the triggers that were tried are dropped.
+                changes.pop(skip.gate, None)
+        else:
+            manifest, ask, words = _past(skip, unit, trace, lift=attempt > _MOST_RAISES)
         changes.setdefault(skip.gate, {})[words] = None
     obstacles = [
         Obstacle(
@@ -134,11 +157,25 @@ def _past(skip: skips.Skip, unit: Unit, trace: Trace, *, lift: bool) -> tuple[Ma
     return asking("switch strict mode off", strict=False)
 
 
+def _past_a_search(unit: Unit, trace: Trace, searches_anew: bool) -> tuple[Manifest, Ask, str]:
+    """One more trigger, while the task has a word to give. After that, a request by name."""
+    manifest, ask = trace.run.manifest, trace.run.ask
+    words = [word.text for word in words_of(ask.task) if not word.is_name]
+    untried = [
+        word for word in sorted(words, key=len, reverse=True)[:4] if word not in unit.triggers
+    ]
+    if not (searches_anew and untried) or ask.unit or ask.changing:
+        return manifest, replace(ask, unit=unit.id), f'ask for it by name, with unit="{unit.id}"'
+    edited = replace(unit, triggers=(*unit.triggers, untried[0]))
+    units = tuple(edited if each is unit else each for each in manifest.units)
+    return replace(manifest, units=units), ask, f'add "{untried[0]}" to its triggers'
+
+
 def _places_needed(unit: Unit, trace: Trace) -> int:
     """One more than the better units that would be taken if there were no cap."""
     run = trace.run
     uncapped = plan(
-        run.manifest, replace(run.ask, max_units=len(run.manifest.units)), run.profile
+        run.manifest, replace(run.ask, max_units=len(run.manifest.units)), run.profile, run.reading
     ).run
 
     def rank(each: Unit) -> tuple[int, Any, int]:

@@ -53,6 +53,15 @@ class Irrelevant(Skip):
 
 
 @dataclass(slots=True)
+class Weak(Skip):
+    """Its text matches the task, but too little."""
+
+    gate = "relevance"
+    points: int
+    needed: int
+
+
+@dataclass(slots=True)
 class Unattested(Skip):
     gate = "attestation"
     trusted: tuple[str, ...]

@@ -5,8 +5,10 @@ from decimal import Decimal
 from functools import lru_cache
 
 from thoughtgraph.gates import enforce, skips
-from thoughtgraph.gates.model import Unit
+from thoughtgraph.gates.model import Ask, Unit
+from thoughtgraph.gates.paths import governed_by
 from thoughtgraph.gates.profile import Run
+from thoughtgraph.gates.reading import FULL, Reading
 from thoughtgraph.gates.trace import Trace
 
 # Completes "This gate stops a unit that …".
@@ -16,7 +18,7 @@ GATE_MEANINGS = {
     "temporal": "has expired, or is not valid yet",
     "deprecated": "is marked deprecated",
     "supersession": "has a successor that the agent can be given instead",
-    "relevance": "shares no word with the task",
+    "relevance": "does not match the task, or matches it too little",
     "attestation": "needs an attestation that the agent cannot present",
     "payment": "must be paid for in a way that the agent cannot pay",
     "access": "needs a credential that the agent does not hold",
@@ -32,6 +34,10 @@ def detail(trace: Trace, unit: Unit) -> str:
     skip = trace.skipped.get(unit.id)
     if skip is not None:
         return _reason(skip, unit, trace.run)
+    if trace.run.reading:
+        return ". Caveat: ".join(
+            [_found(unit, trace.run.ask, trace.run.reading), *caveats(trace, unit)]
+        )
     parts = zip(("intent", "triggers", "id or path"), trace.run.matcher.hits(unit), strict=True)
     matched = "; ".join(f"{part}: {_some(terms)}" for part, terms in parts if terms)
     return ". Caveat: ".join([f"matches {matched}", *caveats(trace, unit)])
@@ -48,7 +54,7 @@ def caveats(trace: Trace, unit: Unit) -> list[str]:
     elif unit.superseded_by:
         problem = "in a cycle" if unit.superseded_by in run.manifest.by_id else "not a unit here"
         found.append(f"superseded by {unit.superseded_by}, which is {problem}")
-    if run.ask.context_budget is not None and unit.tokens is None:
+    if run.ask.context_budget is not None and run.tokens_of(unit) is None:
         found.append("its size is not declared, so the token budget does not count it")
     return found
 
@@ -56,7 +62,7 @@ def caveats(trace: Trace, unit: Unit) -> list[str]:
 def _reason(skip: skips.Skip, unit: Unit, run: Run) -> str:
     ask = run.ask
     if type(skip) is skips.Irrelevant:
-        return _irrelevance(run.matcher.terms)
+        return _unmatched(run) if run.reading else _irrelevance(run.matcher.terms)
     # The commonest first.
     match skip:
         case skips.OverCap(rank):
@@ -64,6 +70,9 @@ def _reason(skip: skips.Skip, unit: Unit, run: Run) -> str:
         case skips.OverContext(tokens, remaining):
             budget = _count(ask.context_budget or 0)
             return f"needs {_count(tokens)} tokens, with {_count(remaining)} left of {budget}"
+        case skips.Weak(points, least):
+            why = " beside the best match" if run.reading and run.reading.outdone else ""
+            return f"scores {points / FULL:.3f}, and needs {least / FULL:.3f}{why}"
         case skips.WrongAudience(audience):
             return f"written for {_some(audience)}, and the role is {ask.role}"
         case skips.NotFor(entry, term):
@@ -109,6 +118,28 @@ def _reason(skip: skips.Skip, unit: Unit, run: Run) -> str:
         case skips.Unmeasured():
             return "declares neither size_tokens nor bytes, and strict mode is on"
     raise ValueError(f"no wording for {skip!r}")
+
+
+def _found(unit: Unit, ask: Ask, reading: Reading) -> str:
+    """Why a search selected the unit."""
+    if ask.unit == unit.id:
+        return "asked for by name"
+    if ask.changing is not None:
+        return f"governs {governed_by(unit, ask.changing)}, and the file is {ask.changing}"
+    match = reading.matches[unit.id]
+    parts = [(f"lines {p.first_line}-{p.last_line}", p.words) for p in match.passages]
+    parts.append(("intent, triggers or name", match.described))
+    return "matches " + "; ".join(f"{part}: {_some(words)}" for part, words in parts if words)
+
+
+def _unmatched(run: Run) -> str:
+    if run.ask.changing is not None:
+        return f"does not govern {run.ask.changing}"
+    if run.ask.unit is not None:
+        return f"the request is for {run.ask.unit} alone"
+    if run.reading and run.reading.small_talk:
+        return "the task names no subject, so nothing was searched"
+    return f"not among the matches for the task's words ({_some(run.matcher.terms)})"
 
 
 @lru_cache(maxsize=4)

@@ -1,5 +1,6 @@
 """A unit's document. Its path cannot leave the manifest's folder, by `..` or by a link."""
 
+import contextlib
 import os
 import re
 import stat
@@ -26,6 +27,8 @@ class Document(NamedTuple):
     # Of the file's bytes.
     sha256: str
     revision: int | None = None
+    # The line of the file on which `text` starts.
+    first_line: int = 1
 
 
 def path_of(unit: Unit, folder: Path) -> Path:
@@ -54,7 +57,7 @@ def read_document(unit: Unit, folder: Path) -> Document:
             if size > MAX_DOCUMENT:
                 raise UnavailableError(f"it is larger than the limit of {MAX_DOCUMENT >> 20} MB")
             raw = file.read(size)
-        text = decode(raw, unit.path).removeprefix("\ufeff") if raw else ""
+        text = _text_of(raw, unit.path)
     except OSError as error:
         raise UnavailableError(f"the file cannot be read: {error.strerror}") from None
     except InputError:
@@ -62,3 +65,11 @@ def read_document(unit: Unit, folder: Path) -> Document:
     if "\0" in text:
         raise UnavailableError("the file is not text")
     return Document(text, sha256(raw).hexdigest())
+
+
+def _text_of(raw: bytes, name: str) -> str:
+    # Nearly every document is UTF-8, and the general decoder takes the hook 20 ms to import.
+    with contextlib.suppress(UnicodeError):
+        if b"\0" not in raw[:4]:
+            return raw.decode("utf-8-sig")
+    return decode(raw, name)

@@ -7,67 +7,78 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from thoughtgraph.errors import InputError
 from thoughtgraph.gates import Unit
 from thoughtgraph.manifest.documents import UnavailableError, read_document
 from thoughtgraph.manifest.encoding import decode
 from thoughtgraph.manifest.files import read_source
-from thoughtgraph.text.words import terms_of
+from thoughtgraph.manifest.summaries import Summary, summary_of, triggers_of
 
 _ENDINGS = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".txt")
 _NOT_DOCUMENTS = re.compile(r"(?i)(llms(-full)?|requirements.*|constraints|robots|cmakelists)\.txt")
 _NOT_ENTERED = frozenset(
-    ["node_modules", "venv", "site-packages", "vendor", "dist", "build", "target"]
+    ["node_modules", "venv", "site-packages", "vendor", "dist", "build", "target", "testdata"]
 )
-_FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
-_CODE = re.compile(r"^(```|~~~).*?^\1|<!--.*?-->", re.DOTALL | re.MULTILINE)
-_HEADING = re.compile(r"^#{1,3} +(.+)|^(\w.*)\n(?:={3,}|-{3,}) *$", re.MULTILINE)
-_LINK = re.compile(r"^\s*(?:[-*+]|\d+\.)\s+\[(.+?)\]\(<?([^)>]+?)>?\)[ \t:–—-]*(.*)", re.MULTILINE)
+# Each matches a file's name without its ending.
+_LEFT_OUT = {
+    "the agent's host loads it anyway": re.compile(
+        r"(CLAUDE|AGENTS?|GEMINI)(\.local|\.override)?|copilot-instructions"
+    ),
+    "boilerplate": re.compile(
+        r"(?i:licen[cs]e([-_.](mit|apache|bsd|gpl)\S*)?|code[-_]of[-_]conduct|change[-_]?log"
+        r"|(pull_request|issue)_template|third[-_]party[-_](notices|licen[cs]es))"
+        r"|COPYING|NOTICE|AUTHORS|CONTRIBUTORS|CHANGES|HISTORY|NEWS"
+    ),
+}
 
 
 @dataclass
 class Draft:
+    """The documents that a new manifest will list."""
+
     project: str
-    units: list[Unit] = field(default_factory=list)
+    # By path.
+    units: dict[str, Summary] = field(default_factory=dict)
     # What was left out, and why.
     skipped: list[str] = field(default_factory=list)
 
-    def add(self, folder: Path, path: str, title: str = "", summary: str = "") -> None:
+    def add(self, folder: Path, path: str, title: str = "", description: str = "") -> None:
         try:
-            text = read_document(Unit("", path), folder).text.replace("\r\n", "\n")
+            text = read_document(Unit("", path), folder).text
             path.encode()
         except (UnavailableError, UnicodeError) as error:
             self.skipped.append(f"{path}: {error}")
             return
-        headings, opening = _outline(text)
-        title = title or next(iter(headings), None) or re.sub("[-_]", " ", Path(path).stem)
-        intent = ": ".join(filter(None, [title, summary or opening]))[:240]
-        words = Counter(term.text for each in [title, *headings] for term in terms_of(each))
-        triggers = [word for word, _ in words.most_common() if not word.isdigit()][:8]
-        size = -(-len(text.encode()) // 4)
-        self.units.append(Unit(_slug(path), path, intent, tuple(triggers), size_tokens=size))
+        self.units[path] = summary_of(text, Path(path).stem, title, description)
 
     def as_yaml(self) -> str:
         lines = [
-            "# A draft. Check each intent, and add the rules: access, temporal, not_for and so on.",
+            "# A draft. Check each intent, and add the rules: access, temporal, governs and so on.",
             'kcp_version: "0.25"',
             f"project: {_quoted(self.project)}",
             'version: "1.0.0"',
+            "# Search the documents' text, and hand over the sections that answer.",
+            "relevance: sections",
             "units:",
         ]
         taken: set[str] = set()
-        for unit in self.units:
-            names = (unit.id if n == 1 else f"{unit.id}-{n}" for n in range(1, len(taken) + 2))
-            taken.add(name := next(name for name in names if name not in taken))
+        numbers: Counter[str] = Counter()
+        all_triggers = triggers_of(list(self.units.values()))
+        for (path, summary), triggers in zip(self.units.items(), all_triggers, strict=True):
+            name = slug = _slug(path)
+            while name in taken:
+                numbers[slug] += 1
+                name = f"{slug}-{numbers[slug] + 1}"
+            taken.add(name)
             lines += [
                 f"  - id: {_quoted(name)}",
-                f"    path: {_quoted(unit.path)}",
-                f"    intent: {_quoted(unit.intent)}",
-                f"    triggers: [{', '.join(map(_quoted, unit.triggers))}]",
+                f"    path: {_quoted(path)}",
+                f"    intent: {_quoted(summary.intent)}",
+                f"    triggers: [{', '.join(map(_quoted, triggers))}]",
                 "    audience: [agent, human]",
-                f"    size_tokens: {unit.size_tokens}",
+                f"    size_tokens: {summary.tokens}",
             ]
         return "\n".join(lines) + "\n"
 
@@ -75,25 +86,39 @@ class Draft:
 def draft_from_folder(folder: Path) -> Draft:
     draft = Draft(folder.resolve().name)
     for path in _documents(folder):
-        draft.add(folder, path)
+        reasons = (why for why, names in _LEFT_OUT.items() if names.fullmatch(Path(path).stem))
+        if why := next(reasons, None):
+            draft.skipped.append(f"{path}: {why}")
+        else:
+            draft.add(folder, path)
     return draft
 
 
 def draft_from_llms_txt(file: Path, folder: Path) -> Draft:
-    """A link to a site is taken as the longest end of its path that is a file here."""
-    text = decode(read_source(file), str(file)).removeprefix("\ufeff").replace("\r\n", "\n")
-    draft = Draft(next(iter(_outline(text)[0]), folder.resolve().name))
-    for title, target, summary in _LINK.findall(text):
-        parts = unquote(urlsplit(target).path).strip("/").split("/")
-        if "://" not in target:
-            parts = os.path.relpath(file.parent.joinpath(*parts), folder).split(os.sep)
-        ends = ["/".join(parts[at:]) for at in range(len(parts) if "://" in target else 1)]
-        here = [e + x for e in ends for x in ("", ".md") if os.path.isfile(folder / (e + x))]
-        if not here:
+    """Each link becomes a unit, or is named as left out."""
+    from thoughtgraph.manifest.llms_txt import read_llms_txt
+
+    listed = read_llms_txt(decode(read_source(file), str(file)).removeprefix("\ufeff"))
+    draft = Draft(listed.title or folder.resolve().name)
+    draft.skipped += [f"{text}: not a link that Markdown can read" for text in listed.broken]
+    for title, target, description in listed.links:
+        path = _file_of(target, file.parent, folder)
+        if path is None:
             draft.skipped.append(f"{target}: not a file in {folder}")
-        elif all(unit.path != here[0] for unit in draft.units):
-            draft.add(folder, here[0], title, summary.strip())
+        elif path not in draft.units:
+            draft.add(folder, path, title, description)
     return draft
+
+
+def _file_of(target: str, base: Path, folder: Path) -> str | None:
+    """A link to a site is taken as the longest end of its path that is a file here."""
+    parts = unquote(re.split("[?#]", target)[0]).strip("/").split("/")
+    if "://" in target:
+        ends = ["/".join(parts[at:]) for at in range(max(3, len(parts) - 20), len(parts))]
+    else:
+        ends = [os.path.relpath(base.joinpath(*parts), folder).replace(os.sep, "/")]
+    names = (end + ending for end in ends for ending in ("", ".md"))
+    return next((name for name in names if os.path.isfile(folder / name)), None)
 
 
 def write_draft(draft: Draft, path: Path, *, force: bool) -> None:
@@ -112,24 +137,6 @@ def _documents(folder: Path) -> Iterator[str]:
             wanted = name.lower().endswith(_ENDINGS) and not _NOT_DOCUMENTS.fullmatch(name)
             if wanted and name[0] != ".":
                 yield Path(parent, name).relative_to(folder).as_posix()
-
-
-def _outline(text: str) -> tuple[list[str], str]:
-    """The headings, the title first, and the description or else the first sentence."""
-    front = _FRONT_MATTER.match(text)
-    stated = dict(
-        re.findall(r"(?m)^(title|description): *[\"']?(\w.*?)[\"']? *$", front[1] if front else "")
-    )
-    body = _CODE.sub("", text[front.end() if front else 0 :][:200_000])
-    headings = [stated.get("title", ""), *("".join(found) for found in _HEADING.findall(body))]
-    paragraphs = (part.strip() for part in _HEADING.sub("", body).split("\n\n"))
-    first = next((part for part in paragraphs if re.match(r"[*`]*\w", part)), "")
-    sentence = re.split(r"(?<=[.!?])\s|(?<=。)", _bare(first), maxsplit=1)[0]
-    return [_bare(each) for each in headings if each], stated.get("description") or sentence
-
-
-def _bare(markdown: str) -> str:
-    return " ".join(re.sub(r"!?\[([^\]]*)\]\([^)]*\)|[*`]|<[^>]*>", r"\1", markdown[:2000]).split())
 
 
 def _slug(path: str) -> str:

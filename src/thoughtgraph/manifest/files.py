@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from hashlib import sha256
@@ -10,21 +11,29 @@ from pathlib import Path
 
 import msgspec
 
-from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.errors import InputError
 from thoughtgraph.gates import ENGINE_VERSION, Manifest, Unit
+from thoughtgraph.gates.corpus import Corpus
 from thoughtgraph.gates.index import WordIndex, index_of
+from thoughtgraph.manifest.cache import write_cached
 from thoughtgraph.manifest.documents import Document, read_document
 from thoughtgraph.manifest.nodes import MAX_BYTES
 from thoughtgraph.manifest.reader import parse_manifest
+from thoughtgraph.manifest.section_index import SectionIndex
 
 # Raise it when the same bytes can give another manifest, so that cached results are dropped.
-READER_VERSION = 2
+READER_VERSION = 3
 
-_NAMES = ("knowledge.yaml", ".well-known/knowledge.yaml", "knowledge.yml", "knowledge.json")
+_NAMES = (
+    "knowledge.yaml",
+    ".well-known/knowledge.yaml",
+    "knowledge.yml",
+    "knowledge.json",
+    "docs/knowledge.yaml",
+    "doc/knowledge.yaml",
+)
 # Below this size, parsing is as quick as reading a cache.
 _WORTH_CACHING = 8 * 1024
-_MOST_CACHED = 16
 NOT_FOLLOWED = "manifests are read from local files only, and references are not followed"
 
 
@@ -38,6 +47,10 @@ class ManifestFile:
     position: int | None = None
     # And its records that are held back for a reason which the ledger does not have.
     barred: dict[str, str] = field(default_factory=dict)
+    # Of its documents. It outlives edits to the manifest.
+    sections: SectionIndex | None = field(default=None, compare=False)
+    # If set, only the documents at these paths are searched, whatever `manifest` is changed to.
+    searchable: frozenset[str] | None = None
 
     @property
     def label(self) -> str:
@@ -45,6 +58,10 @@ class ManifestFile:
 
     def fetch(self, unit: Unit) -> Document:
         return read_document(unit, self.path.parent)
+
+    def corpus(self, task: str, withheld: Collection[str]) -> Corpus:
+        """What may be searched for the task, given the ids of the units that a rule withholds."""
+        return (self.sections or SectionIndex(self.path)).corpus(self.manifest, withheld)
 
     @property
     def name(self) -> str:
@@ -82,7 +99,8 @@ class _Cached(msgspec.Struct):
     # `rules` says the same, but filling in its defaults takes three times as long as reading them.
     manifest: Manifest
     rules: msgspec.Raw
-    index: WordIndex
+    # None where units are matched by their text, which has an index of its own.
+    index: WordIndex | None
 
 
 class ManifestFiles:
@@ -98,9 +116,14 @@ class ManifestFiles:
         known = self._loaded.get(path.absolute())
         if known is None or known.source != source:
             digest = sha256(source).hexdigest()
-            known = ManifestFile(path.absolute(), source, digest, self._parse(source, digest, path))
+            sections = known.sections if known else self.sections(path.absolute())
+            manifest = self._parse(source, digest, path)
+            known = ManifestFile(path.absolute(), source, digest, manifest, sections=sections)
             self._loaded[known.path] = known
         return known
+
+    def sections(self, path: Path) -> SectionIndex:
+        return SectionIndex(path, self._cache and self._cache.with_name("sections"))
 
     def _parse(self, source: bytes, digest: str, path: Path) -> Manifest:
         cached = None
@@ -108,13 +131,16 @@ class ManifestFiles:
             cached = self._cache / f"{digest}-{READER_VERSION}-{ENGINE_VERSION}.json"
             with contextlib.suppress(OSError, ValueError):
                 found = msgspec.json.decode(cached.read_bytes(), type=_Cached)
-                found.manifest.derived.update(rules=bytes(found.rules), index=found.index)
+                found.manifest.derived.update(rules=bytes(found.rules))
+                if found.index:
+                    found.manifest.derived.update(index=found.index)
                 return found.manifest
         manifest = parse_manifest(source, str(path))
         if cached is not None:
             with contextlib.suppress(OSError):
-                content = _Cached(manifest, msgspec.Raw(_rules_of(manifest)), index_of(manifest))
-                _keep(cached, msgspec.json.encode(content))
+                index = None if manifest.relevance == "sections" else index_of(manifest)
+                content = _Cached(manifest, msgspec.Raw(_rules_of(manifest)), index)
+                write_cached(cached, msgspec.json.encode(content))
         return manifest
 
 
@@ -141,11 +167,3 @@ def read_source(path: Path) -> bytes:
         message = f"{path}: {getattr(error, 'strerror', None) or error}"
         remedy = "Name a knowledge.yaml, or the folder that holds one, with --manifest."
         raise InputError("manifest.not-found", message, remedy) from None
-
-
-def _keep(path: Path, content: bytes) -> None:
-    for folder in reversed(path.parents[:3]):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    write_whole(path, content, sync=False)
-    for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_MOST_CACHED]:
-        old.unlink()

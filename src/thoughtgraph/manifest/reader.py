@@ -78,6 +78,7 @@ def _manifest(root: Block) -> Manifest:
         rate_limits=kcp_fields.rate_limits(root),
         signing=kcp_fields.signing(root, trust),
         serving=kcp_fields.serving(root),
+        relevance=root.get("relevance", values.relevance) or "description",
     )
 
 

@@ -4,7 +4,6 @@ Ignoring `acess: restricted` would hand the document to everyone. So a key that 
 which withholds something is an error, and one that looks like any other field is a warning.
 """
 
-import difflib
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -90,6 +89,8 @@ def check_misplaced(block: Block, rules: tuple[str, ...], place: str) -> None:
 @lru_cache(maxsize=1024)
 def nearest(word: str, known: tuple[str, ...]) -> str | None:
     """The known word that this one may be a misspelling of."""
+    import difflib
+
     swapped = (each for each in known if len(each) == len(word) > 3 and set(each) == set(word))
     close = difflib.get_close_matches(word[:64], known, n=1, cutoff=0.8)
     return next(iter(close), None) or next(swapped, None)

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from datetime import date, datetime
 from decimal import Decimal
+from typing import cast, get_args
 
-from thoughtgraph.gates.model import Access, is_amount
+from thoughtgraph.gates.model import Access, Relevance, is_amount
 from thoughtgraph.manifest.nodes import Mapping, Node
 
 _FLAGS = {
@@ -123,6 +124,13 @@ def access(node: Node) -> Access:
         if isinstance(node, str) and keyword(node) == level:
             return level
     raise UnreadableError("bad-access", "Write public, authenticated or restricted.")
+
+
+def relevance(node: Node) -> Relevance:
+    for setting in get_args(Relevance):
+        if isinstance(node, str) and keyword(node) == setting:
+            return cast(Relevance, setting)
+    raise UnreadableError("bad-value", "Write sections or description.")
 
 
 def day(node: Node) -> date:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from thoughtgraph.context import kcp_tools
-from thoughtgraph.context.policy import Wishes
+from thoughtgraph.context.policy import LoadWishes
 from thoughtgraph.mcp.tools import Tool
 
 
@@ -23,7 +23,7 @@ CONTEXT = (
         "Get the documents that this project's rules select for a task. Call it before you start"
         " on one. It also names relevant documents that were withheld, and why. Only `task` is"
         " needed: the other arguments can only narrow what the operator allows.",
-        Wishes,
+        LoadWishes,
         lambda services, caller, wishes: services.loader(caller).load(wishes),
     ),
 )

@@ -1,4 +1,4 @@
-"""A trace: the task, the funnel, and a verdict for each unit."""
+"""A trace: the task, the selected units, the funnel, and why the others were skipped."""
 
 from collections.abc import Iterator
 
@@ -9,14 +9,21 @@ from thoughtgraph.text.plural import pluralize
 
 # Of the units that one gate skipped, this many are listed unless all are asked for.
 UNITS_PER_GATE = 20
+IRRELEVANT_UNITS = 5
 
 
 def trace_lines(trace: TraceView, *, everything: bool = False) -> Iterator[Line]:
     yield [(trace.task or "(no task)", "bold"), ("   ", ""), *counts(trace)]
     yield plain(f"  {origin(trace)}", "dim")
+    for unit in trace.units:
+        if unit.gate is None:
+            yield verdict(unit)
+            yield from notes(unit)
+    yield []
     yield from funnel_lines(trace.funnel, bar_width=22)
-    for group in by_gate(trace):
-        listed = group if everything or group[0].gate is None else group[:UNITS_PER_GATE]
+    for group in (group for group in by_gate(trace) if group[0].gate):
+        most = IRRELEVANT_UNITS if group[0].gate == "relevance" else UNITS_PER_GATE
+        listed = group if everything else group[:most]
         for unit in listed:
             yield verdict(unit)
             yield from notes(unit)
@@ -77,15 +84,20 @@ def by_gate(trace: TraceView) -> list[list[UnitView]]:
 
 
 def verdict(unit: UnitView) -> Line:
+    name = f"{unit.title} [{unit.id}]" if unit.title else unit.id
     if unit.gate is not None:
-        return [("  ✗ ", "red"), (unit.id, ""), (" — skipped at ", "dim"), (unit.gate, "red")]
+        return [("  ✗ ", "red"), (name, ""), (" — skipped at ", "dim"), (unit.gate, "red")]
     score = "" if unit.score is None else f" ({unit.score:.2f})"
-    return [("  ✓ ", "green"), (unit.id, ""), (score, "dim")]
+    return [("  ✓ ", "green"), (name, ""), (score, "dim")]
 
 
 def notes(unit: UnitView) -> Iterator[Line]:
     if unit.gate is not None:
         yield plain(f"      {unit.detail}", "dim")
+    for section in unit.sections:
+        place = f"{unit.path}:{section.first_line}-{section.last_line}"
+        words = f"  ({', '.join(section.words)})" if section.words else ""
+        yield [(f"      {place}  ", "dim"), (section.heading, ""), (words, "dim")]
     for caveat in unit.caveats:
         yield plain(f"      caveat: {caveat}", "yellow")
     if unit.deny:
@@ -115,7 +127,7 @@ def trace_detail(trace: TraceView) -> list[Line]:
     ask = [
         (name.replace("_", " "), ", ".join(value) if isinstance(value, list | tuple) else value)
         for name, value in (trace.ask or {"as_of": trace.as_of}).items()
-        if name != "task" and value is not False and not isinstance(value, dict)
+        if name not in ("task", "section") and value is not False and not isinstance(value, dict)
     ]
     return [
         plain(trace.task, "bold"),

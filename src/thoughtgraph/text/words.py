@@ -55,6 +55,9 @@ _GROUP = {"han": 2, "hangul": 2, "hiragana": 3, "katakana": 3, "southeast_asian"
 
 _CONTRACTION = re.compile(r"(?<=[a-z])['’](?:s|re|ve|ll|d|m)\b|\b[a-z]{2,6}n['’]t\b")
 _ASCII_WORD = re.compile(r"\b[cf]#|\bc\+\+|[a-z0-9]+")
+# Where a new word starts inside a name: "body|Limit", "HTTP|Server", but not "URLs" or "iOS".
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_NAME = re.compile(r"\b[A-Za-z][a-z0-9]*+[A-Z_-][A-Za-z0-9_-]*[A-Za-z0-9]")
 # Marks that writers may leave out: accents on Latin and Greek, and Hebrew and Arabic vowels.
 _OPTIONAL_MARKS = (
     "(?<=[a-zα-ωе])[\u0300-\u036f]+|[\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u0670]"
@@ -82,7 +85,7 @@ def keys_of(text: str, stemmer: Stemmer = stem) -> frozenset[str]:
     keys: set[str] = set()
     for word, size in _words(text):
         if not size:
-            keys.add(_root(word, stemmer))
+            keys.add(root_of(word, stemmer))
             continue
         for length in range(1, size + 1):
             keys.update(_groups(word, length))
@@ -95,9 +98,28 @@ def index_words(text: str) -> list[str]:
     """For a full-text index: every word in order, and then the parts of unspaced ones."""
     words = _words(text, frozenset())
     if text.isascii():
-        return [_root(word) for word, _ in words]
+        return [root_of(word) for word, _ in words]
     parts = [p for word, size in words for length in range(1, size) for p in _groups(word, length)]
     return _in_order(words) + parts
+
+
+def plain_words(text: str) -> list[str]:
+    """In order, without stop words. `maxBodySize` and `max_body_size` are three words each."""
+    words = _words(_HUMP.sub(" ", text))
+    return [each for word, size in words for each in ((size and _groups(word, size)) or [word])]
+
+
+def whole_names(text: str) -> list[str]:
+    """The names that are made of several words, each written as one word in lower case."""
+    joined = (name for name in _NAME.findall(text) if not name.isalnum() or _HUMP.search(name))
+    return [name.replace("_", "").replace("-", "").lower() for name in joined]
+
+
+@lru_cache(maxsize=65536)
+def search_words(piece: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """For a piece of text between two spaces: its words' roots in order, and its other forms."""
+    others = whole_names(piece) + ([] if piece.isascii() else re.findall(f"[{_HAN}]", piece))
+    return tuple(map(root_of, plain_words(piece))), tuple(map(root_of, others))
 
 
 def query_words(query: str, *, phrase: bool = False) -> list[str]:
@@ -112,13 +134,13 @@ def _in_order(words: list[tuple[str, int]]) -> list[str]:
     return [
         each
         for word, size in words
-        for each in ((_groups(word, size) or [word]) if size else [_root(word)])
+        for each in ((_groups(word, size) or [word]) if size else [root_of(word)])
     ]
 
 
 def _forms(text: str, size: int, stemmer: Stemmer) -> frozenset[str]:
     if not size:
-        return frozenset([_root(text, stemmer)])
+        return frozenset([root_of(text, stemmer)])
     # "=x" finds a unit's word that is shorter than a group, and stands inside this one.
     inside = ("=" + part for length in range(1, len(text)) for part in _groups(text, length))
     return frozenset([text, *inside])
@@ -129,7 +151,7 @@ def _groups(word: str, size: int) -> list[str]:
 
 
 @lru_cache(maxsize=65536)
-def _root(word: str, stemmer: Stemmer = stem) -> str:
+def root_of(word: str, stemmer: Stemmer = stem) -> str:
     if not word.isascii():
         bare = re.sub(_OPTIONAL_MARKS, "", unicodedata.normalize("NFD", word))
         word = unicodedata.normalize("NFC", bare).replace("ı", "i")

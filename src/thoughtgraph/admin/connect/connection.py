@@ -72,10 +72,12 @@ class Wiring:
                     file.add((name,), value)
             manifest = manifest or connected_manifest(file)
             wanted = {event: [recorder] for event in agent.connect_events}
+            edits = [name for name, kind in agent.tools.items() if kind in ("edit", "patch")]
+            tools = "|".join(["Bash", *edits])
             for event in agent.context_events if manifest else ():
                 command = command_line([program(CONTEXT), *common, "--manifest", str(manifest)])
                 wanted[event].append(
-                    agent.hook_entry(command, "Bash" if event == "PreToolUse" else None)
+                    agent.hook_entry(command, tools if event == "PreToolUse" else None)
                 )
             set_hooks(file, wanted)
         if server:

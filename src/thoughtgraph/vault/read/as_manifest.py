@@ -3,20 +3,19 @@
 It is built from the ledger, as of a position, so a trace can be replayed without a copy of it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from functools import partial
 from pathlib import Path
 
 from thoughtgraph.core.times import to_datetime
-from thoughtgraph.gates.index import carry_over
+from thoughtgraph.gates.corpus import Corpus
 from thoughtgraph.gates.model import Manifest, Temporal, Unit
-from thoughtgraph.ledger import Database, Ledger, read_blob
+from thoughtgraph.ledger import Database
 from thoughtgraph.manifest import ManifestFile
 from thoughtgraph.manifest.documents import Document
 from thoughtgraph.vault.access import VaultContext
-from thoughtgraph.vault.format.frontmatter import split
+from thoughtgraph.vault.read.record_text import CodedRecords, RecordTexts
 from thoughtgraph.vault.storage import history
 from thoughtgraph.vault.storage.history import Revised
 from thoughtgraph.vault.storage.partition import Partition
@@ -28,14 +27,19 @@ _BY_THE_CLOCK = ("expired", "not yet valid")
 
 @dataclass(frozen=True)
 class VaultManifest(ManifestFile):
-    read: Callable[[Unit], Document] = field(kw_only=True)
+    """The records of one vault, which are read from the ledger."""
+
+    records: RecordTexts = field(kw_only=True)
 
     @property
     def label(self) -> str:
         return PREFIX + str(self.path)
 
     def fetch(self, unit: Unit) -> Document:
-        return self.read(unit)
+        return self.records.document(unit)
+
+    def corpus(self, task: str, withheld: Collection[str]) -> Corpus:
+        return self.records.corpus(self.manifest, task, withheld)
 
 
 def manifest_of(visit: VaultContext, day: date) -> VaultManifest | None:
@@ -50,9 +54,10 @@ def manifest_of(visit: VaultContext, day: date) -> VaultManifest | None:
             units.advance(db, partition.position)
         barred = _barred(partition, day)
         manifest = units.manifest(barred, day)
-        read = partial(_document, partition.ledger, dict(units.latest))
+        coded: CodedRecords = partition.derived.setdefault("coded", CodedRecords())
+        records = RecordTexts(partition.ledger, partition.id, dict(units.latest), coded)
         return VaultManifest(
-            Path(partition.vault), b"", "", manifest, partition.position, barred, read=read
+            Path(partition.vault), b"", "", manifest, partition.position, barred, records=records
         )
 
     return visit.catalog.memo(("manifest", day), build)
@@ -69,7 +74,7 @@ def manifest_at(
 class _Units:
     """A partition's records as units, in the order in which they were first seen.
 
-    So a write leaves every other unit in its place, and the planner's index can be kept.
+    A stored trace names its skipped units by their places, so this order must never change.
     """
 
     def __init__(self, partition: str) -> None:
@@ -99,9 +104,10 @@ class _Units:
         for name, state in barred.items():
             if unit := units.get(name):
                 units[name] = _bar(unit, state, day)
-        manifest = Manifest(tuple(filter(None, units.values())), project="vault")
+        manifest = Manifest(
+            tuple(filter(None, units.values())), project="vault", relevance="sections"
+        )
         if manifest != self._last:
-            carry_over(self._last, manifest)
             self._last = manifest
         return self._last
 
@@ -150,6 +156,7 @@ def _unit(revised: Revised) -> Unit:
         deprecated=withdrawn,
         deprecated_as="withdrawn" if withdrawn else None,
         size_tokens=revised.tokens,
+        title=revised.title,
     )
 
 
@@ -169,11 +176,3 @@ def _bar(unit: Unit, state: str, day: date) -> Unit:
     if state == "not yet valid":
         return replace(unit, temporal=replace(window, valid_from=day + timedelta(1)))
     return replace(unit, deprecated=True, deprecated_as=unit.deprecated_as or state)
-
-
-def _document(ledger: Ledger, latest: Mapping[str, Revised], unit: Unit) -> Document:
-    revised = latest[unit.id]
-    with ledger.read() as db:
-        front, body = split(read_blob(db, revised.hash or "").decode())
-    text = body if front["title"] in body[:400] else f"# {front['title']}\n\n{body}"
-    return Document(text, revised.hash or "", revised.revision)
