@@ -1,14 +1,15 @@
 """What a visitor may change in an ask or a unit, and how each is read from text and shown as it."""
 
+import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from thoughtgraph.gates import Unit
+from thoughtgraph.gates import Manifest, Unit
 from thoughtgraph.gates.model import Payment, PaymentMethod, Temporal
 
 _WINDOW = ("valid_from", "valid_until", "superseded_by")
@@ -125,20 +126,50 @@ def priced_method(payment: Payment | None) -> PaymentMethod | None:
     return next((method for method in methods if method.price is not None), None)
 
 
-def rule_of(unit: Unit, name: str) -> object:
+def rule_of(unit: Unit, name: str, manifest: Manifest) -> object:
+    """The value in force, which may be the manifest's price, or a size worked out from bytes."""
     if name in _WINDOW:
         return getattr(unit.temporal, name, None)
     if name == "price":
-        return getattr(priced_method(unit.payment), "price", None)
+        return getattr(priced_method(unit.payment or manifest.payment), "price", None)
+    if name == "size_tokens":
+        return unit.tokens
     return (unit.access or "public") if name == "access" else getattr(unit, name)
 
 
-def with_rule(unit: Unit, name: str, value: Any, currency: str) -> Unit:
+def with_rule(unit: Unit, name: str, value: Any, manifest: Manifest, currency: str) -> Unit:
     """A price replaces the unit's payment methods with one that is paid by the request."""
     if name in _WINDOW:
         return replace(unit, temporal=replace(unit.temporal or Temporal(), **{name: value}))
     if name == "price":
-        method = priced_method(unit.payment) or PaymentMethod("x402", currency=currency)
+        method = priced_method(unit.payment or manifest.payment)
+        method = method or PaymentMethod("x402", currency=currency)
         methods = (replace(method, price=value, quoted=None),) if value else ()
         return replace(unit, payment=Payment(methods))
+    if name == "size_tokens":
+        return replace(unit, size_tokens=value, bytes=None)
     return replace(unit, **{name: value})
+
+
+def as_yaml(unit: Unit, names: Collection[str]) -> str:
+    """The unit's entry in a manifest, with just these rules. JSON is YAML too."""
+    entry: dict[str, object] = {}
+    for name in names:
+        if name in _WINDOW:
+            window = {key: as_text(getattr(unit.temporal, key)) for key in _WINDOW}
+            entry["temporal"] = {key: value for key, value in window.items() if value}
+        elif name == "price":
+            paid = priced_method(unit.payment)
+            offer = paid and {
+                "type": paid.type,
+                "currency": paid.currency,
+                "price_per_request": as_text(paid.price),
+            }
+            entry["payment"] = {"methods": [offer]} if offer else "free"
+        else:
+            entry[name] = getattr(unit, name)
+    lines = (
+        f"{key}: {json.dumps(value, ensure_ascii=False)}"
+        for key, value in ({"id": unit.id} | entry).items()
+    )
+    return "  - " + "\n    ".join(lines)

@@ -11,35 +11,70 @@ from typing import Any
 from thoughtgraph.demo import fields
 from thoughtgraph.demo.fields import ASK_FIELDS, UNIT_FIELDS, FieldError, as_text
 from thoughtgraph.demo.rebuild import rebuild
-from thoughtgraph.gates import GATE_MEANINGS, Ask, Manifest, Trace, Unit, caveats, detail, scan
+from thoughtgraph.gates import (
+    ENFORCE,
+    GATE_MEANINGS,
+    Ask,
+    Manifest,
+    Trace,
+    Unit,
+    caveats,
+    detail,
+    scan,
+)
+from thoughtgraph.gates.model import Temporal
+from thoughtgraph.gates.remedy import Search, remedy
 from thoughtgraph.text.redact import Redactor
 
 Json = dict[str, Any]
 
 
-def evaluate(manifest: Manifest, base_ask: Ask, changes: Mapping[str, object]) -> Json:
+# Among the changes, it names the document whose smallest change is wanted.
+EXPLAIN = "explain"
+
+
+def evaluate(
+    manifest: Manifest,
+    base_ask: Ask,
+    changes: Mapping[str, object],
+    search: Search = lambda manifest, ask: None,
+) -> Json:
     """`{task, funnel, units}`, or `{errors}` with a message for each change that is unusable.
 
-    A change is named for a field of the ask, such as `budget`, or as `unit.ID.RULE`.
+    A change is named for a field of the ask, such as `budget`, or as `unit.ID.RULE`. Changed rules
+    come back as `yaml`, and the smallest change for the document to `explain` as `remedy`.
     """
     asked: Json = {}
     units = dict(manifest.by_id)
+    edited: dict[str, list[str]] = {}
     errors = {}
     for key, given in changes.items():
         try:
             if key in ASK_FIELDS:
                 asked[key] = fields.read(ASK_FIELDS[key], given)
-            else:
-                unit = _edited(units, key, given, base_ask.currency)
+            elif key != EXPLAIN:
+                unit = _edited(units, key, given, manifest, base_ask.currency)
                 units[unit.id] = unit
+                edited.setdefault(unit.id, []).append(key.rpartition(".")[2])
         except FieldError as error:
             errors[key] = str(error)
+    errors |= _impossible_windows(units, edited)
     if errors:
         return {"errors": errors}
+    if "task" in asked:
+        asked |= {"unit": None, "changing": None, "section": 1}
     ask = replace(base_ask, **asked)
     # As in `plan`, a secret in the task is masked before any gate sees it.
     ask = replace(ask, task=Redactor().text(ask.task))
-    return _result(scan(replace(manifest, units=tuple(units.values())), ask))
+    manifest = replace(manifest, units=tuple(units.values())) if edited else manifest
+    trace = scan(manifest, ask, reading=search(manifest, ask))
+    result = _result(trace)
+    if edited:
+        entries = (fields.as_yaml(units[name], rules) for name, rules in edited.items())
+        result["yaml"] = "\n".join(["units:", *entries, ""])
+    if (name := str(changes.get(EXPLAIN))) in trace.skipped:
+        result["remedy"] = _smallest_change(manifest, ask, name, search)
+    return result
 
 
 def evaluate_json(request: str) -> str:
@@ -49,7 +84,9 @@ def evaluate_json(request: str) -> str:
     return json.dumps(evaluate(manifest, ask, sent["changes"]))
 
 
-def describe(manifest: Manifest, base_ask: Ask) -> Json:
+def describe(
+    manifest: Manifest, base_ask: Ask, search: Search = lambda manifest, ask: None
+) -> Json:
     """The `model` that playground.js draws, with the result before any change."""
     units = manifest.units
     payments = [manifest.payment, *(unit.payment for unit in units)]
@@ -63,7 +100,7 @@ def describe(manifest: Manifest, base_ask: Ask) -> Json:
         "ask": {name: as_text(getattr(base_ask, name)) for name in ASK_FIELDS},
         "currency": base_ask.currency,
         "gates": GATE_MEANINGS,
-        "units": [_described(unit) for unit in units],
+        "units": [_described(unit, manifest) for unit in units],
         "choices": {
             "role": _distinct(role for unit in units for role in unit.audience),
             "credentials": _distinct(scope for unit in units for scope in unit.auth_scope),
@@ -76,11 +113,13 @@ def describe(manifest: Manifest, base_ask: Ask) -> Json:
             "budget": float(sum(method.price or 0 for method in priced if method)),
             "context_budget": manifest.tokens,
         },
-        "result": evaluate(manifest, base_ask, {}),
+        "result": evaluate(manifest, base_ask, {}, search),
     }
 
 
-def _edited(units: dict[str, Unit], key: str, given: object, currency: str) -> Unit:
+def _edited(
+    units: dict[str, Unit], key: str, given: object, manifest: Manifest, currency: str
+) -> Unit:
     prefix, _, rest = key.partition(".")
     unit_id, _, rule = rest.rpartition(".")
     if prefix != "unit" or rule not in UNIT_FIELDS:
@@ -90,11 +129,39 @@ def _edited(units: dict[str, Unit], key: str, given: object, currency: str) -> U
     value = fields.read(UNIT_FIELDS[rule], given)
     if rule == "superseded_by" and value and (value == unit_id or value not in units):
         raise FieldError("Name another document in this manifest.")
-    return fields.with_rule(units[unit_id], rule, value, currency)
+    return fields.with_rule(units[unit_id], rule, value, manifest, currency)
 
 
-def _described(unit: Unit) -> Json:
-    rules = {name: as_text(fields.rule_of(unit, name)) for name in UNIT_FIELDS}
+def _impossible_windows(units: dict[str, Unit], edited: dict[str, list[str]]) -> dict[str, str]:
+    errors = {}
+    for name, rules in edited.items():
+        window = units[name].temporal or Temporal()
+        if window.valid_from and window.valid_until and window.valid_until < window.valid_from:
+            for rule in {"valid_from", "valid_until"}.intersection(rules):
+                errors[f"unit.{name}.{rule}"] = "It would end before it starts."
+    return errors
+
+
+def _smallest_change(manifest: Manifest, ask: Ask, name: str, search: Search) -> Json:
+    """In words, as `why-not` gives it, and as changes to the fields, if those can make it."""
+    found = remedy(manifest, ask, name, ENFORCE, search)
+    before, after = (_rules(each.by_id[name], each) for each in (manifest, found.manifest))
+    changes = {f"unit.{name}.{rule}": text for rule, text in after.items() if text != before[rule]}
+    for field in ASK_FIELDS:
+        if getattr(found.ask, field) != getattr(ask, field):
+            changes[field] = as_text(getattr(found.ask, field))
+    tried = evaluate(manifest, ask, changes, search).get("units", ())
+    works = any(unit["id"] == name and not unit["gate"] for unit in tried)
+    words = [obstacle.change for obstacle in found.obstacles]
+    return {"id": name, "words": words, "changes": changes if works else None}
+
+
+def _rules(unit: Unit, manifest: Manifest) -> dict[str, str]:
+    return {name: as_text(fields.rule_of(unit, name, manifest)) for name in UNIT_FIELDS}
+
+
+def _described(unit: Unit, manifest: Manifest) -> Json:
+    rules = _rules(unit, manifest)
     return {"id": unit.id, "intent": unit.intent, "kind": unit.kind, "rules": rules}
 
 
@@ -113,7 +180,12 @@ def _result(trace: Trace) -> Json:
 
 def _verdict(trace: Trace, unit: Unit) -> Json:
     skip = trace.skipped.get(unit.id)
-    hits = () if skip else trace.run.matcher.hits(unit)
+    hits: Iterable[tuple[str, ...]] = ()
+    if skip is None and trace.run.reading:
+        match = trace.run.reading.matches[unit.id]
+        hits = [match.described, *(passage.words for passage in match.passages)]
+    elif skip is None:
+        hits = trace.run.matcher.hits(unit)
     return {
         "id": unit.id,
         "outcome": "skipped" if skip else "selected",

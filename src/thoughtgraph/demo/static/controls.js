@@ -89,7 +89,7 @@ export function ruleFields(form, model, unit) {
   const rule = (name, label, input) => field(form, `unit.${unit.id}.${name}`, label, { input });
   const levels = ["public", "authenticated", "restricted"].map((level) => el("option", {}, level));
   return [
-    rule("triggers", "Keywords"),
+    rule("triggers", "Triggers"),
     rule("audience", "Written for", typed("text", "Anyone")),
     rule("valid_from", "Valid from", typed("date")),
     rule("valid_until", "Valid until", typed("date")),

@@ -12,7 +12,7 @@ export function mountPlayer(element, { scenario, speed, onExplain }) {
   const rows = [...steps.map((step) => stepRow(step, model.result, onExplain)), decisionRow(scenario.decision)];
   const load = steps.findIndex((step) => step.load);
   const button = el("button", { type: "button", class: "play", onclick: () => (timer ? pause() : play()) });
-  const progress = el("span", { class: "muted small grow" });
+  const progress = el("span", { class: "muted small grow progress" });
   let done;
   let timer;
 

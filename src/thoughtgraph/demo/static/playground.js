@@ -9,10 +9,10 @@ const WIDE_PX = 720;
 
 /**
  * `model` is what `playground.describe` returns. `evaluate(changes)` resolves to what
- * `playground.evaluate` returns; without it nothing can be edited.
- * Returns `{openRules(id), destroy()}`.
+ * `playground.evaluate` returns; without it nothing can be edited. `message` is a warning to start with.
+ * Returns `{openRules(id), isChanged(), destroy()}`.
  */
-export function mountPlayground(element, { model, evaluate }) {
+export function mountPlayground(element, { model, evaluate, message }) {
   const units = new Map(model.units.map((unit) => [unit.id, unit]));
   let changes = new Map();
   let result = model.result;
@@ -29,6 +29,10 @@ export function mountPlayground(element, { model, evaluate }) {
   const summary = el("div", { class: "pg-summary grow", role: "status" });
   const notice = el("div", { class: "notice warn", role: "alert", hidden: true });
   const editor = el("div", { class: "pg-editor card", tabindex: -1, hidden: true });
+  const yaml = el("pre", { tabindex: 0 });
+  const takeAway = el("details", { class: "pg-yaml", hidden: true },
+    el("summary", {}, "Your changes to the rules, as YAML"),
+    el("p", { class: "muted small" }, "Put these lines in place of the same keys in your manifest."), yaml);
   const reset = el("button", { type: "button", onclick: () => start(new Map()) }, "Reset");
   const group = (name, fields) =>
     el("fieldset", { class: name, disabled: !evaluate }, fields.map((field) => field.element));
@@ -38,7 +42,7 @@ export function mountPlayground(element, { model, evaluate }) {
     group("pg-task", [task]), el("div", { class: "row pg-status" }, summary, reset), notice,
     el("div", { class: "pg-columns" }, request,
       el("div", {}, el("h2", {}, "Where each document stopped"), funnel.element),
-      el("div", { class: "pg-why" }, el("h2", {}, "Why"), editor, verdicts.element)));
+      el("div", { class: "pg-why" }, el("h2", {}, "Why"), editor, takeAway, verdicts.element)));
 
   const allFields = () => [task, ...asked, ...(editing?.fields ?? [])];
 
@@ -62,6 +66,10 @@ export function mountPlayground(element, { model, evaluate }) {
 
   function schedule(delay) {
     const question = ++newest;
+    // Kept at once, so that a reload loses nothing while an answer is awaited.
+    const address = new URL(location);
+    if (changes.size || address.hash.includes("=")) address.hash = new URLSearchParams([...changes]);
+    history.replaceState(history.state, "", address);
     clearTimeout(timer);
     timer = setTimeout(() => run(question), delay);
     root.setAttribute("aria-busy", true);
@@ -72,19 +80,15 @@ export function mountPlayground(element, { model, evaluate }) {
   async function run(question) {
     let answer;
     try {
-      answer = changes.size ? await evaluate(Object.fromEntries(changes)) : model.result;
+      const explain = evaluate && editing ? { explain: editing.id } : null;
+      answer = changes.size || explain ? await evaluate({ ...Object.fromEntries(changes), ...explain }) : model.result;
     } catch (error) {
       answer = { failure: error.message };
     }
     if (question !== newest) return;
     errors = new Map(Object.entries(answer.errors ?? {}));
     if (answer.failure !== undefined) warn(`The gates could not be run, so this is the last good result. ${answer.failure}`);
-    if (answer.units) {
-      result = answer;
-      const address = new URL(location);
-      address.hash = new URLSearchParams([...changes]);
-      history.replaceState(history.state, "", address);
-    }
+    if (answer.units) result = answer;
     revealErrors();
     draw();
     root.setAttribute("aria-busy", false);
@@ -98,13 +102,19 @@ export function mountPlayground(element, { model, evaluate }) {
 
   function draw() {
     const selected = result.units.filter((unit) => !unit.gate).length;
+    const waiting = !result.task && !selected;
+    root.classList.toggle("pg-waiting", waiting);
     summary.replaceChildren(
-      el("strong", {}, `The agent is given ${selected} of ${counted(result.units.length, "document")}. `),
+      el("strong", {}, waiting
+        ? `Type a task, to see which of the ${counted(result.units.length, "document")} the agent is given. `
+        : `The agent is given ${selected} of ${counted(result.units.length, "document")}. `),
       errors.size
         ? el("span", { class: "bad" }, "This is the last good result: correct the marked field, or reset.")
         : el("span", { class: "muted" }, evaluate ? "Change anything, and the gates run again." : ""));
-    funnel.show(result);
+    funnel.show(waiting ? null : result);
     verdicts.show(result);
+    takeAway.hidden = !result.yaml;
+    yaml.textContent = result.yaml ?? "";
     drawFields();
   }
 
@@ -115,14 +125,24 @@ export function mountPlayground(element, { model, evaluate }) {
     }
     const verdict = result.units.find((unit) => unit.id === editing?.id);
     editing?.verdict.replaceChildren(verdictTag(verdict), " ", ...reason(verdict, model));
+    editing?.remedy.replaceChildren(...(result.remedy?.id === editing.id ? advice(result.remedy) : []));
+  }
+
+  function advice(remedy) {
+    const apply = () => {
+      for (const [key, value] of Object.entries(remedy.changes)) change(key, value);
+      editor.focus();
+    };
+    const words = el("span", { class: "grow" }, el("strong", {}, "The smallest change: "), `${remedy.words.join("; ")}.`);
+    return remedy.changes ? [words, el("button", { type: "button", onclick: apply }, "Apply")] : [words];
   }
 
   function buildEditor(id) {
-    editing = { id, fields: ruleFields(form, model, units.get(id)), verdict: el("p", { class: "small" }) };
+    editing = { id, fields: ruleFields(form, model, units.get(id)), verdict: el("p", { class: "small" }), remedy: el("div", { class: "row small pg-remedy" }) };
     editor.replaceChildren(
       el("div", { class: "row" },
         el("h3", { class: "grow" }, `Rules of ${id}`), el("button", { type: "button", onclick: closeRules }, "Close")),
-      editing.verdict, group("pg-rules", editing.fields));
+      editing.verdict, editing.remedy, group("pg-rules", editing.fields));
     editor.hidden = false;
   }
 
@@ -130,6 +150,7 @@ export function mountPlayground(element, { model, evaluate }) {
     buildEditor(id);
     drawFields();
     editor.focus();
+    if (evaluate && result.units.find((unit) => unit.id === id).gate) schedule(0);
   }
 
   function closeRules() {
@@ -161,9 +182,11 @@ export function mountPlayground(element, { model, evaluate }) {
   element.replaceChildren(root);
   draw();
   readAddress();
+  if (message) warn(message);
   addEventListener("hashchange", readAddress);
   return {
     openRules,
+    isChanged: () => changes.size > 0,
     destroy() {
       newest++;
       clearTimeout(timer);

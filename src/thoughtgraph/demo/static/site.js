@@ -59,6 +59,7 @@ function show(next) {
   }
   for (const view of VIEWS) byId(view).hidden = view !== state.view;
   if (moved) mount(scenarios.find((each) => each.name === state.scenario && each.tier === state.tier));
+  byId("steps-unchanged").hidden = state.view !== "steps" || !playground.isChanged();
 }
 
 function mount(scenario) {

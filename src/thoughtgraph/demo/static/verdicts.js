@@ -2,6 +2,7 @@
 import { el } from "./dom.js";
 
 const PAGE = 40;
+const SEARCH_FROM = 15;
 
 export function verdictTag(verdict) {
   return verdict.gate
@@ -15,7 +16,7 @@ export function reason(verdict, model) {
   if (verdict.gate) return [`It ${model.gates[verdict.gate]}. `, el("span", { class: "muted" }, sentence(verdict.detail))];
   const words = verdict.matched.map((word) => `“${word}”`).join(", ");
   const caveats = verdict.caveats.map((caveat) => el("span", { class: "warn" }, ` Caveat: ${caveat}.`));
-  return [`It passed every gate, and shares ${words} with the task.`, ...caveats];
+  return [words ? `It passed every gate, and shares ${words} with the task.` : `It passed every gate. ${sentence(verdict.detail)}`, ...caveats];
 }
 
 const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
@@ -26,6 +27,10 @@ export function createVerdicts(model, onPick) {
   const original = new Map(model.result.units.map((unit) => [unit.id, unit.gate]));
   const list = el("ul", { class: "pg-verdicts" });
   const more = el("button", { type: "button", onclick: () => show(latest, room + PAGE) }, "Show more");
+  const search = el("input", {
+    type: "search", class: "pg-search", placeholder: "Find a document", "aria-label": "Find a document",
+    hidden: model.units.length <= SEARCH_FROM, oninput: () => show(latest, PAGE),
+  });
   let latest;
   let room = PAGE;
 
@@ -42,9 +47,12 @@ export function createVerdicts(model, onPick) {
 
   function show(result, rows = room) {
     [latest, room] = [result, rows];
-    list.replaceChildren(...result.units.slice(0, room).map(row));
-    more.hidden = result.units.length <= room;
+    const wanted = search.value.trim().toLowerCase();
+    const found = result.units.filter(({ id }) => `${id} ${intents.get(id)}`.toLowerCase().includes(wanted));
+    list.replaceChildren(...found.slice(0, room).map(row));
+    if (!found.length) list.append(el("li", { class: "muted" }, "No document has that in its id or intent."));
+    more.hidden = found.length <= room;
   }
 
-  return { element: el("div", {}, list, more), show };
+  return { element: el("div", {}, search, list, more), show };
 }
