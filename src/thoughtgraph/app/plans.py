@@ -21,6 +21,8 @@ from thoughtgraph.manifest.signatures import require_sound
 
 
 class Outcome(NamedTuple):
+    """What `plan` made, and the session that it was recorded in, if any."""
+
     planned: Planned
     trace: TraceView
     session: str | None = None

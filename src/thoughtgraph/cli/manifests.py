@@ -1,4 +1,4 @@
-"""`init` and `validate`."""
+"""The commands `init` and `validate`, which draft and check a manifest."""
 
 import shlex
 import sys

@@ -1,4 +1,4 @@
-"""`plan`."""
+"""The `plan` command, which shows what the gates give for a task."""
 
 import gc
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The answer to a hook before a shell command that has a guide. It never approves the command."""
+"""Answers a hook with the guide for a shell command. It never approves the command."""
 
 import os
 from collections.abc import Callable
@@ -14,6 +14,8 @@ Json = dict[str, Any]
 
 
 class Guidance(NamedTuple):
+    """The reply to a hook that carries a guide, and the events that record it."""
+
     reply: Json
     # In the spool's form: the step, marked as guided, and the usage.
     events: list[Json]

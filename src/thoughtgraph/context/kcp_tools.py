@@ -24,10 +24,14 @@ _UNCOMPARED = ("signature", "schemaVersion", "kind", "correlationId")
 
 
 class KcpWishes(Wishes, kw_only=True):
+    """The arguments of `kcp_plan` and `kcp_trace`."""
+
     follow: bool | None = None
 
 
 class KcpLoad(KcpWishes, kw_only=True):
+    """The arguments of `kcp_load`."""
+
     known: list[dict[str, str]] | dict[str, str] | None = None
 
 

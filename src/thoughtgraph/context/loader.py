@@ -27,6 +27,8 @@ _RESERVED = 2500
 
 @dataclass(frozen=True)
 class Loader:
+    """Loads documents for one caller."""
+
     caller: Caller
     policy: Policy
     files: ManifestFiles

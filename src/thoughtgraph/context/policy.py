@@ -59,6 +59,8 @@ class LoadWishes(Wishes, kw_only=True):
 
 @dataclass(frozen=True)
 class Policy:
+    """The operator's limits for one agent."""
+
     limits: Limits
     # Where a relative path in an agent's arguments starts.
     folder: Path

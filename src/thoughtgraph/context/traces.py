@@ -85,6 +85,8 @@ class Choice(msgspec.Struct, omit_defaults=True):
 
 
 class PlannedTrace(AgentRequest, kw_only=True):
+    """The event that records one request for knowledge, and its outcomes."""
+
     KIND = "trace"
     ERASE = Erase.BY_FORGET_OR_PRUNE
     IDS = (*AgentRequest.IDS, "profile", "gates")
@@ -94,7 +96,7 @@ class PlannedTrace(AgentRequest, kw_only=True):
     # The manifest's own bytes, and what the reader of that release made of them.
     source: str | None = None
     rules: str | None = None
-    # In their place for a vault: the last event that had changed it.
+    # A vault has neither. It is rebuilt as of this event, the last that had changed it.
     position: int | None = None
     barred: dict[str, str] = {}
     signature: str | None = None
@@ -147,6 +149,8 @@ class PlannedTrace(AgentRequest, kw_only=True):
 
 @dataclass
 class Planned:
+    """A trace that has just been made, with what was handed over."""
+
     file: ManifestFile
     trace: Trace
     signature: Signature | None = None

@@ -44,6 +44,8 @@ _BROWSER_MODULES = (
 
 @dataclass(frozen=True)
 class Site:
+    """An exported site."""
+
     folder: Path
     scenarios: int
     # False without Pyodide.

@@ -32,12 +32,16 @@ _MANIFESTS_KEPT = 16
 
 
 class GateView(msgspec.Struct):
+    """One row of a trace's funnel."""
+
     gate: str
     reached: int
     passed: int
 
 
 class UnitView(msgspec.Struct, omit_defaults=True, gc=False):
+    """The verdict on one unit, in words."""
+
     id: str
     outcome: Literal["selected", "skipped"]
     gate: str | None
@@ -55,6 +59,8 @@ class UnitView(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 class TraceView(msgspec.Struct, kw_only=True):
+    """A trace as the terminal, the pages and `--json` show it."""
+
     id: str
     task: str
     at: str | None = None

@@ -15,7 +15,7 @@ class _Stop(NamedTuple):
     trace: Entry
     unit: str
     gate: str
-    # Worded only for those that are shown.
+    # A function, so that only the reasons that are shown are put into words.
     reason: Callable[[], str]
 
 

@@ -1,4 +1,4 @@
-"""Manifest + ask -> trace. Pure: no I/O, no clock, and only the standard library."""
+"""Decides which units of a manifest a request is given. Pure: no I/O and no clock."""
 
 from thoughtgraph.gates.cascade import ENGINE_VERSION, plan, scan
 from thoughtgraph.gates.enforce import ENFORCE

@@ -1,4 +1,4 @@
-"""The engine: runs a profile's gates over a manifest."""
+"""Runs a profile's gates over a manifest, and gives the trace."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -122,7 +122,7 @@ def _fill(run: Run, verdicts: _Verdicts, survivors: list[int]) -> Trace:
     units, gates = run.manifest.units, run.profile.ranked_gates
     for run.rank, at in enumerate(survivors, start=1):
         unit = units[at]
-        # As `run.first_skip`, without the cost of a call for each of thousands.
+        # The same as `run.first_skip`, written out because it runs for thousands of units.
         for gate in gates:
             if (skip := gate(unit, run)) is not None:
                 verdicts[at] = skip
@@ -159,7 +159,7 @@ class _Warm:
         return found
 
     def _verdicts(self, ask: Ask, profile: Profile) -> tuple[_Verdicts, _Verdicts]:
-        """Each unit's if nothing is relevant, and if it alone is."""
+        """Each unit's verdict if nothing is relevant, and its verdict if it alone is."""
         run = Run(self._manifest, ask, profile, profile.matcher(""), indexed=lambda unit: 0)
         after = profile.gate_names.index("relevance") + 1
         early, late = profile.unit_gates[:after], profile.unit_gates[after:]

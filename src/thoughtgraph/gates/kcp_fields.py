@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Actions:
+    """Tools, paths and capabilities that a skill may use, or may not."""
+
     tools: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     capabilities: tuple[str, ...] = ()
@@ -12,6 +14,8 @@ class Actions:
 
 @dataclass(frozen=True, slots=True)
 class SpendLimit:
+    """How much a skill may spend, and with which vendors."""
+
     max_spend: float | None = None
     allowed_vendors: tuple[str, ...] = ()
     currency: str | None = None
@@ -19,6 +23,8 @@ class SpendLimit:
 
 @dataclass(frozen=True, slots=True)
 class ActionScope:
+    """What a skill or playbook is allowed to do."""
+
     allow: Actions = Actions()
     deny: Actions | None = None
     spend: SpendLimit | None = None
@@ -49,12 +55,16 @@ class Signing:
 
 @dataclass(frozen=True, slots=True)
 class Serving:
+    """The URLs from which a manifest says that it is served."""
+
     manifest: tuple[str, ...] = ()
     mcp: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class KcpOptions:
+    """The options of a request that only KCP's profile reads."""
+
     # KCP compares dates as text, so a time of day counts.
     time_of_day: str = ""
     spent: float = 0

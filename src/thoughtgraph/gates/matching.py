@@ -1,4 +1,4 @@
-"""How well a unit answers a task."""
+"""Scores a unit by the words that its description shares with a task."""
 
 import re
 from typing import NamedTuple, Protocol

@@ -19,6 +19,8 @@ Relevance = Literal["description", "sections"]
 
 @dataclass(frozen=True, slots=True)
 class Temporal:
+    """When a unit is valid, and which unit replaces it."""
+
     valid_from: date | None = None
     valid_until: date | None = None
     superseded_by: str | None = None
@@ -31,6 +33,8 @@ class Temporal:
 
 @dataclass(frozen=True, slots=True)
 class PaymentMethod:
+    """One way to pay for a unit."""
+
     type: str
     price: Decimal | None = None
     currency: str | None = None
@@ -40,6 +44,8 @@ class PaymentMethod:
 
 @dataclass(frozen=True, slots=True)
 class Payment:
+    """The ways to pay for a unit, or for every unit of a manifest."""
+
     methods: tuple[PaymentMethod, ...] = ()
     # What a block without methods says of itself, such as `default_tier: subscription`.
     tier: str | None = None
@@ -47,6 +53,8 @@ class Payment:
 
 @dataclass(frozen=True, slots=True)
 class PlaybookStep:
+    """One step of a playbook, which may use another unit."""
+
     id: str
     uses: str | None = None
     authority_level: str | None = None
@@ -55,6 +63,8 @@ class PlaybookStep:
 
 @dataclass(frozen=True, slots=True)
 class Unit:
+    """One document of a manifest, with its rules."""
+
     id: str
     path: str = ""
     intent: str = ""
@@ -95,6 +105,8 @@ class Unit:
 
 @dataclass(frozen=True)
 class Manifest:
+    """A catalogue of documents, and the rules that hold for all of them."""
+
     units: tuple[Unit, ...] = ()
     project: str | None = None
     version: str | None = None
@@ -113,7 +125,7 @@ class Manifest:
 
     @cached_property
     def tokens(self) -> float:
-        """Of the units that declare a size."""
+        """The total size of the units that declare one."""
         return sum(unit.tokens or 0 for unit in self.units)
 
     @cached_property
@@ -141,7 +153,7 @@ class Manifest:
 
     @cached_property
     def derived(self) -> dict[str, Any]:
-        """Room for what the planner works out once per manifest."""
+        """A cache for what the planner works out once for each manifest."""
         return {}
 
 

@@ -1,4 +1,4 @@
-"""What a gate may know besides its unit, and the profile that says which gates there are."""
+"""A profile, which lists the gates, and the state that they share during one plan."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ Gate = Callable[[Unit, "Run"], Skip | None]
 
 @dataclass(frozen=True)
 class Profile:
-    """Data for the one cascade. A gate's name is its function's name."""
+    """A list of gates, and how units are matched and ranked. A gate's name is its function's name."""
 
     name: str
     # Asked of each unit alone, in order, until one stops it.
@@ -40,11 +40,11 @@ class Run:
     ask: Ask
     profile: Profile
     matcher: Matcher
-    # Looks a unit's points up, which spares the matcher its work.
+    # Looks a unit's points up in an index, which is quicker than asking the matcher.
     indexed: Callable[[Unit], int] | None = None
     # What a search of the documents found, if they were searched.
     reading: Reading | None = None
-    # Otherwise by unit id, as units reach `relevance`.
+    # Without an index: the matcher's points by unit id, filled as units reach `relevance`.
     points: dict[str, int] = field(default_factory=dict)
     replacements: dict[str, Unit | None] = field(default_factory=dict)
     rank: int = 0

@@ -25,6 +25,8 @@ Search = Callable[[Manifest, Ask], Reading | None]
 
 @dataclass(frozen=True)
 class Obstacle:
+    """A gate that stops the unit, and the change that gets the unit past it."""
+
     gate: str
     # The first plan in which this gate stopped the unit.
     trace: Trace
@@ -33,6 +35,8 @@ class Obstacle:
 
 @dataclass(frozen=True)
 class Remedy:
+    """The changes that let a unit in, and the manifest and ask with all of them made."""
+
     obstacles: list[Obstacle]
     manifest: Manifest
     ask: Ask

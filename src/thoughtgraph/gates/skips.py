@@ -7,18 +7,24 @@ from typing import ClassVar
 
 
 class Skip:
+    """The reason why one gate stopped one unit."""
+
     __slots__ = ()
     gate: ClassVar[str]
 
 
 @dataclass(slots=True)
 class WrongAudience(Skip):
+    """The unit is written for other roles."""
+
     gate = "audience"
     audience: tuple[str, ...]
 
 
 @dataclass(slots=True)
 class NotFor(Skip):
+    """A word of the task is in the unit's `not_for`."""
+
     gate = "not_for"
     entry: str
     term: str
@@ -26,29 +32,39 @@ class NotFor(Skip):
 
 @dataclass(slots=True)
 class NotYetValid(Skip):
+    """The unit's window has not begun."""
+
     gate = "temporal"
     starts: date
 
 
 @dataclass(slots=True)
 class Expired(Skip):
+    """The unit's window has ended."""
+
     gate = "temporal"
     ended: date
 
 
 @dataclass(slots=True)
 class Deprecated(Skip):
+    """The unit is marked deprecated."""
+
     gate = "deprecated"
 
 
 @dataclass(slots=True)
 class Superseded(Skip):
+    """Another unit is given in this one's place."""
+
     gate = "supersession"
     by: str
 
 
 @dataclass(slots=True)
 class Irrelevant(Skip):
+    """The unit does not match the task."""
+
     gate = "relevance"
 
 
@@ -63,23 +79,31 @@ class Weak(Skip):
 
 @dataclass(slots=True)
 class Unattested(Skip):
+    """No trusted provider vouches for the agent."""
+
     gate = "attestation"
     trusted: tuple[str, ...]
 
 
 @dataclass(slots=True)
 class Unpaid(Skip):
+    """The agent has none of the unit's ways to pay."""
+
     gate = "payment"
     accepted: tuple[str, ...]
 
 
 @dataclass(slots=True)
 class NoCredentials(Skip):
+    """The unit is restricted, and the agent has no credential."""
+
     gate = "access"
 
 
 @dataclass(slots=True)
 class MissingScope(Skip):
+    """The agent lacks a credential that the unit names."""
+
     gate = "access"
     missing: tuple[str, ...]
 
@@ -93,28 +117,36 @@ class Ineligible(Skip):
 
 @dataclass(slots=True)
 class Ungranted(Ineligible):
+    """The unit is a skill or playbook without `load_eligible`."""
+
     kind: str
 
 
 @dataclass(slots=True)
 class UngrantedPart(Ineligible):
+    """A step of the playbook uses a unit without `load_eligible`."""
+
     step: str
     uses: str
 
 
 @dataclass(slots=True)
 class Unauthenticated(Ineligible):
-    pass
+    """The unit is for authenticated agents, and the agent has no credential."""
 
 
 @dataclass(slots=True)
 class OverCap(Skip):
+    """Better units have taken every place."""
+
     gate = "max_units"
     rank: int
 
 
 @dataclass(slots=True)
 class OverBudget(Skip):
+    """The unit costs more than is left."""
+
     gate = "money_budget"
     price: Decimal
     remaining: Decimal
@@ -122,6 +154,8 @@ class OverBudget(Skip):
 
 @dataclass(slots=True)
 class OtherCurrency(Skip):
+    """The unit's price is not in the budget's currency."""
+
     gate = "money_budget"
     price: Decimal
     currency: str | None
@@ -129,12 +163,16 @@ class OtherCurrency(Skip):
 
 @dataclass(slots=True)
 class Unpriced(Skip):
+    """The unit is paid by the request, and states no price."""
+
     gate = "money_budget"
     method: str
 
 
 @dataclass(slots=True)
 class OverContext(Skip):
+    """The unit has more tokens than are left."""
+
     gate = "context_budget"
     tokens: float
     remaining: float
@@ -142,4 +180,6 @@ class OverContext(Skip):
 
 @dataclass(slots=True)
 class Unmeasured(Skip):
+    """The unit states no size, and strict mode is on."""
+
     gate = "context_budget"

@@ -12,6 +12,8 @@ from thoughtgraph.gates.skips import Irrelevant, Skip
 
 
 class FunnelRow(NamedTuple):
+    """How many units reached a gate, and how many passed it."""
+
     gate: str
     reached: int
     passed: int
@@ -19,6 +21,8 @@ class FunnelRow(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trace:
+    """The verdict on every unit of a manifest, for one request."""
+
     run: Run
     # In manifest order; None for a selected unit.
     verdicts: list[Skip | None]

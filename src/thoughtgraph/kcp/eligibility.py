@@ -13,6 +13,8 @@ HELD = " (loadEligible=false)"
 
 @dataclass
 class Assessment:
+    """What KCP's soft gates found for one unit."""
+
     # Each soft gate's detail, in order, and the gates among them that hold the unit back.
     details: dict[str, str]
     held_by: list[str]

@@ -1,4 +1,4 @@
-"""Numbers and lists as JavaScript prints them."""
+"""Prints numbers and lists as JavaScript does, to match KCP's own output."""
 
 import json
 import math

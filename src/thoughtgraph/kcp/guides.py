@@ -17,6 +17,8 @@ _PLAIN = re.compile(r"""(?:[^\s|&;<>()`$#\\'"]|[ \t]|'[^'\n]*'|"[^"`$\\\n]*")++"
 
 
 class Guide(msgspec.Struct):
+    """The advice for one shell command, and the filter for its output."""
+
     key: str
     text: str
     filters: bool = False

@@ -22,6 +22,8 @@ _ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u
 
 
 class SubstringMatcher:
+    """Matches a task's words anywhere in a unit's description, as KCP does."""
+
     def __init__(self, task: str) -> None:
         self.terms = tuple(
             piece

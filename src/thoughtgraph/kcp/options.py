@@ -1,4 +1,4 @@
-"""KCP's planner options as an ask, and back."""
+"""Converts KCP's planner options to an ask, and back."""
 
 from collections.abc import Mapping
 from datetime import UTC, date, datetime

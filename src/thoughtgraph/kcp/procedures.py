@@ -14,6 +14,8 @@ _FINAL = "refused finally, not grantable"
 
 @dataclass
 class Review:
+    """What the rules for skills and playbooks found for one unit."""
+
     findings: list[str] = field(default_factory=list)
     # What the unit's entry in the plan gains.
     extras: Json = field(default_factory=dict)

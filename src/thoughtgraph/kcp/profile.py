@@ -15,6 +15,8 @@ _SLACK = 1e-9
 
 @dataclass(slots=True)
 class NotInvocable(Skip):
+    """The skill or playbook may not be used, and strict mode is on."""
+
     gate = "skill_eligibility"
 
 
@@ -66,11 +68,15 @@ def strict(unit: Unit, run: Run) -> Skip | None:
 
 @dataclass(slots=True)
 class OverMoney(Skip):
+    """The unit does not fit the money budget."""
+
     gate = "money_budget"
 
 
 @dataclass(slots=True)
 class OverTokens(Skip):
+    """The unit does not fit the token budget."""
+
     gate = "context_budget"
 
 

@@ -1,4 +1,4 @@
-"""A run of the KCP profile as KCP's plan and trace."""
+"""Turns a run of the KCP profile into KCP's JSON for a plan and a trace."""
 
 from collections.abc import Mapping
 from dataclasses import asdict

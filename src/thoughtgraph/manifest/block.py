@@ -16,11 +16,15 @@ T = TypeVar("T")
 
 @dataclass
 class Findings:
+    """The errors and warnings found so far in one manifest."""
+
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
 
 class Block:
+    """One mapping of a manifest. Reading a field notes any problem, with its line."""
+
     def __init__(self, mapping: Mapping, owner: str, findings: Findings) -> None:
         self.line = mapping.line
         self.owner = owner

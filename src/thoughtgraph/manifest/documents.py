@@ -19,10 +19,12 @@ MAX_DOCUMENT = 16 * 1024 * 1024
 
 
 class UnavailableError(Exception):
-    pass
+    """A unit's document cannot be handed over. The message says why."""
 
 
 class Document(NamedTuple):
+    """The text of a unit's file, or of a vault's record."""
+
     text: str
     # Of the file's bytes.
     sha256: str

@@ -39,13 +39,15 @@ NOT_FOLLOWED = "manifests are read from local files only, and references are not
 
 @dataclass(frozen=True)
 class ManifestFile:
+    """A parsed manifest, with its source and the way to its documents."""
+
     path: Path
     source: bytes
     sha256: str
     manifest: Manifest
     # Set for a vault, which has no file: the last event that changed it.
     position: int | None = None
-    # And its records that are held back for a reason which the ledger does not have.
+    # For a vault: the records that are held back for a reason that the ledger does not record.
     barred: dict[str, str] = field(default_factory=dict)
     # Of its documents. It outlives edits to the manifest.
     sections: SectionIndex | None = field(default=None, compare=False)

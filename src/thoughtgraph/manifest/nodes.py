@@ -6,6 +6,8 @@ MAX_BYTES = 64 * 1024 * 1024
 
 
 class Mapping(dict[str, "Node"]):
+    """A YAML mapping that knows its own line, and that of each key."""
+
     __slots__ = ("line", "lines")
 
     def __init__(self, line: int) -> None:

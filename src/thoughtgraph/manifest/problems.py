@@ -10,6 +10,8 @@ _MOST_SHOWN = 10
 
 @dataclass(frozen=True)
 class Problem:
+    """One error or warning in a manifest, with its line and remedy."""
+
     code: str
     line: int
     message: str

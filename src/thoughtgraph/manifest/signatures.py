@@ -13,6 +13,8 @@ SCHEMES = ("ed25519", "eddsa")
 
 
 class Signature(NamedTuple):
+    """The result of checking a manifest's signature."""
+
     status: Literal["unsigned", "verified", "invalid", "unverifiable"]
     detail: str
     key_id: str | None = None

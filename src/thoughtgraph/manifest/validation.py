@@ -27,6 +27,8 @@ _NEVER = "can never be selected"
 
 @dataclass(frozen=True)
 class Finding:
+    """One error or warning that `validate` reports."""
+
     level: Level
     where: str
     message: str
@@ -35,6 +37,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Validation:
+    """All that `validate` found in one manifest."""
+
     source: str
     project: str | None
     findings: list[Finding]

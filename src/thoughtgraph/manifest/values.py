@@ -35,6 +35,8 @@ _AMBIGUOUS_PRICE = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 class UnreadableError(Exception):
+    """A value cannot be read. `remedy` says how to write it."""
+
     def __init__(self, code: str, remedy: str) -> None:
         self.code = f"manifest.{code}"
         self.remedy = remedy

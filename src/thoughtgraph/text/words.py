@@ -66,6 +66,8 @@ _OPTIONAL_MARKS = (
 
 @dataclass(frozen=True, slots=True)
 class Term:
+    """One word of a task, and the forms in which a unit may have it."""
+
     text: str
     forms: frozenset[str]
     # A repeated word scores each time.
