@@ -16,7 +16,7 @@ from thoughtgraph.explain.sessions import find_session
 from thoughtgraph.explain.timeline import is_of_a_vault
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.explain.why import why_entry
-from thoughtgraph.explain.why_not import unit_named, why_not_for, why_not_in
+from thoughtgraph.explain.why_not import unit_named, why_not_in, why_not_planned_in
 from thoughtgraph.gates import Ask
 from thoughtgraph.manifest import ManifestFile
 from thoughtgraph.repositories.git import usable_clone
@@ -80,9 +80,9 @@ def why_not_planned(
     context: QueryContext, files: list[ManifestFile], ask: Ask, name: str
 ) -> Answer:
     """For a task that need never have been asked."""
-    manifests = {unit: file.manifest for file in reversed(files) for unit in file.manifest.by_id}
+    manifests = {unit: file for file in reversed(files) for unit in file.manifest.by_id}
     unit = unit_named(context, name, manifests, "unit")
-    return why_not_for(manifests[unit], ask, unit)
+    return why_not_planned_in(manifests[unit], ask, unit)
 
 
 def _records(services: Services, viewer: Viewer, name: str) -> list[RecordNow]:

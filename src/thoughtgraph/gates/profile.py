@@ -15,7 +15,7 @@ Gate = Callable[[Unit, "Run"], Skip | None]
 
 @dataclass(frozen=True)
 class Profile:
-    """A list of gates, and how units are matched and ranked. A gate's name is its function's name."""
+    """A list of gates, each named after its function, and how units are matched and ranked."""
 
     name: str
     # Asked of each unit alone, in order, until one stops it.
