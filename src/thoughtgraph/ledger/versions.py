@@ -11,7 +11,7 @@ from thoughtgraph.ledger.database import Database
 VERSIONS = {
     "breakers": 1,
     "choices": 1,
-    "decisions": 2,
+    "decisions": 3,
     "edits": 1,
     "erasures": 1,
     "replies": 1,
@@ -21,7 +21,7 @@ VERSIONS = {
     "timeline": 2,
     "tokens": 1,
     "usage": 1,
-    "vault_history": 1,
+    "vault_history": 2,
     "vault_registry": 1,
 }
 
