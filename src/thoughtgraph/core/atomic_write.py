@@ -3,6 +3,9 @@
 import os
 from pathlib import Path
 
+from thoughtgraph.core.platform import sync_file
+from thoughtgraph.core.platform import sync_folder as sync_folder
+
 
 def write_whole(path: Path, content: bytes, *, sync: bool = True) -> None:
     partial = path.with_name(f".{os.urandom(8).hex()}.partial")
@@ -11,18 +14,9 @@ def write_whole(path: Path, content: bytes, *, sync: bool = True) -> None:
             file.write(content)
             if sync:
                 file.flush()
-                os.fsync(file.fileno())
+                sync_file(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
     if sync:
         sync_folder(path.parent)
-
-
-def sync_folder(path: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

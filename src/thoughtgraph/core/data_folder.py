@@ -22,5 +22,6 @@ def make_private_folder(path: str | os.PathLike[str]) -> None:
     if sys.platform != "win32":
         status = os.stat(path)
         # A sticky folder, such as /tmp, is shared on purpose.
-        if status.st_mode & 0o077 and not status.st_mode & 0o1000 and status.st_uid == os.getuid():
+        too_open = status.st_mode & 0o077 and not status.st_mode & 0o1000
+        if too_open and status.st_uid == os.getuid() and os.access(path, os.W_OK):
             os.chmod(path, status.st_mode & 0o700)

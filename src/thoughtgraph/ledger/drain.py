@@ -1,8 +1,6 @@
 """Moves spooled events into the ledger. Several processes may do so at once."""
 
 import contextlib
-import os
-import time
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
@@ -101,20 +99,38 @@ def drain(ledger: Ledger, home: Path, timeout: float) -> int:
     for take in (False, True):
         if take:
             with contextlib.suppress(OSError):
-                current.rename(current.with_name(f"{time.time_ns()}-{os.getpid()}.jsonl"))
-        for path in waiting(home):
-            if path == current:
-                continue
-            # Another process may have finished with it, or the folder may be read-only.
+                current.rename(current.with_name(spool.new_name()))
+        taken = [path for path in waiting(home) if path != current]
+        # On Windows each event is a file, and a commit for each would be slow.
+        for start in range(0, len(taken), _BATCH):
+            # The folder may be read-only.
             with contextlib.suppress(OSError):
-                events = _events_in(path, ledger.config.bodies)
-                while batch := list(islice(events, _BATCH)):
-                    blobs = _attach_blobs(batch, path.with_name(spool.BLOBS))
-                    stored += len(ledger.append(batch, timeout))
-                    for blob in blobs:
-                        blob.unlink(missing_ok=True)
-                path.unlink()
+                stored += _store_files(ledger, taken[start : start + _BATCH], timeout)
     return stored
+
+
+def _store_files(ledger: Ledger, paths: list[Path], timeout: float) -> int:
+    finished: list[Path] = []
+
+    def read() -> Iterator[Event]:
+        for path in paths:
+            # Another process may have finished with the file.
+            with contextlib.suppress(OSError):
+                yield from _events_in(path, ledger.config.bodies)
+                finished.append(path)
+
+    events, stored = read(), 0
+    while True:
+        batch = list(islice(events, _BATCH))
+        blobs = _attach_blobs(batch, paths[0].with_name(spool.BLOBS))
+        stored += len(ledger.append(batch, timeout)) if batch else 0
+        for path in (*blobs, *finished):
+            # On Windows, another process that is reading the file prevents this, and does it later.
+            with contextlib.suppress(OSError):
+                path.unlink()
+        finished.clear()
+        if not batch:
+            return stored
 
 
 def _attach_blobs(events: list[Event], folder: Path) -> list[Path]:

@@ -11,6 +11,7 @@ import sys
 import time
 import zlib
 
+from thoughtgraph.core import platform
 from thoughtgraph.core.data_folder import make_private_folder
 from thoughtgraph.errors import InputError
 from thoughtgraph.recorder import spool
@@ -27,6 +28,8 @@ _FINAL = ("events.", "access.foreign-session", "http.too-large")
 
 
 class Remote:
+    """A team's server: its address, and the token to show it."""
+
     def __init__(self, url: str, token: str | None) -> None:
         self.url = (url if "://" in url else f"http://{url}").strip().rstrip("/")
         self.token = token
@@ -46,21 +49,41 @@ class Remote:
         return self.send(route, json.dumps(content, default=str).encode(), headers)
 
     def send(self, route: str, content: bytes, headers: dict[str, str]) -> tuple[int, bytes]:
-        # Not urllib, which would send a local request through the environment's proxy.
-        import http.client
+        """The status and the body of the answer. No redirect is followed."""
+        import urllib.error
+        import urllib.request
         from urllib.parse import urlsplit
 
         self.check()
-        url = urlsplit(self.url)
-        kind = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
+        opener = urllib.request.OpenerDirector()
+        opener.add_handler(urllib.request.HTTPHandler())
+        opener.add_handler(urllib.request.UnknownHandler())
+        if urlsplit(self.url).scheme == "https":
+            opener.add_handler(urllib.request.HTTPSHandler())
+        if not _is_local(urlsplit(self.url).hostname):
+            opener.add_handler(urllib.request.ProxyHandler())
         usual = {"Content-Type": "application/json"}
         if self.token:
             usual["Authorization"] = f"Bearer {''.join(self.token.split())}"
-        with contextlib.closing(kind(url.netloc, timeout=10)) as connection:
-            sent = {name: value.encode() for name, value in (usual | headers).items()}
-            connection.request("POST", url.path + route, content, sent)
-            reply = connection.getresponse()
-            return reply.status, reply.read()
+        # The library sends a header as Latin-1, and the server reads UTF-8.
+        sent = {name: value.encode().decode("latin-1") for name, value in (usual | headers).items()}
+        request = urllib.request.Request(self.url + route, content, sent)
+        try:
+            with opener.open(request, timeout=10) as reply:
+                return reply.status, reply.read()
+        except urllib.error.URLError as error:
+            raise (error.reason if isinstance(error.reason, OSError) else error) from None
+
+
+def _is_local(host: str | None) -> bool:
+    """A server on this machine is never reached through the environment's proxy."""
+    import ipaddress
+
+    try:
+        address = ipaddress.ip_address(host or "")
+    except ValueError:
+        return f".{host}".endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
 
 
 def configured(home: str) -> Remote | None:
@@ -82,12 +105,15 @@ def configured(home: str) -> Remote | None:
 
 
 class Outbox:
+    """The events that wait for one server."""
+
     def __init__(self, home: str, remote: Remote, sender: str = "") -> None:
         """`sender` keeps apart the events of one who has a token of its own."""
         self.remote, self._home = remote, home
         name = zlib.crc32(f"{remote.url} {sender}".encode())
         self.folder = os.path.join(home, FOLDER, f"{name:08x}")
         self.set_aside = os.path.join(self.folder, SET_ASIDE)
+        self._lock_file = os.path.join(self.folder, "lock")
         self.sent = self.refused = 0
         self.last_refusal: str | None = None
 
@@ -100,9 +126,10 @@ class Outbox:
         """Oldest first."""
         folder = os.path.join(self.folder, spool.FOLDER)
         try:
-            return [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+            names = sorted(os.listdir(folder))
         except OSError:
             return []
+        return [os.path.join(folder, name) for name in names if name.endswith(spool.SUFFIX)]
 
     def deliver(self) -> None:
         """Raises ConnectionError, and keeps what is unsent."""
@@ -111,8 +138,7 @@ class Outbox:
             with contextlib.suppress(FileNotFoundError):
                 path = waiting[0]
                 if os.path.basename(path) == spool.CURRENT:
-                    taken = f"{time.time_ns()}-{os.getpid()}.jsonl"
-                    os.rename(path, os.path.join(os.path.dirname(path), taken))
+                    os.rename(path, os.path.join(os.path.dirname(path), spool.new_name()))
                     continue
                 with open(path, "rb") as file:
                     while lines := file.readlines(_BATCH_BYTES):
@@ -149,15 +175,11 @@ class Outbox:
 
     def deliver_detached(self) -> None:
         """Returns at once. Only for a process that has no threads."""
-        if sys.platform == "win32":
-            import subprocess
-
-            quiet, command = subprocess.DEVNULL, [sys.executable, "-m", "thoughtgraph", "send"]
-            subprocess.Popen(
-                command, stdin=quiet, stdout=quiet, stderr=quiet,
-                env=os.environ | {"THOUGHTGRAPH_HOME": self._home},
-                creationflags=subprocess.DETACHED_PROCESS,
-            )  # fmt: skip
+        if not platform.FORKS_SAFELY:
+            with open(self._lock_file, "ab") as lock:
+                unattended = platform.try_lock(lock.fileno())
+            if unattended:
+                platform.start_detached([sys.executable, "-P", "-m", __name__, self._home])
         elif os.fork() == 0:
             try:
                 # The agent waits for as long as anyone holds its pipes.
@@ -165,17 +187,16 @@ class Outbox:
                 for descriptor in (0, 1, 2):
                     os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
                 os.closerange(3, 1024)
-                self._persist()
+                self.deliver_patiently()
             finally:
                 os._exit(0)
 
-    def _persist(self) -> None:
+    def deliver_patiently(self) -> None:
         """One process sends at a time. It looks again after letting go, for what came meanwhile."""
-        import fcntl
-
         while self.waiting():
-            with open(os.path.join(self.folder, "lock"), "ab") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            with open(self._lock_file, "ab") as lock:
+                if not platform.try_lock(lock.fileno()):
+                    return
                 for pause in _PAUSES:
                     time.sleep(pause)
                     with contextlib.suppress(ConnectionError):
@@ -191,3 +212,8 @@ def _reason(body: bytes) -> tuple[str, str]:
         return str(reply["error"]), str(reply["message"])
     except (ValueError, TypeError, KeyError):
         return "", body[:200].decode(errors="replace")
+
+
+# The hook's sender, on systems where the hook cannot fork.
+if __name__ == "__main__" and (server := configured(sys.argv[1])):
+    Outbox(sys.argv[1], server).deliver_patiently()
