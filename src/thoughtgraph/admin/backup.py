@@ -1,22 +1,28 @@
-"""`backup`, `restore` and `migrate`. A backup is a data folder with a list of its files' hashes."""
+"""Makes and restores backups, and moves a ledger to PostgreSQL.
+
+A backup is a data folder with a list of its files' hashes.
+"""
 
 import hashlib
 import os
 import shutil
+import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import msgspec
 
 from thoughtgraph.app.services import ADDRESS_FILE, LEDGER_FILE, Services, projections
-from thoughtgraph.core.atomic_write import sync_folder, write_whole
+from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.core.data_folder import make_private_folder
+from thoughtgraph.core.platform import sync_folder
 from thoughtgraph.core.settings import Settings
+from thoughtgraph.core.staging import staging_folder
 from thoughtgraph.core.times import format_time
-from thoughtgraph.errors import InputError
+from thoughtgraph.errors import InputError, StorageError
 from thoughtgraph.ledger import Database, Ledger
 from thoughtgraph.ledger.copy import copy_ledger
 from thoughtgraph.ledger.sqlite import MOVED, SqliteFile
@@ -46,6 +52,8 @@ class _Contents(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Copy:
+    """The result of a backup, a restore or a migration."""
+
     place: str
     events: int
     head: str
@@ -64,11 +72,11 @@ def back_up(services: Services, target: Path) -> Copy:
         raise InputError("backup.inside", f"{target} is in the data folder", "Name one outside.")
     ledger = services.ledger
     target.parent.mkdir(parents=True, exist_ok=True)
-    with _staging(target.parent) as staged:
+    with staging_folder(target.parent) as staged:
         # Before the snapshot, so that an event which leaves the spool meanwhile is in the ledger.
         for path in home.iterdir():
             if path.name not in _LEFT_OUT and not path.name.startswith((".", _ASIDE)):
-                _copy(path, staged / path.name, follow=True)
+                _copy(path, staged / path.name, follow=lambda link: link.parent == home)
         with _snapshot(ledger, home, staged) as db, closing(_open(staged / LEDGER_FILE)) as copy:
             copy_ledger(db, copy)
             length, head = head_of(db)
@@ -85,7 +93,7 @@ def restore(settings: Settings, source: Path, *, replace: bool = False) -> Copy:
     """Nothing is touched until the whole backup has been checked, and nothing is ever deleted."""
     home, contents = settings.home, _contents_of(source)
     make_private_folder(home)
-    with _staging(home) as staged:
+    with staging_folder(home) as staged:
         for path in source.iterdir():
             if path.name != CONTENTS:
                 _copy(path, staged / path.name)
@@ -150,39 +158,40 @@ def _snapshot(ledger: Ledger, home: Path, staged: Path) -> Iterator[Database]:
     stores = home / _VAULTS / "stores"
     while True:
         with ExitStack() as locks, ledger.read() as db:
-            held = sorted(path for path in stores.glob("*") if path.is_dir())
-            for folder in held:
-                locks.enter_context(locked(folder / "lock"))
-                locks.enter_context(locked(folder / "git-lock"))
+            held = sorted(path for path in stores.glob("*") if path.is_dir() or path.is_symlink())
+            for folder in filter(Path.is_dir, held):
+                # On a read-only or full disk no lock can be taken, and nobody can write either.
+                with suppress(OSError):
+                    locks.enter_context(locked(folder / "lock"))
+                    locks.enter_context(locked(folder / "git-lock"))
             # The first query fixes the snapshot. A store that was created just now is not locked.
             known = [stores / name for name in read_registry(db).stores]
             if all(folder in held or not folder.exists() for folder in known):
                 for folder in held:
-                    _copy(folder, staged / folder.relative_to(home))
+                    _copy_store(folder, staged / folder.relative_to(home))
                 locks.close()
                 yield db
                 return
 
 
-@contextmanager
-def _staging(parent: Path) -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix=".thoughtgraph-", dir=parent))
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
+def _is_vault_folder(path: PurePath) -> bool:
+    """Whether a path within a store leads to a partition. A link there is part of the vault."""
+    return path.parts in (("journal",), ("vault",)) or (
+        path.parts[:1] == ("vault",)
+        and len(path.parts) <= (3 if path.parts[1] == "conversations" else 2)
+    )
 
 
-def _copy(source: Path, target: Path, *, follow: bool = False) -> None:
-    """With `follow`, a source that is a link is copied as its content. Links within stay links."""
+def _copy(source: Path, target: Path, *, follow: Callable[[Path], bool] = lambda _: False) -> None:
+    """A link is copied as its content where `follow` says so, and otherwise stays a link."""
     # The spool's files and an editor's temporary ones come and go.
     with suppress(FileNotFoundError):
-        if source.is_symlink() and not follow:
+        if source.is_symlink() and not follow(source):
             target.symlink_to(source.readlink())
         elif source.is_dir():
             target.mkdir(mode=0o700, parents=True)
             for path in source.iterdir():
-                _copy(path, target / path.name)
+                _copy(path, target / path.name, follow=follow)
             sync_folder(target)
         elif source.is_file():
             with source.open("rb") as original, target.open("xb") as copy:
@@ -190,6 +199,23 @@ def _copy(source: Path, target: Path, *, follow: bool = False) -> None:
                 copy.flush()
                 os.fsync(copy.fileno())
             shutil.copystat(source, target)
+            # The copy of a write-protected folder must still be usable.
+            target.chmod(target.stat().st_mode | stat.S_IRUSR | stat.S_IWUSR)
+
+
+def _copy_store(store: Path, target: Path) -> None:
+    """The vault reads no link within a partition, so only the links above those are followed."""
+
+    def follow(link: Path) -> bool:
+        if link != store and not _is_vault_folder(link.relative_to(store)):
+            return False
+        if not link.exists():
+            message = f"{link} is a link to {link.readlink()}, which is missing"
+            remedy = "Bring that folder back, and back up again."
+            raise StorageError("vault.recovery-required", message, remedy)
+        return True
+
+    _copy(store, target, follow=follow)
 
 
 def _hashes(folder: Path) -> dict[str, str]:
