@@ -235,7 +235,8 @@ def test_prune_erases_what_is_older_and_keeps_decisions(home):
         session.decide("Keep this", confidence=0.7, category="process")
     for date in ("soon", "2190-01-01"):
         assert "--before" in refusal("prune", "--before", date)
-    assert ask("prune", "--before", "2026-07-06T09:01")["kinds"] == {"session": 1, "step": 1}
+    kinds = ask("prune", "--before", "2026-07-06T09:01")["kinds"]
+    assert kinds == {"session": 1, "checkout": 1, "step": 1}
     assert files_holding(home, "zanzibar") == []
     ask(
         "import",
@@ -255,3 +256,53 @@ def test_a_closed_pipe_ends_a_command_in_silence(command):
     done = subprocess.run(["thoughtgraph", command], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert done.stderr == b""
+
+
+def test_a_late_span_of_a_forgotten_session_is_not_stored(home, server):
+    said = {"gen_ai.tool.call.arguments": "zanzibar"}
+    server.post("/v1/traces", json=spans({"session.id": "s"}, 1))
+    server.post("/v1/traces", json=spans({"session.id": "kept"}, 2))
+    ask("forget", "s")
+    for number, parent in ((3, 1), (4, 3)):
+        server.post("/v1/traces", json=spans(said, number, parentSpanId=f"{parent:016x}"))
+    server.post("/v1/traces", json=spans({}, 5, parentSpanId=f"{2:016x}"))
+    assert [(each["id"], each["steps"]) for each in ask("sessions")] == [("kept", 2)]
+    assert files_holding(home, "zanzibar") == []
+
+
+def test_what_a_session_added_to_another_sessions_decision_goes_with_it(home):
+    made = ask("decisions", "record", "Keep this", "--session", "other")["id"]
+    ask("decisions", "think", "zanzibar", "--decision", made, "--session", "s")
+    ask("decisions", "think", "kept thought", "--decision", made, "--session", "other")
+    assert ask("forget", "s")["kinds"] == {"decision_amended": 1}
+    assert files_holding(home, "zanzibar") == []
+    assert "kept thought" in str(ask("decisions", "show", made))
+    assert ask("verify")["ok"]
+
+
+def test_postgres_keeps_no_sample_of_a_table_that_an_erasure_empties(home, postgres):
+    calls = [t.call("s", f"c{n}", n, given={"command": f"zanzibar {n}"}) for n in range(20)]
+    ask("import", t.transcript("t.jsonl", *calls))
+    sql("ANALYZE")
+    sampled = "SELECT tablename FROM pg_stats s WHERE s::text LIKE '%zanzibar%'"
+    assert ("entries",) in sql(sampled)
+    ask("forget", "s")
+    assert sql(sampled) == []
+    assert files_holding(home, "zanzibar") == []
+
+
+def test_a_postgres_role_is_told_what_it_may_not_do(postgres, cluster, monkeypatch):
+    ask("import", t.transcript("t.jsonl", t.call("s", "c", 1)))
+    role = f"app_{os.urandom(4).hex()}"
+    sql(f"CREATE ROLE {role}; GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}")
+
+    def connect(url, option):
+        joint = "&" if "?" in url else "?"
+        monkeypatch.setenv("THOUGHTGRAPH_DATABASE_URL", f"{url}{joint}options=-c{option}")
+
+    connect(postgres, f"role%3D{role}")
+    done = run("forget", "s")
+    assert (done.status, "only the owner" in done.err) == (1, True)
+    for option in (f"role%3D{role}", "search_path%3Dnowhere"):
+        connect(cluster.new_database(), option)
+        assert "CREATE SCHEMA" in refusal("sessions")

@@ -1,19 +1,25 @@
-"""`forget` and `prune`: which events go, and what stays."""
+"""Chooses the events that `forget` and `prune` erase, and reports what stays."""
 
+import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
 
 import msgspec
 
 from thoughtgraph.app.services import Services
 from thoughtgraph.capture.otlp.spans import Span
+from thoughtgraph.core.staging import remove_abandoned
 from thoughtgraph.core.times import LATEST
-from thoughtgraph.decisions.records import Amended, Linked
+from thoughtgraph.decisions.forget import changes_to
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.ledger import Database, Erase, Transaction
 from thoughtgraph.ledger.erasure import Erased, ErasedSession, runs_of
+from thoughtgraph.ledger.transaction import read_events
 from thoughtgraph.text.redact import identifier
+from thoughtgraph.timeline.forget import TiedEvents
 
 _SURVIVES = (
     "each erased event's header: its time, kind, agent, session id and call id",
@@ -22,19 +28,24 @@ _SURVIVES = (
     "backups, exports and the agents' own transcript files",
 )
 _SURVIVES_IN_POSTGRES = (
-    "PostgreSQL's write-ahead log until it is recycled, its archives and replicas"
+    "PostgreSQL's write-ahead log until it is recycled, its archives and replicas",
+    "outdated planner statistics in PostgreSQL's files, unless this role owns the database",
 )
 
 
 @dataclass(frozen=True)
 class Erasure:
+    """What an erasure removed, or would remove."""
+
     # False for a dry run.
     applied: bool
     events: int
     kinds: dict[str, int]
-    # Whether the free pages, and SQLite's log, were cleared too. If not, run the command again.
+    # Whether the erased text has left the database's files too.
     compacted: bool
     survives: list[str]
+    # Why the text may still be in the files, and what to do about it.
+    problem: str | None = None
 
 
 def forget(services: Services, session: str, *, dry_run: bool = False) -> Erasure:
@@ -82,41 +93,38 @@ def prune(services: Services, before: int, *, dry_run: bool = False) -> Erasure:
             transaction.erase(_record(services, found, sessions - {None}, before))
         return _counts(found)
 
-    return _result(services, services.ledger.write(erase), dry_run, "decisions and their inputs")
+    return _result(services, services.ledger.write(erase), dry_run, pruned=True)
 
 
 def events_of(db: Database, session: str) -> set[int]:
-    """Those that name the session, those that the timeline put in it, and its decisions' own."""
+    """The events that name the session, lie on its timeline, or change one of its decisions."""
     own = "session = (SELECT id FROM sessions WHERE name = ?)"
     entries = db.rows(f"SELECT id, kind, ref FROM entries WHERE {own}", session)
     found = {seq for seq, _, _ in entries}
     calls = {ref for _, kind, ref in entries if kind == "step"} - {None}
     found.update(_unnamed_spans(db, session, calls))
-    # What is said in one session about another's decision goes with that decision.
-    about = (Amended.KIND, Linked.KIND)
-    named = "SELECT seq FROM events WHERE session = ? AND kind NOT IN (?, ?)"
-    found.update(seq for (seq,) in db.stream(named, session, *about))
-    made = {
-        name for (name,) in db.rows_in("SELECT id FROM decisions WHERE seq IN (...)", among=found)
-    }
-    changes = "SELECT seq, body FROM events WHERE kind IN (?, ?) AND body IS NOT NULL"
-    for seq, body in db.stream(changes, *about) if made else ():
-        if made.intersection(map(msgspec.json.decode(body).get, ("decision", "source", "target"))):
-            found.add(seq)
-    return found
+    found.update(db.numbers("SELECT seq AS id FROM events WHERE session = ?", session))
+    made = db.rows_in("SELECT id FROM decisions WHERE seq IN (...)", among=found)
+    return found | {event.seq for event in changes_to(db, {name for (name,) in made})}
 
 
 def _unnamed_spans(db: Database, session: str, calls: set[str]) -> Iterator[int]:
-    """They have no entry of their own if they only link others, or were merged into a step."""
-    sql = "SELECT seq, call_id, body FROM events WHERE kind = ? AND session IS NULL"
-    for seq, call_id, body in db.stream(f"{sql} AND body IS NOT NULL", Span.KIND):
-        span = msgspec.json.decode(body, type=Span)
+    """The session's spans that name no session. Some have no entry of their own.
+
+    Those only link other spans, or were merged into a step.
+    """
+    tied = TiedEvents(db)
+    tied.add(sessions=[session])
+    for event in read_events(db, tied.spans, {Span.KIND: Span}):
+        if event.session:
+            continue
+        span = cast(Span, event.body)
         inherited = db.value("SELECT session FROM spans WHERE span = ?", span.key)
         if (inherited or span.last_resort) == session:
-            yield seq
-        elif not inherited and call_id in calls:
-            apart = db.value("SELECT 1 FROM entries WHERE id = ?", seq)
-            yield from () if apart else (seq,)
+            yield event.seq
+        elif not inherited and event.call_id in calls:
+            apart = db.value("SELECT 1 FROM entries WHERE id = ?", event.seq)
+            yield from () if apart else (event.seq,)
 
 
 def _of_kinds(db: Database, numbers: set[int], kinds: tuple[str, ...]) -> dict[int, str]:
@@ -140,8 +148,16 @@ def _counts(found: dict[int, str]) -> dict[str, int]:
     return dict(Counter(found.values()).most_common())
 
 
-def _result(services: Services, kinds: dict[str, int], dry_run: bool, *kept: str) -> Erasure:
+def _result(
+    services: Services, kinds: dict[str, int], dry_run: bool, *, pruned: bool = False
+) -> Erasure:
     ledger = services.ledger
-    survives = [*kept, *_SURVIVES, *([_SURVIVES_IN_POSTGRES] if ledger.is_shared else [])]
-    compacted = not dry_run and ledger.compact()
-    return Erasure(not dry_run, sum(kinds.values()), kinds, compacted, survives)
+    survives = ["decisions and their inputs"] if pruned else []
+    survives += _SURVIVES + (_SURVIVES_IN_POSTGRES if ledger.is_shared else ())
+    if not dry_run:
+        # A restore or a `verify` that was killed leaves a copy of the ledger.
+        for parent in (services.settings.home, Path(tempfile.gettempdir())):
+            remove_abandoned(parent)
+    problem = None if dry_run else ledger.compact(shrink=pruned)
+    compacted = not dry_run and problem is None
+    return Erasure(not dry_run, sum(kinds.values()), kinds, compacted, survives, problem)

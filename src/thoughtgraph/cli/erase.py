@@ -52,11 +52,8 @@ def _report(erasure: "Erasure", as_json: bool) -> None:
             f"{verb} {pluralize(erasure.events, 'event')}{kinds and ': '}{kinds}.", "What survives:"
         )
         say(*(f"  {each}" for each in erasure.survives))
-    if erasure.applied and not erasure.compacted:
-        note(
-            "warning: another process was using the ledger, so erased text may remain in its files."
-            " Run this command again."
-        )
+    if erasure.problem:
+        note(f"warning: erased text may remain in the ledger's files: {erasure.problem}.")
         sys.exit(1)
 
 

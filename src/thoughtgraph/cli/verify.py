@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from thoughtgraph.cli.output import json_option, open_services, print_json, say
+from thoughtgraph.cli.output import json_option, note, open_services, print_json, say
 from thoughtgraph.text.plural import pluralize
 
 
@@ -25,6 +25,8 @@ def verify(head: str | None, as_json: bool) -> None:
         say(f"ok: {pluralize(result.events, 'event')}{erased}", f"head {result.head}")
     else:
         say("The ledger does not verify:", *(f"  {problem}" for problem in result.problems))
+    if result.unchecked:
+        note(f"warning: {result.unchecked}. Set TMPDIR to a folder with room for the ledger.")
     sys.exit(0 if result.ok else 1)
 
 

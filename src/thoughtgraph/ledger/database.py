@@ -2,10 +2,12 @@
 
 import json
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import chain
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import chain, groupby
 from typing import Any, Literal
+
+from thoughtgraph.ledger.text_parts import part_of, parts_of
 
 Row = tuple[Any, ...]
 
@@ -17,7 +19,10 @@ _ROWS_PER_INSERT = (256, 32, 4, 1)
 
 
 class Database:
-    """As SQLite wants it. `postgres_sql.py` overrides what differs."""
+    """One connection, with SQL as SQLite wants it. `postgres_sql.py` overrides what differs."""
+
+    # Whether the connection may serve another reader afterwards.
+    reusable = True
 
     def __init__(self, connection: Any) -> None:
         self.connection = connection
@@ -29,6 +34,9 @@ class Database:
     def begin(self, statement: str = "BEGIN") -> None:
         """By default, a snapshot."""
         self.execute(statement)
+
+    def confirm_snapshot(self) -> None:
+        """Raises StorageError if what was read may not all be from one moment."""
 
     def rollback(self) -> None:
         self.connection.rollback()
@@ -88,9 +96,25 @@ class Database:
 
     def index_text(self, table: str, texts: Mapping[int, Words | None]) -> None:
         """Each row's words replace those that it had. None takes it out of the index."""
-        self.rows_in(f"DELETE FROM {table} WHERE rowid IN (...)", among=texts)
-        rows = [(row, *map(" ".join, words)) for row, words in texts.items() if words]
-        self.insert(table, ("rowid", "title", "labels", "body"), rows)
+        for part, group in groupby(sorted(texts), partial(part_of, table)):
+            numbers = list(group)
+            self.rows_in(f"DELETE FROM {part} WHERE rowid IN (...)", among=numbers)
+            rows = [(row, *map(" ".join, words)) for row in numbers if (words := texts[row])]
+            self.insert(part, ("rowid", "title", "labels", "body"), rows)
+
+    def clear(self, table: str) -> None:
+        """Delete every row of a table or a text index."""
+        for part in parts_of(table):
+            self.execute(f"DELETE FROM {part}")
+
+    def purge_text(self, table: str, rows: Iterable[int] | None = None) -> None:
+        """Drop the words of deleted rows, which a text index keeps until it is written again."""
+        for part in parts_of(table, rows):
+            # In SQLite 3.40 each 'optimize' adds a level to the index's structure record, and past
+            # 2,000 levels the index counts as damaged. The slower 'rebuild' starts a new record.
+            structure = self.value(f"SELECT length(block) FROM {part}_data WHERE id = 10")
+            command = "rebuild" if structure > 1000 else "optimize"
+            self.execute(f"INSERT INTO {part} ({part}) VALUES ('{command}')")
 
     def matching(
         self,
@@ -106,8 +130,32 @@ class Database:
         wanted = (
             f'"{joint.join(words)}"' if in_body else f'{{title labels}}: ("{joint.join(words)}")'
         )
-        score = f"-bm25({table}, 8, 6, 1)" if ranked else "0"
-        return f"SELECT rowid AS id, {score} AS score FROM {table} WHERE {table} MATCH ?", (wanted,)
+        parts = parts_of(table)
+        weights = self._weights(parts, words) if ranked and parts[1:] else dict.fromkeys(parts, 1.0)
+        queries = [
+            f"SELECT rowid AS id, {f'-bm25({part}, 8, 6, 1) * {weight}' if ranked else 0} AS score"
+            f" FROM {part} WHERE {part} MATCH ?"
+            for part, weight in weights.items()
+        ]
+        return " UNION ALL ".join(queries), (wanted,) * len(queries)
+
+    def _weights(self, parts: list[str], words: Sequence[str]) -> dict[str, float]:
+        """Each part scores by how rare the words are in that part. This scales to the whole."""
+        sizes = {
+            part: n for part in parts if (n := self.value(f"SELECT count(*) FROM {part}_docsize"))
+        }
+        if len(sizes) < 2:
+            return dict.fromkeys(sizes or parts[:1], 1.0)
+        whole, own = 0.0, dict.fromkeys(sizes, 0.0)
+        for word in words:
+            having = {
+                part: self.value(f"SELECT count(*) FROM {part} WHERE {part} MATCH ?", f'"{word}"')
+                for part in sizes
+            }
+            whole += self.highest_score(sum(having.values()), sum(sizes.values()))
+            for part, size in sizes.items():
+                own[part] += self.highest_score(having[part], size)
+        return {part: whole / own[part] for part in sizes}
 
     def highest_score(self, having: int, total: int) -> float:
         """The most that a word can add to a row's score, if that many of the rows have it."""

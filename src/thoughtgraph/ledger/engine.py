@@ -7,6 +7,8 @@ from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger.database import Database
 from thoughtgraph.ledger.migrations import MIGRATIONS
 
+IN_USE = "another process was using the ledger. Run this command again"
+
 
 class Engine(Protocol):
     # Where the ledger is, fit for a message: it holds no password.
@@ -22,8 +24,11 @@ class Engine(Protocol):
 
     def stored_version(self, db: Database) -> int: ...
 
-    def compact(self) -> bool:
-        """Drop what deleted rows left in the files. False if another process was in the way."""
+    def compact(self, *, shrink: bool) -> str | None:
+        """Clear what deleted rows left in the files. Returns what prevented that, if anything.
+
+        With `shrink`, also give the free space back to the file system.
+        """
 
     def errors(self) -> AbstractContextManager[None]:
         """Turns the driver's errors into StorageError."""

@@ -1,6 +1,8 @@
 """The event that records an erasure, and what keeps an erased session from coming back."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import cast
 
 import msgspec
@@ -54,14 +56,29 @@ def record_erasures(db: Database, events: Sequence[Event]) -> None:
 
 def drop_erased(db: Database, events: Sequence[Event]) -> Sequence[Event]:
     """Drop events of erased sessions. A re-import can give new keys, so those are not enough."""
-    names = {name: identifier(name) for name in {event.session for event in events} if name}
-    sql = "SELECT session, max(until) FROM forgotten WHERE session IN (...) GROUP BY session"
-    until: dict[str | None, int] = dict(db.rows_in(sql, among=names.values()))
-    if not until:
+    if not db.value("SELECT 1 FROM forgotten LIMIT 1"):
         return events
+    sessions = _sessions_of(db, events)
+    sql = "SELECT session, max(until) FROM forgotten WHERE session IN (...) GROUP BY session"
+    until: dict[str, int] = dict(db.rows_in(sql, among=set().union(*sessions)))
     return [
         event
-        for event in events
-        if event.at >= until.get(names.get(event.session or ""), 0)
+        for event, names in zip(events, sessions, strict=True)
+        if all(event.at >= until.get(name, 0) for name in names)
         or event.body.ERASE is not Erase.AND_BLOCK
     ]
+
+
+def _sessions_of(db: Database, events: Sequence[Event]) -> list[set[str]]:
+    """For each event, the sessions whose erasure blocks it."""
+    stored_name = cache(identifier)
+    sessions = [{stored_name(event.session)} if event.session else set() for event in events]
+    unnamed: dict[type[Body], list[int]] = defaultdict(list)
+    for number, event in enumerate(events):
+        if not event.session:
+            unnamed[type(event.body)].append(number)
+    for body, numbers in unnamed.items():
+        implied = body.implied_sessions(db, [events[number] for number in numbers])
+        for number, names in zip(numbers, implied, strict=True):
+            sessions[number] = set(map(stored_name, names))
+    return sessions

@@ -1,12 +1,13 @@
 """What an event is, and how its body is made safe to store."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, ClassVar, Literal
 
 import msgspec
 
+from thoughtgraph.ledger.database import Database
 from thoughtgraph.text.redact import LONGEST_ID, Redactor, identifier
 
 Basis = Literal["observed", "inferred", "reported"]
@@ -36,6 +37,14 @@ class Body(msgspec.Struct, omit_defaults=True, kw_only=True):
     IDS: ClassVar[tuple[str, ...]] = ()
     # Fields that hold the hash of a blob.
     BLOBS: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def implied_sessions(cls, db: Database, events: Sequence["Event"]) -> list[set[str]]:
+        """For each of these events, which name no session: the sessions that it may belong to.
+
+        An erasure of any of those sessions blocks the event.
+        """
+        return [set() for _ in events]
 
 
 class Event(msgspec.Struct, gc=False):

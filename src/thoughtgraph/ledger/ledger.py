@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -34,7 +34,7 @@ _MOST_IDLE_READERS = 8
 
 
 class Ledger:
-    """Safe to share between threads, and to open from several processes at once."""
+    """An open ledger. Threads may share it, and several processes may open it at once."""
 
     def __init__(
         self,
@@ -50,11 +50,23 @@ class Ledger:
         self.place = self._engine.place
         # Whether other hosts may write to it too.
         self.is_shared = not isinstance(place, Path)
-        self._engine.prepare()
         self._lock = threading.Lock()
         self._writer: Writer | None = None
         self._idle_readers: list[Database] = []
+        self._temporary = ExitStack()
+        # Set where the ledger could not be upgraded in place, and a copy is read instead.
+        self._unwritable: StorageError | None = None
         try:
+            self._upgrade()
+        except StorageError as error:
+            if not (isinstance(place, Path) and error.code == "ledger.unavailable"):
+                raise
+            self._open_copy(place, error)
+
+    def _upgrade(self) -> None:
+        """Bring the schema and the derived tables up to date."""
+        try:
+            self._engine.prepare()
             with self.read() as db:
                 stale = stale_projections(db, self.place)
             if stale:
@@ -62,6 +74,27 @@ class Ledger:
         except StorageError:
             self.close()
             raise
+
+    def _open_copy(self, path: Path, unwritable: StorageError) -> None:
+        """For reading an outdated ledger on a read-only or full disk. Every write is refused."""
+        import shutil
+        import tempfile
+
+        from thoughtgraph.core.staging import staging_folder
+
+        try:
+            folder = self._temporary.enter_context(staging_folder(Path(tempfile.gettempdir())))
+            copy = shutil.copyfile(path, folder / path.name)
+            if not copy.stat().st_size:
+                raise unwritable
+            with suppress(FileNotFoundError):
+                shutil.copyfile(f"{path}-wal", f"{copy}-wal")
+            self._engine = SqliteFile(copy)
+            self._upgrade()
+        except (OSError, StorageError):
+            self.close()
+            raise unwritable from None
+        self._unwritable = unwritable
 
     def _rebuild_stale(self, transaction: Transaction) -> None:
         db = transaction.db
@@ -84,11 +117,12 @@ class Ledger:
             try:
                 db.begin()
                 yield db
+                db.confirm_snapshot()
             except OSError as error:  # Such as a closed pipe, which is no fault of the ledger.
                 readers_own = error
             finally:
                 db.rollback()
-                if len(self._idle_readers) < _MOST_IDLE_READERS:
+                if db.reusable and len(self._idle_readers) < _MOST_IDLE_READERS:
                     self._idle_readers.append(db)
                 else:
                     db.close()
@@ -99,6 +133,8 @@ class Ledger:
         """All of the work is stored, or none. The future is settled after the commit."""
         from thoughtgraph.ledger.writer import Writer
 
+        if self._unwritable:
+            raise self._unwritable
         with self._lock:
             self._writer = self._writer or Writer(self._engine)
             return self._writer.submit(lambda db: work(Transaction(db, self.config)), timeout)
@@ -121,9 +157,9 @@ class Ledger:
         """The writes of this process that wait for their turn."""
         return writer.queued() if (writer := self._writer) else 0
 
-    def compact(self) -> bool:
-        """Drop what erased rows left in the files. False if another process was in the way."""
-        return self._engine.compact()
+    def compact(self, *, shrink: bool = False) -> str | None:
+        """Clear what erased rows left in the files. Returns what prevented that, if anything."""
+        return self._engine.compact(shrink=shrink)
 
     def close(self) -> None:
         with self._lock:
@@ -132,6 +168,7 @@ class Ledger:
                 self._writer = None
             while self._idle_readers:
                 self._idle_readers.pop().close()
+            self._temporary.close()
 
 
 def _postgres(url: str) -> Engine:

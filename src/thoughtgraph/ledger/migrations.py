@@ -9,7 +9,7 @@ PostgreSQL refuses a row of an index past 2,704 bytes, so index only text of a b
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (
     (
@@ -215,6 +215,17 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             ('timeline', 1), ('tokens', 1), ('usage', 1), ('vault_history', 1),
             ('vault_registry', 1)""",
         "CREATE INDEX events_by_session ON events (session)",
+        """CREATE INDEX events_changing_decisions ON events (seq)
+            WHERE kind IN ('decision_amended', 'decision_linked')""",
+        # The sessions that an event bore on without naming them. See `timeline/forget.py`.
+        "CREATE TABLE session_ties (session TEXT, seq BIGINT, PRIMARY KEY (session, seq)) {by_key}",
+        "CREATE INDEX session_ties_by_event ON session_ties (seq)",
+        "CREATE INDEX touches_by_entry ON touches (entry)",
+        # For pairing the reports that have no id. See `timeline/duplicates.py`.
+        """CREATE INDEX entries_begun ON entries (session, kind, rank)
+            WHERE ref IS NULL AND status = 'unknown'""",
+        """CREATE INDEX entries_by_length ON entries (session, kind, length(text), at)
+            WHERE kind <> 'step'""",
         # One row: the schema that the ledger had before this migration, or 0 for a new ledger.
         "CREATE TABLE origin (first_schema INTEGER NOT NULL)",
         "INSERT INTO origin (first_schema) VALUES ({previous})",
@@ -309,11 +320,13 @@ TEXT_INDEXES: tuple[str, ...] = tuple(re.findall(r"\{text_index (\w+)", _SCHEMA)
 TABLES: tuple[str, ...] = (*re.findall(r"CREATE TABLE (\w+)", _SCHEMA), *TEXT_INDEXES)
 
 
-def statements(version: int, types: Mapping[str, str], text_index: str) -> Iterator[str]:
+def statements(
+    version: int, types: Mapping[str, str], text_index: Callable[[str], Iterable[str]]
+) -> Iterator[str]:
     """What brings a database of that version up to date."""
     for migration in MIGRATIONS[version:]:
         for statement in migration:
             if statement.startswith("{text_index "):
-                yield text_index.format(name=statement[12:-1])
+                yield from text_index(statement[12:-1])
             else:
                 yield statement.format(**types, previous=version)

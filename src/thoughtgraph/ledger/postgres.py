@@ -11,7 +11,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from thoughtgraph.errors import InputError, StorageError
 from thoughtgraph.ledger.database import Database
-from thoughtgraph.ledger.engine import refuse_newer
+from thoughtgraph.ledger.engine import IN_USE, refuse_newer
 from thoughtgraph.ledger.migrations import MIGRATIONS, TABLES, statements
 from thoughtgraph.ledger.postgres_sql import TEXT_INDEX, PostgresDatabase
 
@@ -37,6 +37,8 @@ _TAKE_LOCK = f"SELECT pg_advisory_xact_lock({APPEND_LOCK})"
 
 
 class Postgres:
+    """The engine for a ledger in a PostgreSQL database."""
+
     def __init__(self, url: str) -> None:
         self._options = _DEFAULTS | _options_of(url)
         host, port, name = (self._options.get(key, "") for key in ("host", "port", "dbname"))
@@ -74,7 +76,8 @@ class Postgres:
     def stored_version(self, db: Database) -> int:
         return int(db.value("SELECT version FROM thoughtgraph_schema"))
 
-    def compact(self) -> bool:
+    def compact(self, *, shrink: bool) -> str | None:
+        """Always writes the tables again, since PostgreSQL cannot overwrite a row in place."""
         with self.errors(), closing(self.connect(writer=False)) as db:
             db.execute("SET lock_timeout = '30s'")
             # A snapshot from before the erasure makes VACUUM keep the rows that it could see.
@@ -84,11 +87,20 @@ class Postgres:
                 " AND age(backend_xmin) >= (SELECT age(xmin) FROM events"
                 " WHERE seq = (SELECT max(seq) FROM events WHERE kind = 'erasure'))"
             )
+            files = "SELECT relname, relfilenode FROM pg_class WHERE oid = ANY(?::regclass[])"
+            before = set(db.rows(files, list(TABLES)))
             try:
                 db.execute(f"VACUUM (FULL, ANALYZE) {', '.join(TABLES)}")
+                # VACUUM passes over the tables of another owner with only a warning.
+                if skipped := before.intersection(db.rows(files, list(TABLES))):
+                    return (
+                        f"PostgreSQL lets only the owner of the table {min(skipped)[0]} rewrite it."
+                        " Run this command again as that role"
+                    )
+                _drop_old_statistics(db)
             except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
-                return False
-            return not older
+                return IN_USE
+            return IN_USE if older else None
 
     @contextmanager
     def errors(self) -> Iterator[None]:
@@ -104,6 +116,8 @@ class Postgres:
             if password := self._options.get("password"):
                 cause = cause.replace(password, "…")
             remedy = "Check that PostgreSQL is running, and THOUGHTGRAPH_DATABASE_URL."
+            if isinstance(error, psycopg.errors.InsufficientPrivilege):
+                remedy = "Connect as the role that owns the tables, or grant this role the right."
             message = f"cannot use {self.place}: {cause}"
             raise StorageError("ledger.unavailable", message, remedy) from None
 
@@ -123,15 +137,42 @@ class Postgres:
 
     def _migrate(self, db: Database, version: int) -> None:
         try:
-            for statement in statements(version, _TYPES, TEXT_INDEX):
+            for statement in statements(
+                version, _TYPES, lambda name: [TEXT_INDEX.format(name=name)]
+            ):
                 # Text then sorts and compares by code point, as it does in SQLite.
                 db.execute(re.sub(r"\bTEXT\b", 'TEXT COLLATE "C"', statement))
         except psycopg.errors.DuplicateTable as error:
             message = f"{self.place} is a database of another program: {error}"
             raise StorageError("ledger.foreign", message, "Name an empty database.") from None
+        except (psycopg.errors.InvalidSchemaName, psycopg.errors.InsufficientPrivilege) as error:
+            message = f"cannot set up the tables in {self.place}: {error.diag.message_primary}"
+            remedy = (
+                "Connect as a role that owns the tables and may create more. An administrator can"
+                " give a role its own schema: CREATE SCHEMA AUTHORIZATION the_role"
+            )
+            raise StorageError("ledger.unavailable", message, remedy) from None
         db.execute("CREATE TABLE IF NOT EXISTS thoughtgraph_schema (version INTEGER NOT NULL)")
         db.execute("DELETE FROM thoughtgraph_schema")
         db.insert("thoughtgraph_schema", ("version",), [(len(MIGRATIONS),)])
+
+
+def _drop_old_statistics(db: Database) -> None:
+    """The planner keeps sample values of each column, and ANALYZE skips a table that is empty."""
+    for table in TABLES:
+        sampled = db.rows(
+            "SELECT attname FROM pg_attribute JOIN pg_stats USING (attname)"
+            " WHERE attrelid = ?::regclass AND atttypid IN ('text'::regtype, 'tsvector'::regtype)"
+            " AND schemaname = current_schema() AND tablename = ?",
+            *(table, table),
+        )
+        if sampled and not db.value(f"SELECT 1 FROM {table} LIMIT 1"):
+            for (column,) in sampled:
+                # Giving a column the type that it has drops its statistics.
+                kind = "TSVECTOR" if column == "words" else 'TEXT COLLATE "C"'
+                db.execute(f'ALTER TABLE {table} ALTER COLUMN "{column}" TYPE {kind}')
+    # PostgreSQL skips this for a role that does not own the database.
+    db.execute("VACUUM FULL pg_statistic")
 
 
 def _options_of(url: str) -> dict[str, str]:

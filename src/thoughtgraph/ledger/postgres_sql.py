@@ -4,7 +4,7 @@ import contextlib
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from itertools import count
@@ -83,6 +83,12 @@ class PostgresDatabase(Database):
         self.rows_in(f"DELETE FROM {table} WHERE rowid IN (...)", among=texts)
         rows = [(n, *map(" ".join, words), _vector(words)) for n, words in texts.items() if words]
         self.insert(table, ("rowid", "title", "labels", "body", "words"), rows)
+
+    def clear(self, table: str) -> None:
+        self.execute(f"DELETE FROM {table}")
+
+    def purge_text(self, table: str, rows: Iterable[int] | None = None) -> None:
+        """Nothing to do: `Postgres.compact` builds every index again."""
 
     def matching(
         self,

@@ -3,6 +3,7 @@
 import os
 import random
 import sqlite3
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,8 +11,9 @@ from pathlib import Path
 
 from thoughtgraph.core.data_folder import make_private_folder
 from thoughtgraph.errors import StorageError
+from thoughtgraph.ledger import text_parts
 from thoughtgraph.ledger.database import Database
-from thoughtgraph.ledger.engine import busy, refuse_newer
+from thoughtgraph.ledger.engine import IN_USE, busy, refuse_newer
 from thoughtgraph.ledger.migrations import MIGRATIONS, TEXT_INDEXES, statements
 
 # Ends the name of a file beside the ledger, which says where `migrate` has taken it.
@@ -19,17 +21,40 @@ MOVED = ".moved"
 
 _APPLICATION_ID = int.from_bytes(b"thgr")
 _TYPES = {"id": "INTEGER", "bytes": "BLOB", "by_key": "WITHOUT ROWID"}
-# The words come cut and stemmed, so the tokenizer only splits at spaces.
-_TEXT_INDEX = """CREATE VIRTUAL TABLE {name}
-    USING fts5(title, labels, body, tokenize = "ascii tokenchars '#+'")"""
+# The first with `RETURNING`.
+_OLDEST_SQLITE = (3, 35)
 _OPENING_TIMEOUT = 60.0
+# An empty table that marks a file from before `secure_delete`, whose free pages may hold old text.
+_NEEDS_VACUUM = "needs_vacuum"
+_UNWRITABLE = (
+    sqlite3.SQLITE_CANTOPEN,
+    sqlite3.SQLITE_READONLY,
+    sqlite3.SQLITE_IOERR,
+    sqlite3.SQLITE_FULL,
+)
 
 # These change no value. Without an adapter, the driver looks for one at length for each parameter.
 sqlite3.register_adapter(bytes, bytes)
 sqlite3.register_adapter(type(None), lambda nothing: nothing)
 
 
+class _UnlockedFile(Database):
+    """Reads a file that nobody can write to just now, without its log and its locks."""
+
+    reusable = False
+
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        super().__init__(connection)
+        self._path, self._modified = path, path.stat().st_mtime_ns
+
+    def confirm_snapshot(self) -> None:
+        if self._path.stat().st_mtime_ns != self._modified:
+            raise busy(str(self._path))
+
+
 class SqliteFile:
+    """The engine for a ledger in one SQLite file."""
+
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.place = str(self.path)
@@ -37,6 +62,10 @@ class SqliteFile:
 
     def prepare(self) -> None:
         """Create the file, or bring it up to date. One that is not ours is left untouched."""
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            message = f"this Python has SQLite {sqlite3.sqlite_version}, and the ledger needs 3.35"
+            remedy = "Install thoughtgraph with a Python that has a newer SQLite, as uv's have."
+            raise StorageError("ledger.no-driver", message, remedy)
         with self.errors():
             self._refuse_if_moved()
             make_private_folder(self.path.parent)
@@ -46,16 +75,19 @@ class SqliteFile:
                 self.path.touch(mode=0o600)
             # A writable connection would fold a leftover log into the file as it closes.
             has_log = os.path.exists(f"{self.path}-wal")
-            with closing(self._connect("ro" if has_log else "rw")) as connection:
-                if self.version(Database(connection)) == len(MIGRATIONS):
+            with closing(self._reader("ro" if has_log else "rw")) as db:
+                if self.version(db) == len(MIGRATIONS):
                     return
-            with closing(self.connect(writer=True).connection) as connection:
-                self._migrate(Database(connection))
+            with closing(self.connect(writer=True)) as db:
+                self._migrate(db)
 
     def connect(self, *, writer: bool) -> Database:
-        db = Database(self._connect("rw"))
+        db = Database(self._connect("rw")) if writer else self._reader("rw")
         db.execute("PRAGMA synchronous = FULL")
+        # On macOS, a plain fsync leaves the data in the drive's cache. Other systems ignore this.
+        db.execute("PRAGMA fullfsync = ON")
         if writer:
+            db.execute("PRAGMA secure_delete = ON")
             db.execute("PRAGMA cache_size = -16000")
             db.execute("PRAGMA journal_size_limit = 16777216")
         return db
@@ -96,24 +128,44 @@ class SqliteFile:
     def stored_version(self, db: Database) -> int:
         return int(db.value("PRAGMA user_version"))
 
-    def compact(self) -> bool:
+    def compact(self, *, shrink: bool) -> str | None:
         with self.errors(), closing(self.connect(writer=True)) as db:
-            try:
-                # A text index only marks a row as deleted, and keeps its words.
-                for table in TEXT_INDEXES:
-                    db.execute(f"INSERT INTO {table} ({table}) VALUES ('rebuild')")
-                db.execute("VACUUM")
-            except sqlite3.OperationalError as error:
-                if _is_busy(error):
-                    return False
-                raise
-            db.execute("PRAGMA busy_timeout = 5000")
-            # Another process's checkpoint turns ours away at once, so it is tried again.
-            for _ in range(3):
-                if not db.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-                    return True
-                time.sleep(0.5)
-            return False
+            if shrink or db.value("SELECT 1 FROM sqlite_master WHERE name = ?", _NEEDS_VACUUM):
+                problem = self._vacuum(db)
+            else:
+                problem = self._scrub()
+            return problem or self._empty_log(db)
+
+    def _vacuum(self, db: Database) -> str | None:
+        try:
+            for table in TEXT_INDEXES:
+                db.purge_text(table)
+            db.execute("VACUUM")
+            db.execute(f"DROP TABLE IF EXISTS {_NEEDS_VACUUM}")
+        except sqlite3.OperationalError as error:
+            return IN_USE if _is_busy(error) else f"{error}. Put that right, and run this again"
+        return None
+
+    def _scrub(self) -> str | None:
+        import subprocess
+
+        from thoughtgraph.ledger import scrub
+
+        command = [sys.executable, "-I", "-S", scrub.__file__, self.place]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if done.returncode in (0, scrub.BUSY):
+            return IN_USE if done.returncode else None
+        cause = done.stderr.strip().rpartition("\n")[2] or f"status {done.returncode}"
+        return f"the file could not be cleared ({cause}). Run this command again"
+
+    def _empty_log(self, db: Database) -> str | None:
+        # Writers wait while this waits for readers, so it tries often and never for long.
+        db.execute("PRAGMA busy_timeout = 100")
+        for _ in range(30):
+            if not db.value("PRAGMA wal_checkpoint(TRUNCATE)"):
+                return None
+            time.sleep(0.1)
+        return IN_USE
 
     def is_open_elsewhere(self) -> bool:
         """The last connection to close removes the log."""
@@ -155,6 +207,19 @@ class SqliteFile:
         remedy = "Check the free space and permissions there, or set THOUGHTGRAPH_HOME."
         return StorageError("ledger.unavailable", f"cannot use {self.path}: {cause}", remedy)
 
+    def _reader(self, mode: str) -> Database:
+        """Reading needs the two files of the log, which a read-only or full disk cannot take."""
+        db = Database(self._connect(mode))
+        try:
+            db.value("PRAGMA user_version")
+        except sqlite3.Error as error:
+            db.close()
+            log = Path(f"{self.path}-wal")
+            if _code_of(error) not in _UNWRITABLE or (log.exists() and log.stat().st_size):
+                raise
+            return _UnlockedFile(self._connect("ro&immutable=1"), self.path)
+        return db
+
     def _connect(self, mode: str) -> sqlite3.Connection:
         address = f"{self.path.as_uri()}?mode={mode}"
         return sqlite3.connect(
@@ -168,13 +233,19 @@ class SqliteFile:
                 if time.monotonic() > deadline:
                     raise busy(self.place)
         # Asked again under the lock: another process may have got here first.
-        for statement in statements(self.version(db), _TYPES, _TEXT_INDEX):
+        version = self.version(db)
+        for statement in statements(version, _TYPES, text_parts.creating):
             db.execute(statement)
+        if version == 1:
+            db.execute(f"CREATE TABLE {_NEEDS_VACUUM} (unused)")
         db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
         db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
         db.execute("COMMIT")
 
 
 def _is_busy(error: sqlite3.OperationalError) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
+    return _code_of(error) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL)
+
+
+def _code_of(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF

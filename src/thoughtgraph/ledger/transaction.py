@@ -15,6 +15,7 @@ from thoughtgraph.ledger import chain
 from thoughtgraph.ledger.database import Database, Row
 from thoughtgraph.ledger.erasure import Erased, drop_erased, record_erasures
 from thoughtgraph.ledger.events import Body, Event, encode_redacted
+from thoughtgraph.ledger.migrations import TEXT_INDEXES
 from thoughtgraph.ledger.projection import Projection, RebuildNeededError
 from thoughtgraph.text.redact import Redactor, identifier
 
@@ -103,11 +104,13 @@ class Transaction:
                         *(chain.digest_of(salt, body), seq),
                     )
                     kinds.add(kind)
-                erased += [self._decode(row[1:]) for row in rows if few]
+                erased += [_decode(row[1:], self._config.bodies) for row in rows if few]
         self.append([Event(record, self._config.clock(), "cli", os.urandom(12).hex())])
         for projection in self._config.projections:
             if any(body.KIND in kinds for body in projection.bodies):
                 self._forget(projection, erased)
+                for table in set(projection.tables).intersection(TEXT_INDEXES):
+                    self.db.purge_text(table, [event.seq for event in erased] or None)
 
     def _forget(self, projection: Projection, erased: list[Event]) -> None:
         if projection.forget and erased:
@@ -129,7 +132,7 @@ class Transaction:
         chosen = [each for each in self._config.projections if names is None or each.name in names]
         for projection in chosen:
             for table in projection.tables:
-                self.db.execute(f"DELETE FROM {table}")
+                self.db.clear(table)
         sql = f"SELECT {_EVENT} FROM events WHERE seq > ? AND seq <= ? AND body IS NOT NULL"
         kinds = {body.KIND for projection in chosen for body in projection.bodies}
         last, _ = head_of(self.db)
@@ -139,7 +142,7 @@ class Transaction:
                 rows = self.db.rows(f"{sql} ORDER BY seq", *batch)
             else:
                 rows = self.db.rows_in(f"{sql} AND kind IN (...) ORDER BY seq", *batch, among=kinds)
-            self._project([self._decode(row) for row in rows], chosen)
+            self._project([_decode(row, self._config.bodies) for row in rows], chosen)
         return last
 
     def _storable(self, event: Event, seq: int) -> tuple[Event, str]:
@@ -166,13 +169,23 @@ class Transaction:
             if own := [event for event in events if type(event.body) in projection.bodies]:
                 projection.apply(self.db, own)
 
-    def _decode(self, row: Row) -> Event:
-        seq, kind, encoded, at, source, agent, session, call_id, basis = row
-        try:
-            body = msgspec.json.decode(encoded, type=self._config.bodies[kind])
-        except (KeyError, ValueError) as error:
-            raise _damaged(f"event {seq} cannot be read ({error})") from None
-        return Event(body, at, source, "", agent, session, call_id, basis, seq=seq)
+
+def read_events(
+    db: Database, numbers: Collection[int], bodies: Mapping[str, type[Body]]
+) -> list[Event]:
+    """In order, those of the numbered events that have one of these kinds and are not erased."""
+    sql = f"SELECT {_EVENT} FROM events WHERE body IS NOT NULL AND seq IN (...)"
+    rows = sorted(db.rows_in(sql, among=numbers))
+    return [_decode(row, bodies) for row in rows if row[1] in bodies]
+
+
+def _decode(row: Row, bodies: Mapping[str, type[Body]]) -> Event:
+    seq, kind, encoded, at, source, agent, session, call_id, basis = row
+    try:
+        body = msgspec.json.decode(encoded, type=bodies[kind])
+    except (KeyError, ValueError) as error:
+        raise _damaged(f"event {seq} cannot be read ({error})") from None
+    return Event(body, at, source, "", agent, session, call_id, basis, seq=seq)
 
 
 def head_of(db: Database) -> tuple[int, bytes]:

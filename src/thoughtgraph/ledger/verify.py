@@ -16,19 +16,23 @@ from thoughtgraph.ledger.database import Database, Row
 from thoughtgraph.ledger.erasure import Erased, Run
 from thoughtgraph.ledger.ledger import Ledger
 from thoughtgraph.ledger.transaction import read_blob
-from thoughtgraph.ledger.verify_tables import disagreements
+from thoughtgraph.ledger.verify_tables import NoRoomError, disagreements
 
 _MOST_PROBLEMS = 20
 
 
 @dataclass
 class Verification:
+    """What `verify` found."""
+
     ok: bool = True
     events: int = 0
     # Those of them whose body a recorded erasure took.
     erased: int = 0
     head: str = chain.GENESIS.hex()
     problems: list[str] = field(default_factory=list)
+    # What could not be checked, and why.
+    unchecked: str | None = None
 
 
 def verify(ledger: Ledger, head: str | None = None) -> Verification:
@@ -45,6 +49,8 @@ def verify(ledger: Ledger, head: str | None = None) -> Verification:
                     result.problems.append(problem)
             if not result.problems:
                 result.problems += disagreements(db, ledger.config)
+    except NoRoomError as error:
+        result.unchecked = f"the derived tables were not compared with the events: {error}"
     except StorageError as error:
         result.problems.append(error.message)
     result.ok = not result.problems

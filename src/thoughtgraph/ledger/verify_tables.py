@@ -1,29 +1,42 @@
 """Compares the derived tables with what the events give. It works aside, and locks nothing."""
 
 import tempfile
-from contextlib import closing
+from contextlib import ExitStack
 from hashlib import sha256
 from pathlib import Path
 
+from thoughtgraph.core.staging import staging_folder
+from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger.copy import copy_ledger
 from thoughtgraph.ledger.database import Database
 from thoughtgraph.ledger.ledger import Ledger
 from thoughtgraph.ledger.migrations import TEXT_INDEXES
 from thoughtgraph.ledger.transaction import LedgerConfig
 
-# Filled on demand, and not by events.
-_CACHES = ("embeddings",)
+# The events do not fix these tables. The first is filled on demand, and the second may hold more
+# rows or fewer, depending on how the events were batched.
+_CACHES = ("embeddings", "session_ties")
+
+
+class NoRoomError(Exception):
+    """The temporary folder cannot hold a copy of the ledger."""
 
 
 def disagreements(db: Database, config: LedgerConfig) -> list[str]:
+    """A sentence for each table that differs. Raises NoRoomError if the copy cannot be made."""
     tables = [name for each in config.projections for name in each.tables if name not in _CACHES]
-    with (
-        tempfile.TemporaryDirectory(prefix="thoughtgraph-") as folder,
-        closing(
-            Ledger(Path(folder, "again.db"), config.load_projections, config.redactor)
-        ) as again,
-    ):
-        copy_ledger(db, again)
+    with ExitStack() as stack:
+        try:
+            folder = stack.enter_context(staging_folder(Path(tempfile.gettempdir())))
+            again = Ledger(folder / "again.db", config.load_projections, config.redactor)
+            stack.callback(again.close)
+            copy_ledger(db, again)
+        except OSError as error:
+            raise NoRoomError(str(error)) from None
+        except StorageError as error:
+            if error.code != "ledger.unavailable" or str(folder) not in error.message:
+                raise
+            raise NoRoomError(error.message) from None
         with again.read() as due:
             return [problem for table in tables if (problem := _difference(table, db, due))]
 

@@ -1,5 +1,6 @@
 """Finds the entry that another source has already made for the same call, prompt or file."""
 
+from thoughtgraph.core.times import LATEST, SECOND
 from thoughtgraph.timeline.facts import SpanFacts
 from thoughtgraph.timeline.row_cache import RowCache
 from thoughtgraph.timeline.rows import Entry, Session, from_host
@@ -7,6 +8,8 @@ from thoughtgraph.timeline.span_sessions import SpanSessions
 
 # Hooks report these without the id that a transcript gives them.
 _PAIRED_BY_TEXT = ("prompt", "compaction", "given")
+# KCP's index and a host date the same command alike, give or take a wait for the user's permission.
+_KCP_WINDOW = 3600 * SECOND
 
 
 def find_duplicate(
@@ -39,28 +42,51 @@ def _reuses_id(spans: SpanSessions, known: Entry, entry: Entry) -> bool:
 
 def _by_text(rows: RowCache, session: Session, entry: Entry) -> Entry | None:
     """The other report of something that at least one of the two gave no id."""
-    same = "WHERE session = ? AND kind = ? AND text = ? AND coalesce(subagent, '') = ?"
-    parameters = session.id, entry.kind, entry.text, entry.subagent or ""
-    if entry.sources == "hook" and entry.ref is None and entry.status in ("ok", "failed"):
-        # The end of a call or of a compaction: the latest that began is the one that ended.
-        begun = "ref IS NULL AND status = 'unknown' AND coalesce(tool, '') = ?"
-        latest = f"{same} AND {begun} ORDER BY rank DESC, id DESC LIMIT 1"
-        if found := rows.load(latest, *parameters, entry.tool or ""):
-            return found[0]
-    if entry.kind == "step" and "kcp" in session.sources and session.sources != entry.sources:
-        # KCP's index keeps commands without their call ids or sub-agents.
-        others = rows.load("WHERE session = ? AND kind = ? AND text = ?", *parameters[:3])
-        fitting = [
-            other
-            for other in others
-            if ("kcp" not in other.sources if entry.sources == "kcp" else other.sources == "kcp")
-        ]
-        return min(fitting, key=lambda other: abs(other.at - entry.at), default=None)
-    if entry.kind not in _PAIRED_BY_TEXT or session.sources == entry.sources:
+    ends = entry.sources == "hook" and entry.ref is None and entry.status in ("ok", "failed")
+    if ends and (begun := _latest_begun(rows, session, entry)):
+        return begun
+    if session.sources == entry.sources:
         return None
-    unpaired = [
-        other
-        for other in rows.load(f"{same} ORDER BY id", *parameters)
-        if (other.ref is None) != (entry.ref is None) and entry.sources not in other.sources
-    ]
-    return min(unpaired, key=lambda other: abs(other.at - entry.at), default=None)
+    if entry.kind == "step" and "kcp" in session.sources:
+        return _same_command(rows, session, entry)
+    return _nearest_unpaired(rows, session, entry) if entry.kind in _PAIRED_BY_TEXT else None
+
+
+def _latest_begun(rows: RowCache, session: Session, end: Entry) -> Entry | None:
+    """For the end of a call or of a compaction: the latest that began is the one that ended."""
+    found = rows.load(
+        # The first two conditions are those of the partial index `entries_begun`.
+        "WHERE ref IS NULL AND status = 'unknown' AND session = ? AND kind = ? AND text = ?"
+        " AND coalesce(subagent, '') = ? AND coalesce(tool, '') = ?"
+        " ORDER BY rank DESC, id DESC LIMIT 1",
+        *(session.id, end.kind, end.text, end.subagent or "", end.tool or ""),
+    )
+    return found[0] if found else None
+
+
+def _same_command(rows: RowCache, session: Session, step: Entry) -> Entry | None:
+    """KCP's index keeps commands without their call ids or sub-agents."""
+    source = "sources NOT LIKE '%kcp%'" if step.sources == "kcp" else "sources = 'kcp'"
+    found = rows.load(
+        f"WHERE session = ? AND rank BETWEEN ? AND ? AND kind = 'step' AND text = ? AND {source}"
+        " ORDER BY abs(at - ?), id LIMIT 1",
+        *(session.id, (step.at - _KCP_WINDOW) * 1000, (step.at + _KCP_WINDOW) * 1000),
+        *(step.text, step.at),
+    )
+    return found[0] if found else None
+
+
+def _nearest_unpaired(rows: RowCache, session: Session, entry: Entry) -> Entry | None:
+    """Of another source's reports with the same text, the nearest in time."""
+    # `kind <> 'step'` and the length of the text let this use the index `entries_by_length`.
+    same = (
+        "WHERE kind <> 'step' AND session = ? AND kind = ? AND length(text) = length(?)"
+        " AND text = ? AND coalesce(subagent, '') = ? AND sources NOT LIKE ?"
+        f" AND ref IS {'NOT NULL' if entry.ref is None else 'NULL'} AND at BETWEEN ? AND ?"
+    )
+    text, source = entry.text, f"%{entry.sources}%"
+    parameters = session.id, entry.kind, text, text, entry.subagent or "", source
+    later = rows.load(f"{same} ORDER BY at, id LIMIT 1", *parameters, entry.at, LATEST)
+    earliest = 2 * entry.at - later[0].at if later else 0
+    earlier = rows.load(f"{same} ORDER BY at DESC, id LIMIT 1", *parameters, earliest, entry.at)
+    return min(earlier + later, key=lambda each: (abs(each.at - entry.at), each.id), default=None)

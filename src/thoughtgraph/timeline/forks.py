@@ -54,6 +54,13 @@ def assign_origins(db: Database, new_refs: set[str], changed_sessions: set[int])
         _recount(db, session)
 
 
+def reassign_origins(db: Database, refs: set[str]) -> None:
+    """Work out again who shares the entries with these refs, after some copies were deleted."""
+    _mark_shared(db, refs)
+    holders = db.rows_in("SELECT DISTINCT session FROM entries WHERE ref IN (...)", among=refs)
+    assign_origins(db, set(), {session for (session,) in holders})
+
+
 def _mark_shared(db: Database, refs: set[str]) -> set[int]:
     """Returns the sessions in which a mark changed."""
     changed = set()

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar, cast
 
 from thoughtgraph.ledger import Body, Database, Event, Projection
 from thoughtgraph.timeline.facts import Facts
+from thoughtgraph.timeline.forget import forget
 from thoughtgraph.timeline.rows import (
     Entry,
     Session,
@@ -78,13 +80,16 @@ def input_holder(agent: str, conversation: str | None) -> str:
 
 
 def projection(*bodies: type[TimelineEvent]) -> Projection:
-    return Projection("timeline", bodies, ("sessions", "entries", "spans", "touches"), _apply)
+    tables = ("sessions", "entries", "spans", "touches", "session_ties")
+    kinds = {body.KIND: body for body in bodies}
+    return Projection("timeline", bodies, tables, _apply, partial(forget, kinds, _apply))
 
 
 def _apply(db: Database, events: Sequence[Event]) -> None:
     timeline = _timeline_for(db, events)
     for event in events:
         cast(TimelineEvent, event.body).record(event, timeline)
+        timeline.end_event(event)
     timeline.finish()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from thoughtgraph.ledger import Database
+from thoughtgraph.ledger import Database, Event
 from thoughtgraph.timeline.access_index import Touch
 from thoughtgraph.timeline.rows import (
     ENTRY_COLUMNS,
@@ -28,6 +28,10 @@ class RowCache:
         self._by_ref: dict[tuple[int, str], Entry | None] = {}
         self._touches: list[Touch] = []
         self._prefetched: Mapping[str, set[str]] = {}
+        # The sessions that the current event has looked at or changed. See `forget.py`.
+        self._concerned: set[str] = set()
+        self._ties: list[tuple[str, int]] = []
+        self._names: dict[int, str] = {}
 
     def prefetch(self, refs_by_session: Mapping[str, set[str]]) -> None:
         """Load these entries with a few large queries, in place of a query for each."""
@@ -37,8 +41,15 @@ class RowCache:
                 sql = f"{SELECT_ENTRIES} WHERE session = ? AND ref IN (...)"
                 for entry in map(Entry.from_row, self.db.rows_in(sql, session.id, among=refs)):
                     self._entries[entry.id] = self._by_ref[session.id, entry.ref or ""] = entry
+        self._concerned.clear()
+
+    def end_event(self, event: Event) -> None:
+        """Note the sessions that the event bore on, other than the session that it names."""
+        self._ties += [(name, event.seq) for name in self._concerned if name != event.session]
+        self._concerned.clear()
 
     def find_session(self, name: str) -> Session | None:
+        self._concerned.add(name)
         if name not in self._sessions:
             for row in self.db.rows(f"{SELECT_SESSIONS} WHERE name = ?", name):
                 self._sessions[name] = Session(*row)
@@ -60,6 +71,14 @@ class RowCache:
         self._unsaved[entry.id] = entry
 
     def session_by_id(self, number: int) -> Session:
+        session = self._sessions.get(self._names.get(number, ""))
+        if session is None or session.id != number:
+            session = self._look_up(number)
+            self._names[number] = session.name
+        self._concerned.add(session.name)
+        return session
+
+    def _look_up(self, number: int) -> Session:
         for session in self._sessions.values():
             if session.id == number:
                 return session
@@ -71,12 +90,16 @@ class RowCache:
         self._save_entries()
         self.db.insert_new("touches", Touch._fields, self._touches)
         self._touches.clear()
+        self.db.insert_new("session_ties", ("session", "seq"), self._ties)
+        self._ties.clear()
         rows = [msgspec.structs.astuple(session) for session in self._sessions.values()]
         self.db.insert("sessions", SESSION_COLUMNS, rows, replace=True)
 
     def load(self, condition: str, *parameters: object) -> list[Entry]:
         self._save_entries()
         rows = self.db.rows(f"{SELECT_ENTRIES} {condition}", *parameters)
+        for session in {row[1] for row in rows}:
+            self.session_by_id(session)
         return [self._entries.setdefault(row[0], Entry.from_row(row)) for row in rows]
 
     def _save_entries(self) -> None:

@@ -7,12 +7,34 @@ A span that names its session needs no row: its event is found by its key, and s
 from collections.abc import Iterator
 from functools import lru_cache
 from hashlib import sha256
+from typing import NamedTuple
 
 import msgspec
 
 from thoughtgraph.ledger import Database
 
+SPAN_KIND = "span"
 _TRACE_BYTES = 8
+
+
+class StoredSpan(NamedTuple):
+    """The header of a span's event."""
+
+    seq: int
+    key: bytes
+    session: str | None
+    erased: bool
+
+
+def trace_of(span: bytes) -> bytes:
+    """The start of a span's key, which all spans of its trace share."""
+    return span[:_TRACE_BYTES]
+
+
+def spans_of_trace(db: Database, span: bytes) -> list[StoredSpan]:
+    """All stored spans of the trace that this key belongs to."""
+    sql = "SELECT seq, key, session, body IS NULL FROM events WHERE key BETWEEN ? AND ?"
+    return list(map(StoredSpan._make, db.rows(sql, trace_of(span), trace_of(span) + b"\xff" * 8)))
 
 
 def span_key(sender: str | None, trace: str, span: str) -> bytes:

@@ -10,6 +10,8 @@ from thoughtgraph.timeline.row_cache import RowCache
 from thoughtgraph.timeline.rows import Entry, Session, from_host, joined
 from thoughtgraph.timeline.span_sessions import SpanSessions
 
+_FROM_HOST = "(sources LIKE '%transcript%' OR sources LIKE '%hook%')"
+
 
 class Timeline(RowCache):
     """The timeline while one batch of events is applied to it.
@@ -107,20 +109,19 @@ class Timeline(RowCache):
         self.put(target, entry)
 
     def take_inputs(self, refs: Sequence[str]) -> None:
-        self._save_entries()
-        sql = (
-            "UPDATE entries SET pending = NULL WHERE pending IS NOT NULL AND ref IN (...)"
-            " RETURNING id"
-        )
-        for (number,) in self.db.rows_in(sql, among=refs):
-            if number in self._entries:
-                self._entries[number].pending = None
+        for ref in refs:
+            for entry in self.load("WHERE ref = ?", ref):
+                entry.pending, self._unsaved[entry.id] = None, entry
 
     def asking_step(self, request: Entry, name: str) -> Entry | None:
         """In the named session, or else wherever a host showed that call."""
         if request.asked_by is None:
             return None
-        steps = self.load("WHERE ref = ? AND kind = 'step' ORDER BY id", request.asked_by)
+        named = self.find_session(name)
+        steps = self.load(
+            f"WHERE ref = ? AND kind = 'step' AND ({_FROM_HOST} OR session = ?) ORDER BY id",
+            *(request.asked_by, named.id if named else 0),
+        )
         steps.sort(key=lambda step: self.session_by_id(step.session).name != name)
         return next((step for step in steps if self._asked(step, request, name)), None)
 
@@ -146,8 +147,9 @@ class Timeline(RowCache):
 
     def host_of(self, entry: Entry) -> Session | None:
         """The first session in which a hook or a transcript showed this call."""
-        for step in self.load("WHERE ref = ? ORDER BY id", entry.ref) if entry.ref else ():
-            if from_host(step.sources) and self.may_join(entry, step):
+        shown = f"WHERE ref = ? AND {_FROM_HOST} ORDER BY id"
+        for step in self.load(shown, entry.ref) if entry.ref else ():
+            if self.may_join(entry, step):
                 return self.session_by_id(step.session)
         return None
 

@@ -4,16 +4,17 @@ A span's session is its own, else its nearest ancestor's, else its resource's, e
 Children are exported before their parents, so a step may start as a stray and be moved later.
 """
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, cast
 
 import msgspec
 
 from thoughtgraph.capture.events import Status, Step
-from thoughtgraph.ledger import Erase, Event
+from thoughtgraph.ledger import Database, Erase, Event
 from thoughtgraph.timeline.facts import RetrievalFacts, SpanFacts
 from thoughtgraph.timeline.projection import TimelineEvent
 from thoughtgraph.timeline.rows import Entry, Session
-from thoughtgraph.timeline.span_sessions import span_key
+from thoughtgraph.timeline.span_sessions import StoredSpan, span_key, spans_of_trace, trace_of
 from thoughtgraph.timeline.timeline import Timeline
 
 _MOST_PARALLEL_CALLS = 64
@@ -64,6 +65,19 @@ class Span(TimelineEvent, kw_only=True):
         """Its session, failing any other. Several agents may have a part in one trace."""
         trace = self.id[:32]
         return self.resource_session or (f"{self.owner}-{trace}" if self.owner else trace)
+
+    @classmethod
+    def implied_sessions(cls, db: Database, events: Sequence[Event]) -> list[set[str]]:
+        """A late span of an erased session is known by the erased spans of its trace."""
+        traces: dict[bytes, tuple[set[str], set[bytes]]] = {}
+        found = []
+        for span in (cast(Span, event.body) for event in events):
+            if trace_of(span.key) not in traces:
+                traces[trace_of(span.key)] = _erased_part(spans_of_trace(db, span.key))
+            sessions, kept = traces[trace_of(span.key)]
+            parent = span_key(span.owner, span.id[:32], span.parent) if span.parent else None
+            found.append(set() if parent in kept else sessions or {span.last_resort})
+        return found
 
     def record(self, event: Event, timeline: Timeline) -> None:
         shown = self.step is not None or self.retrieval is not None
@@ -142,3 +156,9 @@ def _id_of_request(timeline: Timeline, session: Session, call: Entry) -> str | N
     )
     waiting.sort(key=lambda request: request.text != call.text)
     return waiting[0].ref if waiting else None
+
+
+def _erased_part(trace: list[StoredSpan]) -> tuple[set[str], set[bytes]]:
+    """The sessions that the trace's erased spans named, and the keys of the spans that are kept."""
+    sessions = {span.session for span in trace if span.erased and span.session}
+    return sessions, {span.key for span in trace if not span.erased}
