@@ -55,12 +55,20 @@ class _Sequel:
 
 
 def impact(
-    context: QueryContext, thing: str, *, manifest: str | None = None, everything: bool = False
+    context: QueryContext,
+    thing: str,
+    *,
+    manifest: str | None = None,
+    vault: str = "",
+    everything: bool = False,
 ) -> Answer:
-    """`manifest` tells a unit from those that have the same id in other manifests."""
+    """`manifest` or `vault` tells a unit or record from others that have the same id."""
     reach = _EVERYTHING if everything else _USUAL
     name, version = _name_and_version(storable(thing))
-    subject = _subject(context, name, manifest, reach.uses)
+    if vault and (copies := [each for each in context.records(name) if each.vault == vault]):
+        subject = _record(context, name, copies, reach.uses)
+    else:
+        subject = _subject(context, name, manifest, reach.uses)
     by_session: dict[int, list[Use]] = defaultdict(list)
     for use in subject.uses:
         if _may_be_of(version, use):

@@ -251,6 +251,11 @@ class Vaults:
             registry = read_registry(transaction.db)
             if found := registry.store_of(agent, configured):
                 return found
+            if left := registry.abandoned_by(agent, configured):
+                body = RegistryChanged(change="take_back", agent=agent, store=left.id)
+                now = self.ledger.config.clock()
+                transaction.append([Event(body, now, "vault", os.urandom(12).hex(), agent)])
+                return read_registry(transaction.db).stores[left.id]
             for other in registry.stores.values():
                 self.store(other)  # One host has all the files.
             name, key = str(uuid.uuid4()), registry.key_of(agent, configured)

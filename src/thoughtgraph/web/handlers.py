@@ -43,7 +43,9 @@ def endpoint(view: View, page: Page | None = None) -> Endpoint:
             operator = await run_in_threadpool(operator_for, request)
             body = await read_body(request, _LARGEST_FORM) if request.method == "POST" else b""
             params = {**request.query_params, **form_of(request, body), **request.path_params}
-            call = Call(services_of(request), operator, params, body, page is not None)
+            call = Call(
+                services_of(request), operator, params, body, page is not None, request.cookies
+            )
             response = await run_in_threadpool(_run, request, call, view, page)
         except ThoughtgraphError as error:
             response = error_page(request, error) if page else await error_reply(request, error)

@@ -47,6 +47,8 @@ class Address:
     snapshot: str = ""
     # Shows all of a record's long lists.
     all: str = ""
+    # Shows the record as it was.
+    revision: int = 0
 
     @classmethod
     def read(cls, params: Mapping[str, str]) -> Self:
@@ -55,6 +57,7 @@ class Address:
         offset, upper, before = (_whole(given.get(n, "")) for n in ("offset", "upper", "before"))
         if 0 < before <= upper:
             legal |= {"upper": upper, "before": before}
+        legal["revision"] = _whole(given.get("revision", "")) if "record" in legal else 0
         return cls(**legal, offset=offset, back=_earlier(given.get("back", ""), offset))
 
     def pairs(self) -> list[tuple[str, str]]:
@@ -69,6 +72,8 @@ class Address:
         return pairs
 
     def url(self, **changes: Any) -> str:
+        if "record" in changes:
+            changes.setdefault("revision", 0)
         return "/plugin?" + urlencode(replace(self, **changes).pairs(), quote_via=quote, safe=",")
 
     def all_but(self, *names: str) -> list[str]:

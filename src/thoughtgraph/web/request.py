@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from thoughtgraph.app.services import Services
@@ -24,6 +24,8 @@ class Call:
     params: Mapping[str, str]
     body: bytes = b""
     for_page: bool = False
+    # What the pages remember in the browser, such as its time zone.
+    cookies: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def viewer(self) -> Viewer:

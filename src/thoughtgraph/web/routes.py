@@ -38,6 +38,7 @@ def web_routes() -> list[Route]:
         Route("/original", endpoint(knowledge.original, Page("error"))),
         Route("/api/status", endpoint(status)),
         Route("/api/changes", changes),
+        Route("/api/activity/ended", endpoint(activity.ended)),
         Route("/api/suggestions", endpoint(knowledge.suggestions)),
         Route("/api/membership", endpoint(knowledge.membership), methods=["POST"]),
         Route("/api/checkpoint", endpoint(knowledge.checkpoint), methods=["POST"]),

@@ -17,6 +17,7 @@ _MEMBERSHIP: dict[str, Any] = {
     "share": "share_existing",
     "join": "use_named",
     "leave": "use_own",
+    "take-back": "take_back",
     "grant": "grant",
     "revoke": "revoke",
 }
@@ -135,7 +136,7 @@ def resolve(request: str, keep: str, agent: str | None, as_json: bool) -> None:
 def members(
     change: str, name: str, agents: tuple[str, ...], access: Any, agent: str | None, as_json: bool
 ) -> None:
-    """Share the agent's store as NAME, join the store NAME, or leave it.
+    """Share the agent's store as NAME, join the store NAME, leave it, or take it back.
 
     Or grant the conversation NAME access to the private partition, or revoke that.
     """

@@ -9,6 +9,7 @@ from thoughtgraph.errors import NotFoundError
 from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.frontmatter import Json, body_of, split
 from thoughtgraph.vault.format.records import Record, length, sliced
+from thoughtgraph.vault.format.schema import SOURCE
 from thoughtgraph.vault.read import record as reading
 from thoughtgraph.vault.read import status
 from thoughtgraph.vault.read.search import card
@@ -44,7 +45,8 @@ def record_view(visit: VaultContext, name: str, most: int | None = MOST) -> Json
         "findings": status.findings_of(visit, [record]),
         "evidence": _evidence(visit, record),
         "originals": _originals(record),
-        "revisions": _revisions(visit, record),
+        **_history(visit, record, None if most is None else _REVISIONS),
+        "importedFrom": written.get(SOURCE),
         "versions": _versions(visit, record),
         "statements": _statements(visit, record),
         "matches": _matches(visit, record),
@@ -62,6 +64,14 @@ def unreadable(visit: VaultContext, name: str) -> Json | None:
         last = history.known(db, visit.partition.id, [name]).get(name)
     finding = visit.catalog.unreadable.get(last.path) if last else None
     return finding._asdict() if finding else None
+
+
+def past_revision(visit: VaultContext, name: str, number: int) -> Json | None:
+    """That revision with its text, if the record had one of that number."""
+    with visit.partition.ledger.read() as db:
+        found = history.numbered(db, visit.partition.id, name, number)
+        text = found.text(db) if found else None
+    return found.as_json() | {"body": body_of(text), "raw": text} if found and text else None
 
 
 def preview(visit: VaultContext, name: str) -> Json:
@@ -182,12 +192,22 @@ def _originals(record: Record) -> list[Json]:
     return [] if record.lifecycle == "withdrawn" else list(files.values())
 
 
-def _revisions(visit: VaultContext, record: Record) -> list[Json]:
+def _history(visit: VaultContext, record: Record, most: int | None) -> Json:
+    """Its latest revisions, how many there are, and who or what made its present text."""
     own = ("record = ? AND partition = ?", record.id, visit.partition.id)
     with visit.partition.ledger.read() as db:
-        found = history.revisions(db, *own, limit=_REVISIONS)
-    commits = visit.store.git.commits_of([each.sequence for each in found])
-    return [each.as_json() | {"commit": commits.get(each.sequence)} for each in found]
+        found = history.revisions(db, *own)
+    commits = visit.store.git.commits_of([each.sequence for each in found[:most]])
+    saves = (each for each in found if each.body.provenance in ("agent", "import"))
+    save = next(saves, None)
+    return {
+        "revisions": [
+            each.as_json() | {"commit": commits.get(each.sequence)} for each in found[:most]
+        ],
+        "revisionCount": len(found),
+        "savedBy": save.agent if save and save.body.provenance == "agent" else None,
+        "editedSince": save is not None and save.body.hash != record.hash,
+    }
 
 
 def _versions(visit: VaultContext, record: Record) -> list[Json]:

@@ -55,6 +55,7 @@ def sharing(vaults: Vaults, viewer: Viewer) -> Json:
     for name, members in users.items():
         store = registry.stores[name]
         about = {"id": name, "key": store.key, "label": label_of(store), "agents": members}
+        about["sharedBy"] = store.shared_by
         stores.append(about | _state(vaults, store))
     return {"revision": registry.revision, "agents": agents, "stores": stores}
 
@@ -82,6 +83,11 @@ def require_may_change(vaults: Vaults, viewer: Viewer, change: Change) -> None:
     keys = {stores[name].key for name in users_of(vaults, viewer)}
     if change.change == "use_named" and change.store not in keys:
         raise ForbiddenError("access.role", "your role does not cover that store")
+    if change.change == "take_back":  # It moves every member.
+        shared = {each.key for each in stores.values() if each.shared_by == change.agent}
+        for agent, key in vaults.registry().members.items():
+            if key in shared:
+                viewer.require(agent)
 
 
 def _membership(vaults: Vaults, agent: str, users: dict[str, list[str]]) -> Json:

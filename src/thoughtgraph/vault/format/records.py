@@ -53,6 +53,8 @@ class Record:
     successor: str | None = None
     row: int = 0
     writer: str | None = None
+    # When its file was last edited by hand, which leaves `updated_at` as it was.
+    edited_at: str | None = None
 
     def __post_init__(self) -> None:
         front = self.front
@@ -99,6 +101,8 @@ class Record:
         if name == "occurred_at" and self.front.kind == "page":
             stated = self.front.fields.get(name)
             return stated if isinstance(stated, str) else None
+        if name == "updated_at" and self.edited_at:
+            return self.edited_at
         written: str | None = getattr(self.front, name)
         return written
 

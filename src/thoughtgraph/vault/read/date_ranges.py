@@ -16,6 +16,21 @@ def moment_of(argument: str, written: str, *, end_of_day: bool = False) -> int:
     return at + DAY - 1 if end_of_day and len(written) <= 10 else at
 
 
+def date_range(
+    since: str | None, until: str | None, zone: tzinfo | None = None
+) -> tuple[float, float]:
+    """Both ends count, and a bare date covers its whole day in the zone, or else in UTC."""
+    start = moment_of("since", since) if since else float("-inf")
+    end = moment_of("until", until, end_of_day=True) if until else float("inf")
+    if zone and since and len(since.strip()) <= 10:
+        start = span_of(since.strip(), zone, week=False)[0]
+    if zone and until and len(until.strip()) <= 10:
+        end = span_of(until.strip(), zone, week=False)[1]
+    if start > end:
+        raise refusal("invalid", "since is after until")
+    return start, end
+
+
 def zone_named(name: str) -> tzinfo:
     """UTC needs no database of time zones, which a slim container may lack."""
     try:

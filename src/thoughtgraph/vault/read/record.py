@@ -17,7 +17,7 @@ from thoughtgraph.vault.format.frontmatter import Json, split
 from thoughtgraph.vault.format.records import Record, length, sliced
 from thoughtgraph.vault.format.schema import SOURCE_HASH, Citation, Frontmatter
 from thoughtgraph.vault.read import date_ranges
-from thoughtgraph.vault.read.search import TimeField, card, date_range, paged
+from thoughtgraph.vault.read.search import TimeField, card, paged
 from thoughtgraph.vault.read.status import findings_of
 from thoughtgraph.vault.storage import history, paths
 from thoughtgraph.vault.storage.store import refusal
@@ -191,7 +191,7 @@ def timeline(visit: VaultContext, given: Timeline) -> Json:
     if zone:
         start, end = date_ranges.span_of(given.date, zone, week=given.week)
     else:
-        start, end = date_range(given.since, given.until)
+        start, end = date_ranges.date_range(given.since, given.until)
     if given.entity:
         entity = catalog.survivor(given.entity) or require(visit, given.entity)
         records = connected(visit, entity, "dependents")

@@ -11,9 +11,9 @@ from thoughtgraph.text.words import query_words
 from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Arguments, Count
 from thoughtgraph.vault.format.frontmatter import Json, body_of
-from thoughtgraph.vault.format.records import Record, moment, normal
+from thoughtgraph.vault.format.records import Record, normal
 from thoughtgraph.vault.format.schema import Kind, Origin
-from thoughtgraph.vault.read.date_ranges import moment_of
+from thoughtgraph.vault.read.date_ranges import date_range, moment_in, zone_named
 from thoughtgraph.vault.storage import history
 from thoughtgraph.vault.storage.catalog import Catalog
 from thoughtgraph.vault.storage.store import refusal
@@ -40,6 +40,8 @@ class Query(Arguments, kw_only=True):
     time_field: TimeField = "occurred_at"
     since: str | None = None
     until: str | None = None
+    # The zone whose days `since` and `until` mean, if they are bare dates.
+    timezone: str | None = None
     limit: Count | None = None
     offset: Count = 0
     detail: Literal["compact", "full"] = "full"
@@ -146,7 +148,7 @@ def card(record: Record) -> Json:
         "attribution": front.attribution,
         "assertionOrigin": front.assertion_origin,
         "occurredAt": record.date("occurred_at"),
-        "updatedAt": front.updated_at,
+        "updatedAt": record.date("updated_at"),
         "dueAt": front.due_at,
         "entities": front.entities,
         "owner": front.owner,
@@ -162,15 +164,6 @@ def paged(
 ) -> tuple[list[Record], Json]:
     end = offset + max(min(usual if limit is None else limit, most), 1)
     return items[offset:end], {"total": len(items), "nextOffset": end if end < len(items) else None}
-
-
-def date_range(since: str | None, until: str | None) -> tuple[float, float]:
-    """Both ends count, and a bare date covers its whole day in UTC."""
-    start = moment_of("since", since) if since else float("-inf")
-    end = moment_of("until", until, end_of_day=True) if until else float("inf")
-    if start > end:
-        raise refusal("invalid", "since is after until")
-    return start, end
 
 
 def _is_question(query: str, words: list[str], has_full_match: bool) -> bool:
@@ -231,10 +224,11 @@ def _filter(catalog: Catalog, given: Query) -> Callable[[Record], bool] | None:
     if given.lifecycle == "superseded":
         tests.append(lambda record: record.lifecycle == "superseded")
     if given.since or given.until:
-        start, end = date_range(given.since, given.until)
+        zone = zone_named(given.timezone) if given.timezone else None
+        start, end = date_range(given.since, given.until, zone)
 
         def is_in_range(record: Record) -> bool:
-            at = moment(record.date(given.time_field) or "")
+            at = moment_in(record.date(given.time_field), zone)
             return at is not None and start <= at <= end
 
         tests.append(is_in_range)

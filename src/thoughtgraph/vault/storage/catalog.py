@@ -107,6 +107,10 @@ class Catalog:
         else:
             self._unusual.add(record)
 
+    def set_edited(self, record: Record, at: str | None) -> None:
+        if at != record.edited_at:
+            record.edited_at, self._order = at, None
+
     def is_valid(self, record: Record) -> bool:
         faults = self.faults.get(record.path)
         return not faults or all(code in WARNINGS for code, _, _ in faults)
@@ -275,7 +279,7 @@ class Catalog:
 
 
 def _age(record: Record) -> tuple[int, str]:
-    return -(instant(record.front.updated_at) or 0), record.id
+    return -(instant(record.date("updated_at")) or 0), record.id
 
 
 def _enter(index: _Index, kind: str, record: Record) -> None:

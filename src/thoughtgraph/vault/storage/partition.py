@@ -4,10 +4,11 @@ import contextlib
 import os
 import time
 from collections.abc import Iterable, Mapping
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
+from thoughtgraph.core.times import format_time
 from thoughtgraph.ledger import Event, Ledger
 from thoughtgraph.text.redact import identifier, storable
 from thoughtgraph.vault.format import vocabulary
@@ -18,6 +19,7 @@ from thoughtgraph.vault.format.records import (
     Finding,
     Record,
     hash_of,
+    instant,
     parse_record,
     text_of,
 )
@@ -271,8 +273,25 @@ class Partition:
                 record.revision, record.row, record.writer = last.revision, last.id, last.writer
                 catalog.by_row[last.id] = record
                 catalog.classify(record)
+                if record.revision > record.front.revision:
+                    self._note_outside_change(record)
         catalog.forget()
         self._unobserved = set()
+
+    def _note_outside_change(self, record: Record) -> None:
+        """A renamed file keeps its writer and its time. An edited one has the time of the edit."""
+        with self.ledger.read() as db:
+            past = history.revisions(db, "record = ? AND partition = ?", record.id, self.id)
+        present = (each for each in past if each.body.hash)
+        same = list(takewhile(lambda each: each.body.hash == record.hash, present))
+        if same and same[-1].body.provenance == "agent":
+            record.writer = same[-1].agent
+        elif same and same[-1].body.provenance == "external-edit":
+            # The edit may have been noticed days later, and a copied file has a later time still.
+            file = paths.signature_of(self.root, record.path)
+            at = min(same[-1].at, file[2] // 1000 if file else same[-1].at)
+            if at > (instant(record.front.updated_at) or 0):
+                self.catalog.set_edited(record, format_time(at))
 
     def _event(self, name: str, last: Known | None) -> Event | None:
         """None if the history is up to date. An id that several files have gains no revision."""

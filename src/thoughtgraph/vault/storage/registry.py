@@ -1,7 +1,10 @@
 """Which stores there are, who uses each, and which conversations may reach a private partition."""
 
+import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, count
 from typing import Literal
 
 import msgspec
@@ -14,14 +17,18 @@ Access = Literal["read", "read-write"]
 
 
 class RegistryChanged(Body, kw_only=True):
+    """A store was created, shared or moved, or an agent's membership or grants changed."""
+
     KIND = "vault_registry"
     ERASE = Erase.NEVER
     IDS = ("change", "store", "agent", "key", "conversation", "access", "request")
 
-    change: Literal["create", "move", "share_existing", "use_named", "use_own", "grant", "revoke"]
+    change: Literal[
+        "create", "move", "share_existing", "use_named", "use_own", "take_back", "grant", "revoke"
+    ]
     agent: str | None = None
     store: str | None = None
-    # A shared store's name.
+    # A shared store's name. With take_back, the name for the own store that is displaced.
     key: str | None = None
     label: str | None = None
     agents: list[str] = []
@@ -50,6 +57,8 @@ class StoreEntry:
     key: str | None
     label: str | None
     host: str | None
+    # The agent whose own it was, which can take it back.
+    shared_by: str | None = None
 
 
 @dataclass
@@ -85,6 +94,25 @@ class Registry:
         keys = (":".join(parts[:end]) for end in range(len(parts), 0, -1))
         return next((self.grants[agent, key] for key in keys if (agent, key) in self.grants), None)
 
+    def own_store(self, agent: str) -> StoreEntry | None:
+        return next((each for each in self.stores.values() if each.owner == agent), None)
+
+    def abandoned_by(self, agent: str, configured: Mapping[str, SharedStore]) -> StoreEntry | None:
+        """The store that the agent shared, if it and every other member have left."""
+        if agent in self.members or any(agent in each.agents for each in configured.values()):
+            return None
+        used = {*self.members.values(), *configured}
+        left = [s for s in self.stores.values() if s.shared_by == agent and s.key not in used]
+        return left[0] if left else None
+
+    def free_name(self, label: str, configured: Mapping[str, SharedStore]) -> str:
+        """A key for a shared store with that label."""
+        taken = {each.key for each in self.stores.values()} | set(configured)
+        slug = re.sub(r"[^a-z0-9]+", "-", label.lower()).lstrip("0123456789-")[:40].rstrip("-")
+        stem = slug or "shared"
+        keys = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        return next(key for key in keys if key not in taken)
+
     def _take(self, change: RegistryChanged) -> None:
         agent = change.agent or ""
         self.requests.add(change.request or "")
@@ -98,11 +126,18 @@ class Registry:
         elif change.change == "share_existing" and change.store and change.key:
             shared = self.stores[change.store]
             shared.owner, shared.key, shared.label = None, change.key, change.label
+            shared.shared_by = agent
             self.members |= dict.fromkeys([agent, *change.agents], change.key)
         elif change.change == "use_named" and change.key:
             self.members[agent] = change.key
         elif change.change == "use_own":
             self.members.pop(agent, None)
+        elif change.change == "take_back" and change.store:
+            if displaced := self.own_store(agent):
+                displaced.owner, displaced.key, displaced.label = None, change.key, change.label
+            own = self.stores[change.store]
+            self.members = {a: k for a, k in self.members.items() if k != own.key and a != agent}
+            own.owner, own.key, own.label, own.shared_by = agent, None, None, None
         elif change.change == "grant" and change.conversation and change.access:
             self.grants[agent, change.conversation] = change.access
         elif change.change == "revoke":
@@ -118,6 +153,11 @@ def read_registry(db: Database, known: Registry | None = None) -> Registry:
         "SELECT body FROM events WHERE seq IN (SELECT seq FROM vault_registry) ORDER BY seq"
     ):
         registry._take(msgspec.json.decode(body, type=RegistryChanged))
+    # Release 0.1.0 let several stores have one label.
+    labels = Counter(each.label for each in registry.stores.values() if each.label)
+    for each in registry.stores.values():
+        if labels[each.label or ""] > 1:
+            each.label = f"{each.label} ({each.key})"
     return registry
 
 

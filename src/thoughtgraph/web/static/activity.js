@@ -6,6 +6,7 @@ const POLL_MS = 10_000;
 const FILTERS = { all: "All", reads: "Reads", writes: "Writes" };
 
 const root = document.getElementById("activity");
+const asked = { sessionId: root.dataset.session, agent: root.dataset.agent ?? "" };
 let filter = "all";
 let oldestFirst = false;
 let found = null;
@@ -30,15 +31,13 @@ const preview = el("div", { hidden: true }, back, content);
 
 async function load(more = false) {
   const request = ++newest;
-  const place = more ? { agent: found.agent, upper: found.upper, before: found.nextBefore } : { agent: root.dataset.agent ?? "" };
-  const query = new URLSearchParams({ sessionId: root.dataset.session, filter, ...place });
+  const place = more ? { upper: found.upper, before: found.nextBefore } : {};
+  const query = new URLSearchParams({ ...asked, filter, ...place });
   try {
     const page = await api(`activity?${query}`);
     if (request !== newest) return;
-    const adds = more && page.vault === found.vault;
-    if (more && !adds) return load();
-    found = adds ? { ...page, items: [...found.items, ...page.items] } : page;
-    hasEarlier = adds;
+    found = more ? { ...page, items: [...found.items, ...page.items] } : page;
+    hasEarlier = more;
     draw();
   } catch (error) {
     if (request !== newest) return;
@@ -47,25 +46,39 @@ async function load(more = false) {
   }
 }
 
+/** While earlier cards are shown the list keeps its place, and only loses what no longer stands. */
+async function dropEnded() {
+  const request = newest;
+  const reply = await api(`activity/ended?${new URLSearchParams(asked)}`).catch(() => null);
+  if (!reply || request !== newest) return;
+  const ended = new Set(reply.ended.map((each) => `${each.vault} ${each.recordId}`));
+  found.items = found.items.filter((item) => !ended.has(`${item.vault} ${item.recordId}`));
+  draw();
+}
+
 function draw() {
   const kept = new Map([...list.children].map((item) => [item.dataset.key, item]));
   const items = (oldestFirst ? found.items.toReversed() : found.items).map((item) => {
-    const key = `${item.sequence} ${item.title}`;
+    const key = `${item.sequence} ${item.title} ${noteOf(item)}`;
     return kept.get(key) ?? el("li", { "data-key": key }, card(item));
   });
   const focused = list.contains(document.activeElement) && document.activeElement;
   list.replaceChildren(...items);
   if (focused) focused.focus({ preventScroll: true });
-  state.textContent = items.length ? "" : "No current record was found, read or changed here.";
+  state.textContent = found.notices.join(" ") || (items.length ? "" : "No current record was found, read or changed here.");
   earlier.hidden = !found.nextBefore;
   latest.hidden = !hasEarlier;
 }
 
+function noteOf(item) {
+  return [found.agents.length > 1 && item.agent, item.inEarlierStore && "in a store that it has left"].filter(Boolean).join(" · ");
+}
+
 function card(item) {
   const time = new Date(item.at).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-  return el("button", { onclick: (event) => openPreview(item.recordId, event.currentTarget) },
+  return el("button", { onclick: (event) => openPreview({ agent: item.agent, vault: item.vault, record: item.recordId }, event.currentTarget) },
     el("span", { class: `tag ${item.action === "write" ? "good" : ""}` }, item.label),
-    el("span", { class: "grow" }, item.title),
+    el("span", { class: "grow" }, item.title, noteOf(item) ? el("span", { class: "note muted small" }, noteOf(item)) : ""),
     el("time", { class: "when", datetime: item.at }, time));
 }
 
@@ -81,19 +94,25 @@ function reverse() {
   if (found) draw();
 }
 
-async function openPreview(record, chosen) {
-  const request = ++newest;
-  previewed = chosen;
+function openPreview(place, button) {
+  previewed = { place, button, text: null };
   showPreview(true);
   content.replaceChildren(el("p", { class: "muted" }, "Loading…"));
   back.focus();
-  const query = new URLSearchParams({ agent: found.agent, vault: found.vault, record });
-  const reply = await fetch(`${base}/activity/preview?${query}`).catch(() => null);
+  loadPreview();
+}
+
+async function loadPreview() {
+  const request = ++newest;
+  const reply = await fetch(`${base}/activity/preview?${new URLSearchParams(previewed.place)}`).catch(() => null);
+  const text = reply?.ok ? await reply.text() : "";
+  const unreachable = !reply || reply.status >= 500;
+  if (request !== newest || (previewed.text && (unreachable || text === previewed.text))) return;
+  previewed.text = text;
   // The server has escaped everything in it.
-  const page = reply?.ok && new DOMParser().parseFromString(await reply.text(), "text/html");
-  if (request !== newest) return;
-  const failure = reply ? "That record is no longer available." : "Offline. The preview cannot be loaded.";
-  content.replaceChildren(page ? page.querySelector("article") : el("p", { class: "notice warn" }, failure));
+  const article = new DOMParser().parseFromString(text, "text/html").querySelector("article");
+  const failure = unreachable ? "Offline. The preview cannot be loaded." : "That record is no longer available.";
+  content.replaceChildren(article ?? el("p", { class: "notice warn" }, failure));
 }
 
 function showPreview(shown) {
@@ -106,18 +125,22 @@ function follow(event) {
   if (!target?.startsWith("#")) return;
   event.preventDefault();
   if (target.startsWith("#heading-")) return content.querySelector(`#${CSS.escape(decodeURIComponent(target.slice(1)))}`).scrollIntoView();
-  openPreview(decodeURIComponent(target.slice(1)), previewed);
+  openPreview({ ...previewed.place, record: decodeURIComponent(target.slice(1)) }, previewed.button);
 }
 
 function closePreview() {
   newest++;
   showPreview(false);
-  previewed.focus();
+  previewed.button.focus();
   previewed = null;
+  poll();
 }
 
 function poll() {
-  if (!document.hidden && navigator.onLine && root.checkVisibility() && !hasEarlier && !previewed) load();
+  if (document.hidden || !navigator.onLine || !root.checkVisibility()) return;
+  if (previewed) loadPreview();
+  else if (hasEarlier) dropEnded();
+  else load();
 }
 
 root.append(cards, preview);

@@ -1,16 +1,21 @@
 // The Knowledge page's address, suggestions, hand-off and changes of membership.
 import { el } from "./dom.js";
 import { offline } from "./live.js";
-import { api, main, show } from "./page.js";
+import { Refused, api, base, main, show } from "./page.js";
 
 const TYPING_PAUSE_MS = 200;
 const suggestions = () => document.getElementById("suggestions");
 const viewing = () => ({ agent: main.dataset.agent, vault: main.dataset.vault });
 let typing;
 let newest = 0;
+// A change of membership applies only to the stores as they were when its dialog opened.
+let revisionSeen;
+let redrawn = Promise.resolve();
 
 function pinAddress() {
-  if (main.dataset.address) history.replaceState(null, "", main.dataset.address);
+  if (main.dataset.address) history.replaceState(null, "", main.dataset.address + location.hash);
+  // The sidebar's link names no agent, and leads to the one that was shown last.
+  if (main.dataset.agent) document.cookie = `thoughtgraph_agent=${encodeURIComponent(main.dataset.agent)}; path=${base}/; samesite=lax`;
 }
 
 function closeSuggestions() {
@@ -50,9 +55,14 @@ async function copy(dialog) {
   }
 }
 
+function redraw() {
+  redrawn = show(location.href).catch(offline);
+}
+
 async function changeMembership(form) {
   const change = Object.fromEntries(new FormData(form));
-  const result = await api("membership", { ...change, expectedRevision: Number(change.expectedRevision) }).catch((error) => error);
+  const result = await api("membership", { ...change, expectedRevision: await revisionSeen })
+    .catch((error) => (error instanceof Refused ? error : { message: "The server cannot be reached. Try again." }));
   if (result.outcome !== "applied") {
     form.querySelector("[role=alert]").textContent = result.message;
     return;
@@ -87,6 +97,15 @@ addEventListener("click", ({ target }) => {
   if (action === "copy") copy(dialog);
   if (action === "checkpoint") api(`checkpoint?${new URLSearchParams(viewing())}`, {}).then(() => show(location.href)).catch(offline);
 });
+
+main.addEventListener("click", ({ target }) => {
+  if (!target.closest("#agents [data-opens]")) return;
+  revisionSeen = redrawn.then(() => Number(document.getElementById("agents").dataset.revision));
+});
+
+// An open dialog is never redrawn, so it catches up as it closes.
+main.addEventListener("click", ({ target }) => target.matches("#agents [data-action=cancel]") && redraw());
+main.addEventListener("cancel", ({ target }) => target.closest("#agents") && redraw(), true);
 
 main.addEventListener("submit", (event) => {
   if (!event.target.matches("[data-membership]")) return;

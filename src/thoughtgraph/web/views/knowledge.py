@@ -1,10 +1,11 @@
 """The Knowledge page, and the few requests that its controls make."""
 
+import contextlib
 import io
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, Literal, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from starlette.responses import Response, StreamingResponse
 
@@ -16,12 +17,14 @@ from thoughtgraph.errors import (
     ThoughtgraphError,
 )
 from thoughtgraph.explain.knowledge import lists, stores
-from thoughtgraph.explain.knowledge.record import MOST, record_view, unreadable
+from thoughtgraph.explain.knowledge.record import MOST, past_revision, record_view, unreadable
 from thoughtgraph.text import json_input
 from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.admin.membership import Change, change_membership
+from thoughtgraph.vault.format.markdown import plain_text
 from thoughtgraph.vault.read import record as reading
 from thoughtgraph.vault.read import search, status
+from thoughtgraph.vault.read.date_ranges import date_range, zone_named
 from thoughtgraph.vault.storage import paths
 from thoughtgraph.web.query_params import Address
 from thoughtgraph.web.request import Call, Json
@@ -36,6 +39,9 @@ def view(call: Call) -> Json:
     address = Address.read(call.params)
     agents = stores.agents_of(vaults, call.viewer)
     agent = address.agent or _usual_agent(call, address.vault, agents)
+    if not call.viewer.sees(agent):
+        # A citation names the member that gave it, and opens for any member of the same store.
+        agent = next(iter(stores.users_of(vaults, call.viewer).get(address.vault, [])), agent)
     shown = store_status(call, agent, lambda visit: _content(call, visit, address))
     if address.vault and shown["vault"] != address.vault and shown["state"] != "unavailable":
         shown["state"] = "moved"
@@ -134,9 +140,11 @@ def checkpoint(call: Call) -> Json:
 
 
 def _usual_agent(call: Call, vault: str, agents: list[str]) -> str:
-    """One that uses the pinned store, else the default one, else the first."""
+    """One that uses the pinned store, else the one shown last, else the default or the first."""
     users = stores.users_of(call.services.vaults, call.viewer).get(vault, [])
     default = call.services.config().inspector.default_agent
+    if (last := unquote(call.cookies.get("thoughtgraph_agent", ""))) in agents:
+        default = last
     if users:
         return default if default and default in users else users[0]
     if default and call.viewer.sees(default):
@@ -147,6 +155,9 @@ def _usual_agent(call: Call, vault: str, agents: list[str]) -> str:
 def _content(call: Call, visit: VaultContext, address: Address) -> Json:
     if address.vault not in ("", visit.store.id):
         return {}
+    if address.record and address.revision:
+        past = past_revision(visit, address.record, address.revision)
+        return {"record": record_view(visit, address.record), "past": past}
     if address.record:
         if record := record_view(visit, address.record, None if address.all else MOST):
             return {"record": record}
@@ -157,7 +168,7 @@ def _content(call: Call, visit: VaultContext, address: Address) -> Json:
         case "browse", _:
             return {"browse": lists.browse(visit, _query(address))}
         case "search", _:
-            return _search(visit, address)
+            return _search(visit, address, _zone(call))
         case ("issues", _) | ("settings", "status"):
             return _health(call, visit, address.offset)
         case "settings", "vocab":
@@ -192,14 +203,26 @@ def _query(address: Address) -> search.Query:
     return search.Query(lifecycle=lifecycle, offset=address.offset, **given)
 
 
-def _search(visit: VaultContext, address: Address) -> Json:
+def _zone(call: Call) -> str | None:
+    """The browser's, in which the page shows every time."""
+    name = call.cookies.get("thoughtgraph_zone", "")
+    with contextlib.suppress(InputError):
+        zone_named(name)
+        return name
+    return None
+
+
+def _search(visit: VaultContext, address: Address, zone: str | None) -> Json:
     restarted = bool(address.offset and address.snapshot not in ("", visit.snapshot))
     query = _query(replace(address, offset=0) if restarted else address)
+    query.timezone = zone
     try:
-        search.date_range(query.since, query.until)
+        date_range(query.since, query.until)
         found = search.search(visit, query) if address.q.strip() else None
     except InputError as error:
         return {"problem": error.message}
     except StorageError as error:
         return {"indexFailure": error.message}
+    for hit in found["hits"] if found else ():
+        hit["snippet"]["plain"] = plain_text(hit["snippet"]["text"])
     return {"search": found, "restarted": restarted}

@@ -81,7 +81,7 @@ def _ask(call: Call, context: QueryContext, question: str) -> Answer:
         case "why-not":
             return why_not(context, thing, session)
         case "impact":
-            return impact(context, thing, everything=everything)
+            return impact(context, thing, vault=call.text("vault"), everything=everything)
         case "audit":
             return audit(context, workflow, session, None if everything else _MOST_FINDINGS)
         case "insights":
