@@ -8,7 +8,18 @@ from pathlib import Path
 
 from benchmarks.measuring import Bench, throwaway_home
 
-NAMES = ("planner", "loading", "importing", "hook", "otlp", "decisions", "vault", "team", "large")
+NAMES = (
+    "planner",
+    "loading",
+    "importing",
+    "hook",
+    "otlp",
+    "decisions",
+    "vault",
+    "team",
+    "large",
+    "redaction",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))

@@ -1,41 +1,108 @@
 import json
+import random
+from hashlib import sha256
 
 import pytest
 
 from tests.support import transcripts as t
 from tests.support.product import ask, configure, files_holding, hook, steps, tool_event, write
-from thoughtgraph.text.redact import Redactor
+from tests.text.redaction_cases import LOOK_ALIKES, SECRETS, filled
+from thoughtgraph.capture.shell import files_of
+from thoughtgraph.capture.shell_syntax import simple_commands
+from thoughtgraph.text.redact import Redactor, identifier
 
 SECRET = "Zq8xK2mN4pL7vR9tY3wB6cD1"
 KEY = f"sk-ant-api03-{SECRET}"
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        KEY, f"use ghp_{SECRET}abcdefghijkl", f"AIza{SECRET}", f"xoxb-{SECRET}",
-        f"curl -H 'Authorization: Bearer {SECRET}'", f"eyJhbGciOi.{SECRET}.c2ln",
-        f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n-----END RSA PRIVATE KEY-----",
-        f"-----BEGIN OPENSSH PRIVATE KEY-----\n{SECRET}", f"postgres://app:{SECRET}@db/orders",
-        f"export SECRET={SECRET}", f'DB_PASSWORD="a b {SECRET}"', json.dumps({"api_key": SECRET}),
-        f"deploy --token {SECRET}", f"curl -u me:{SECRET} host", f"/x?access_token={SECRET}&a=1",
-    ],
-)  # fmt: skip
-def test_a_secret_is_taken_out_and_a_second_pass_changes_nothing(text):
-    once = Redactor().text(text)
-    assert SECRET not in once
-    assert Redactor().text(once) == once
+@pytest.mark.parametrize("form", SECRETS)
+def test_a_secret_is_taken_out_and_a_second_pass_changes_nothing(form):
+    for seed in range(3):
+        text, secret = filled(form, seed)
+        once = Redactor().text(text)
+        assert secret[:6] not in once
+        assert secret[-6:] not in once
+        assert once.count("\n") == text.count("\n")
+        assert Redactor().text(once) == once
+        assert Redactor().may_change(text)
+        assert Redactor().may_change(json.dumps({"text": text}))
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "rotate the bearer tokens", "task-management-system-overview", "max_tokens=4096",
-        "export TOKEN=$GITHUB_TOKEN", "http://localhost:8080/a", "forgot password: what now",
-    ],
-)  # fmt: skip
+@pytest.mark.parametrize("text", LOOK_ALIKES)
 def test_ordinary_text_is_left_alone(text):
     assert Redactor().text(text) == text
+    assert not Redactor().may_change(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ('api_key: str = "§"  # ours', 'api_key: str = "[redacted]"  # ours'),
+        ("'password' => '§',", "'password' => '[redacted]',"),
+        ("TOKEN=§;ls&&TOKEN=§|wc", "TOKEN=[redacted];ls&&TOKEN=[redacted]|wc"),
+        (
+            "İ https://a:§@b.example/?key=§&q=1",
+            "İ https://a:[redacted]@b.example/?key=[redacted]&q=1",
+        ),
+        ("A=1\r\nPASSWORD=§\r\nB=2", "A=1\r\nPASSWORD=[redacted]\r\nB=2"),
+    ],
+)
+def test_only_the_secret_is_taken_out(text, left):
+    assert Redactor().text(text.replace("§", SECRET)) == left
+
+
+def test_the_users_own_pattern_keeps_line_breaks():
+    assert Redactor((r"(?s)<.*>",)).text("a <b\r\n\nc> d") == "a [redacted]\r\n\n[redacted] d"
+
+
+def test_the_check_on_an_encoded_event_misses_nothing_that_redaction_would_change():
+    chance, redactor, changed = random.Random(1), Redactor(), 0
+    for seed in range(2000):
+        text = filled(chance.choice(SECRETS), seed)[0]
+        at = chance.randrange(len(text))
+        text = text[:at] + chance.choice([*"\"'\\\n\t\r\x1b\b é", "\\n", ""]) + text[at:]
+        if (once := redactor.text(text)) != text:
+            changed += 1
+            assert redactor.may_change(json.dumps({"a": "it's", "b": [text]}, ensure_ascii=False))
+            assert redactor.text(once) == once
+    assert changed > 1000
+
+
+def test_redaction_never_changes_the_commands_and_files_of_a_step():
+    def seen(command):
+        parsed = simple_commands(command, "/p")
+        return files_of(command, "/p"), [(c.words[:1], c.operator, c.redirects) for c in parsed]
+
+    names = ["password", "token", "API_KEY", "--secret", "Cookie", "Authorization", "db_pass"]
+    links = ["=", ": ", " = ", ":", " ", " is "]
+    values = ["", SECRET, "hunter22", "swordfish", "a b", "$X"]
+    shapes = [
+        'grep "{0}{1}" a1.ini', "grep '{0}{1}{2}' notes2024", "grep -e {0}{1} notes2024",
+        'echo "{0}{1}{2}"', "echo {0}{1}'{2}'", 'echo {0}{1}"{2}"', "echo {0}{1}{2}",
+        'echo "{0}{1}\\"{2}\\""', "echo \"{0}{1}'{2}\"", "echo '{0}{1}\"{2}'", "TOKEN={2} cat a2",
+        "PASSWORD={2}", "mysql -p{2}", "curl -u me:{2}", "curl https://me:{2}@a.example",
+        "curl http://a.example:80", "echo me@a.example", "grep '-----BEGIN PRIVATE KEY-----' id",
+        "rm -rf build2024", "cat 'b 2.txt'", 'tee "out2024"', "ls",
+    ]  # fmt: skip
+    joints = [";", "; ", " && ", "&&", "|", " | ", "\n", " || ", ">log2024;", " > log; ", " & "]
+    chance, changed = random.Random(1), 0
+    for _ in range(4000):
+        command = "".join(
+            chance.choice(shapes).format(*map(chance.choice, (names, links, values)))
+            + chance.choice(joints)
+            for _ in range(3)
+        ).removesuffix(chance.choice(joints))
+        if (redacted := Redactor().text(command)) != command:
+            changed += 1
+            assert seen(redacted) == seen(command), command
+    assert changed > 1000
+
+
+def test_an_id_is_kept_unless_it_is_a_key_or_too_long():
+    for name in ("toolu_01KeyPass9Token0q917835lq9", "agent:main:auth:42", "token-usage-2"):
+        assert identifier(name) == name
+    assert identifier(KEY) == "[redacted]#" + sha256(KEY.encode()).hexdigest()[:12]
+    assert identifier("a" * 300) != identifier("a" * 301)
 
 
 def test_a_secret_on_the_edge_of_a_preview_is_not_half_kept():
