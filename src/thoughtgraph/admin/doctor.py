@@ -18,6 +18,7 @@ from thoughtgraph.admin.remote import check_remote
 from thoughtgraph.app.services import Services
 from thoughtgraph.capture.otlp.counts import count_spans
 from thoughtgraph.capture.transcripts.format_changes import format_warnings, stored_bookmarks
+from thoughtgraph.core.platform import is_on_network
 from thoughtgraph.core.times import DAY, format_time
 from thoughtgraph.errors import ThoughtgraphError
 from thoughtgraph.explain.sources import SourceView, sources
@@ -57,6 +58,10 @@ def examine(services: Services, project: Path) -> Checkup:
             ]
             findings += _telemetry(db)
         findings.append(Finding("ok", "ledger", services.ledger.place))
+        if not services.ledger.is_shared and is_on_network(services.settings.home):
+            message = "it is on a network share, where use from two machines can damage it"
+            remedy = "Set THOUGHTGRAPH_HOME to a folder on a local disk."
+            findings.append(Finding("note", "ledger", message, remedy))
         findings.append(_probe(services))
         findings += _server(services)
     except ThoughtgraphError as error:

@@ -1,9 +1,11 @@
 """Each decision as it now stands, derived from its events, and the indexes to find it by."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 
+from thoughtgraph.decisions.forget import forget
 from thoughtgraph.decisions.records import (
     Amended,
     Decided,
@@ -63,9 +65,9 @@ def _apply(db: Database, events: Sequence[Event]) -> None:
         if isinstance(body, Decided):
             _save(db, event.seq, body.decision, event.seq, body.request)
             for hit in body.decision.related_to:
-                _link(db, _link_to(hit, body.decision), event.at, "auto-link")
+                _link(db, _link_to(hit, body.decision), event, "auto-link")
         elif isinstance(body, Linked):
-            _link(db, body, event.at, event.agent or "")
+            _link(db, body, event, event.agent or "")
         elif isinstance(body, Amended):
             for number, request in db.rows(
                 "SELECT seq, request FROM decisions WHERE id = ?", body.decision
@@ -140,14 +142,15 @@ def _save(db: Database, seq: int, made: Decision, changed: int, request: str | N
     db.index_text(TEXT, {seq: (title, labels, rest)})
 
 
-def _link(db: Database, link: Linked, at: int, agent: str) -> None:
-    if db.value("SELECT count(*) FROM decisions WHERE id IN (?, ?)", link.source, link.target) == 2:
+def _link(db: Database, link: Linked, event: Event, agent: str) -> None:
+    ends = "SELECT count(*) FROM decisions WHERE id IN (?, ?) AND seq <= ?"
+    if db.value(ends, link.source, link.target, event.seq) == 2:
         db.execute(
             "INSERT INTO decision_links (source, target, type, weight, at, agent, context)"
             " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (source, target, type) DO UPDATE SET"
             " weight = excluded.weight, at = excluded.at, agent = excluded.agent, context ="
             " excluded.context",
-            *(link.source, link.target, link.type, link.weight, at, agent, link.context),
+            *(link.source, link.target, link.type, link.weight, event.at, agent, link.context),
         )
 
 
@@ -156,4 +159,5 @@ PROJECTION = Projection(
     (Decided, Amended, Linked),
     ("decisions", "decision_records", "decision_tags", "decision_links", TEXT, "embeddings"),
     _apply,
+    partial(forget, _apply, TEXT),
 )

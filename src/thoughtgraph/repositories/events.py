@@ -14,7 +14,6 @@ from thoughtgraph.ledger import (
     Event,
     Projection,
     RebuildNeededError,
-    delete_by_seq,
 )
 from thoughtgraph.ledger.database import Row
 from thoughtgraph.repositories.remotes import normal_remote
@@ -85,7 +84,15 @@ def _apply(db: Database, events: Sequence[Event]) -> None:
 
 
 def _forget(db: Database, events: Sequence[Event]) -> None:
-    delete_by_seq(checkouts="seq", repository_clues="seq", session_roots="seq")(db, events)
+    # The tables are indexed by session.
+    numbers: dict[str, list[int]] = {}
+    for event in events:
+        numbers.setdefault(event.session or "", []).append(event.seq)
+    for table in ("checkouts", "repository_clues", "session_roots"):
+        for session, own in numbers.items():
+            db.rows_in(
+                f"DELETE FROM {table} WHERE session = ? AND seq IN (...)", session, among=own
+            )
     # A session's earlier roots count again if only its latest were erased.
     if db.rows_in(
         "SELECT 1 FROM events WHERE kind = ? AND body IS NOT NULL"
