@@ -1,6 +1,8 @@
 """What `export` sends to a collector, and what it lets reach a terminal."""
 
+import csv
 import gzip
+import io
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -142,3 +144,72 @@ def test_escaped_characters_come_back_from_json_lines(move_to, tmp_path):
     ask("import", tmp_path / "events.jsonl")
 
     assert steps("s", "command") == [command]
+
+
+# A word of each kind of text that only a data folder with conversation keeps.
+CONVERSATION = ["longprompt", "thereply", "thefeedback", "theerror", "newline"]
+
+
+@pytest.fixture
+def talk():
+    edit = {"file_path": "/shop/pay.py", "old_string": "old", "new_string": "newline"}
+    failure = "Exit code 1\npay.py:3: theerror\n1 failed in 0.1s"
+    records = [
+        t.prompt("talk", "word " * 99 + "longprompt"),
+        t.call("talk", "t1", 1, given={"command": "pytest"}),
+        t.result("talk", "t1", 2, failure, failed=True),
+        t.call("talk", "t2", 3, "Edit", edit),
+        t.result("talk", "t2", 4),
+        t.call("talk", "t3", 5),
+        t.result("talk", "t3", 6, t.REJECTED + "thefeedback", failed=True),
+        t.record("talk", "assistant", [{"type": "text", "text": "thereply"}], 7),
+    ]
+    ask("import", t.transcript("talk.jsonl", *records))
+
+
+def words_in(text):
+    return [word for word in CONVERSATION if word in text]
+
+
+def test_json_lines_carry_a_conversation_only_into_a_folder_that_keeps_it(talk, move_to, tmp_path):
+    shown, file = ask("show", "talk"), tmp_path / "events.jsonl"
+    ask("export", "-o", file)
+    move_to("other")
+
+    ask("import", "--keep", "steps", file)
+    assert words_in(run("export").out) == []
+    assert steps("talk", "status") == ["failed", "ok", "rejected"]
+    assert [link["kind"] for link in steps("talk", "links")[1]] == ["after_failure"]
+
+    ask("import", "--keep", "conversation", file)
+    assert words_in(run("export").out) == CONVERSATION
+    assert ask("show", "talk") == shown
+
+
+def test_the_csv_has_the_conversation_beside_each_entry(talk):
+    written = run("export", "--format", "csv").out.removeprefix("\ufeff")
+
+    rows = {row["id"]: row for row in csv.DictReader(io.StringIO(written, newline=""))}
+    assert words_in(written) == CONVERSATION
+    assert (rows["t1"]["checks"], rows["t1"]["error"]) == ("test failed", "pay.py:3: theerror")
+    assert rows["t2"]["edit"] == "/shop/pay.py\n< old\n> newline"
+    assert (rows["t3"]["status"], rows["t3"]["feedback"]) == ("rejected", "thefeedback")
+
+
+def test_a_collector_gets_the_conversation_only_when_asked(talk, collector):
+    ask("export", "--to", collector.url)
+    ask("export", "--to", collector.url, "--conversation")
+
+    plain, whole = (body.decode(errors="replace") for *_, body in collector.requests)
+    assert (words_in(plain), words_in(whole)) == ([], CONVERSATION)
+    assert "test failed" in plain
+
+
+def test_every_status_survives_a_trip_through_otlp(talk, collector, move_to, serve):
+    ask("import", t.transcript("more.jsonl", t.call("talk", "t4", 8)))
+    ask("export", "--to", collector.url)
+    move_to("other")
+
+    serve().post("/v1/traces", content=collector.requests[0][2], headers=PROTOBUF)
+
+    assert steps("talk", "status") == ["failed", "ok", "rejected", "unknown"]

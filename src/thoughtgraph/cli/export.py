@@ -33,6 +33,9 @@ _NOUNS = {"jsonl": "event", "csv": "row", "otlp": "span"}
 )
 @click.option("--to", "url", metavar="URL", help="An OTLP collector's HTTP address.")
 @click.option("--traces-url", metavar="URL", help="Like --to, but /v1/traces is not added.")
+@click.option(
+    "--conversation", is_flag=True, help="Send a collector whole prompts, replies and edits."
+)
 @json_option
 def export(
     form: str | None,
@@ -40,6 +43,7 @@ def export(
     output: Path | None,
     url: str | None,
     traces_url: str | None,
+    conversation: bool,
     as_json: bool,
 ) -> None:
     """Write the record as JSON Lines or CSV, or send it to an OTLP collector.
@@ -69,7 +73,8 @@ def export(
             from thoughtgraph.admin.export.collector import Collector
             from thoughtgraph.admin.export.otlp import send_spans
 
-            count = send_spans(db, session, Collector(url, whole=bool(traces_url)))
+            collector = Collector(url, whole=bool(traces_url))
+            count = send_spans(db, session, collector, conversation=conversation)
         else:
             with _opened(output) as file:
                 if form == "csv":

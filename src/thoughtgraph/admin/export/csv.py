@@ -5,14 +5,20 @@ import io
 import re
 from collections.abc import Callable
 
+from thoughtgraph.admin.export.details import (
+    CONVERSATION,
+    checks_text,
+    conversation_of,
+    entries_of,
+    sessions_to_export,
+)
 from thoughtgraph.core.times import format_time
 from thoughtgraph.ledger import Database
 
-_COLUMNS = {
-    "at": "e.at", "session": "s.name", "agent": "s.agent", "project": "s.project", "kind": "e.kind",
-    "id": "e.ref", "subagent": "e.subagent", "tool": "e.tool", "status": "e.status",
-    "text": "e.text", "sources": "e.sources",
-}  # fmt: skip
+_COLUMNS = (
+    "at", "session", "agent", "project", "kind", "id", "subagent", "tool", "status", "text",
+    "sources", "checks", *CONVERSATION,
+)  # fmt: skip
 # Where a spreadsheet would begin a formula: at a cell's start, and after what it may split cells
 # at, since where commas are decimal points it splits at semicolons, and ignores our quotes.
 _FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])""")
@@ -21,16 +27,21 @@ _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u
 
 
 def write_table(db: Database, session: str | None, write: Callable[[bytes], object]) -> int:
-    # Without the mark, Excel reads the file in the system's code page.
+    """Returns the number of rows."""
+    # Without the byte order mark, Excel reads the file in the system's code page.
     write("\ufeff".encode() + _line(list(_COLUMNS)))
     count = 0
-    for at, *cells in db.stream(
-        f"SELECT {', '.join(_COLUMNS.values())} FROM entries e JOIN sessions s ON s.id = e.session"
-        f"{' WHERE s.name = ?' if session else ''} ORDER BY e.session, e.rank, e.id",
-        *filter(None, [session]),
-    ):
-        write(_line([format_time(at), *(_as_text(cell or "") for cell in cells)]))
-        count += 1
+    for each in sessions_to_export(db, session):
+        conversation = conversation_of(db, each)
+        for entry in entries_of(db, each):
+            texts = conversation.get(entry.ref, {})
+            cells = (
+                each.name, each.agent, each.project, entry.kind, entry.ref, entry.subagent,
+                entry.tool, entry.status, entry.text, entry.sources, checks_text(entry),
+                *map(texts.get, CONVERSATION),
+            )  # fmt: skip
+            write(_line([format_time(entry.at), *(_as_text(cell or "") for cell in cells)]))
+            count += 1
     return count
 
 

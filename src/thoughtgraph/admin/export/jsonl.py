@@ -13,7 +13,9 @@ import msgspec
 
 from thoughtgraph.access import tokens
 from thoughtgraph.admin.erase import events_of
+from thoughtgraph.app.keep import HOW_TO_KEEP
 from thoughtgraph.capture.transcripts.lines import MAX_LINE, READ_ERRORS, Lines
+from thoughtgraph.conversation.events import Links, is_conversation
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger import Body, Database, Event, Ledger, Transaction, read_blob
 from thoughtgraph.ledger.drain import SerializedEvent
@@ -92,12 +94,22 @@ def is_export(path: Path) -> bool:
 
 
 def import_lines(
-    path: Path, ledger: Ledger, append: Callable[[list[Event], Transaction], None], skip: Skip
+    path: Path,
+    ledger: Ledger,
+    append: Callable[[list[Event], Transaction], None],
+    skip: Skip,
+    *,
+    keep: str,
 ) -> int:
-    """Returns the number of events read. A line that cannot be stored holds up no other."""
+    """Returns the number of events read. A line that cannot be stored holds up no other.
+
+    `keep` is the data folder's `capture.keep`.
+    """
 
     def store(events: list[Event], transaction: Transaction) -> None:
         _require_blobs(transaction.db, events)
+        if keep != "conversation":
+            events = _without_conversation(transaction.db, events)
         append(events, transaction)
 
     def attempt(batch: dict[int, Event]) -> None:
@@ -112,10 +124,31 @@ def import_lines(
                 attempt({number: event})
 
     lines, count = _read_lines(path, portable(ledger.config), skip), 0
+    has_conversation = False
     while batch := dict(islice(lines, _BATCH)):
         attempt(batch)
         count += len(batch)
+        has_conversation |= any(is_conversation(event.body) for event in batch.values())
+    if has_conversation and keep != "conversation":
+        skip(f"its conversation, as this data folder keeps only steps. {HOW_TO_KEEP} FILE", None)
     return count
+
+
+def _without_conversation(db: Database, events: list[Event]) -> list[Event]:
+    """What a data folder that keeps only steps may store. Links stay, without their evidence."""
+    kept = []
+    for event in events:
+        if not is_conversation(body := event.body):
+            kept.append(event)
+        elif isinstance(body, Links) and (key := event.hashed_key):
+            if db.value("SELECT 1 FROM events WHERE key = ?", key):
+                continue
+            bare = [msgspec.structs.replace(link, evidence="", names=[]) for link in body.links]
+            # Under another key, so that importing again after `--keep conversation` adds the rest.
+            other_key = sha256(key).digest()[: len(key)]
+            bare_links = msgspec.structs.replace(body, links=bare)
+            kept.append(msgspec.structs.replace(event, body=bare_links, hashed_key=other_key))
+    return kept
 
 
 def _require_blobs(db: Database, events: list[Event]) -> None:

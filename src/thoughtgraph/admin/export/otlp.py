@@ -5,25 +5,35 @@ The ids follow from the record, so a collector that knows a span can drop it whe
 
 from collections.abc import Iterator
 from hashlib import sha256
-from itertools import islice
 from typing import Any
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from thoughtgraph.admin.export.collector import Collector, RefusedError
+from thoughtgraph.admin.export.details import (
+    checks_text,
+    conversation_of,
+    entries_of,
+    sessions_to_export,
+)
 from thoughtgraph.errors import StorageError
+from thoughtgraph.explain.tokens import Tokens, use_by_session
 from thoughtgraph.ledger import Database
 from thoughtgraph.timeline.facts import SpanFacts
-from thoughtgraph.timeline.rows import SELECT_ENTRIES, SELECT_SESSIONS, Entry, Session
+from thoughtgraph.timeline.rows import Entry
 
 _BATCH = 500
+# Collectors commonly refuse a request of more than 4 MB.
+_BATCH_BYTES = 2 << 20
 
 
-def send_spans(db: Database, session: str | None, collector: Collector) -> int:
+def send_spans(
+    db: Database, session: str | None, collector: Collector, *, conversation: bool
+) -> int:
     """Returns the number of spans sent. If some are rejected, the rest go before it raises."""
-    spans, taken, rejected, problem = _spans(db, session), 0, 0, ""
-    while batch := list(islice(spans, _BATCH)):
+    taken, rejected, problem = 0, 0, ""
+    for batch in _batches(_spans(db, session, conversation)):
         try:
             lost, reason = collector.send(_request(batch))
         except RefusedError as error:
@@ -36,6 +46,18 @@ def send_spans(db: Database, session: str | None, collector: Collector) -> int:
         message = f"the collector at {collector.host} took {taken:,} spans, and then {problem}"
         raise StorageError("export.refused", message, "Check the address and the headers.")
     return taken
+
+
+def _batches(spans: Iterator[tuple[str, Span]]) -> Iterator[list[tuple[str, Span]]]:
+    batch, size = [], 0
+    for agent, span in spans:
+        batch.append((agent, span))
+        size += span.ByteSize()
+        if len(batch) == _BATCH or size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _request(batch: list[tuple[str, Span]]) -> bytes:
@@ -51,9 +73,8 @@ def _request(batch: list[tuple[str, Span]]) -> bytes:
     return request.SerializeToString()
 
 
-def _spans(db: Database, name: str | None) -> Iterator[tuple[str, Span]]:
-    chosen = f"{SELECT_SESSIONS}{' WHERE name = ?' if name else ''} ORDER BY id"
-    for session in (Session(*row) for row in db.stream(chosen, *filter(None, [name]))):
+def _spans(db: Database, name: str | None, conversation: bool) -> Iterator[tuple[str, Span]]:
+    for session in sessions_to_export(db, name):
         agent, digest = session.agent or "unknown", sha256(session.name.encode()).digest()
         root = Span(trace_id=digest[:16], span_id=digest[16:24], name=f"invoke_agent {agent}")
         root.start_time_unix_nano = 1000 * session.started
@@ -63,9 +84,31 @@ def _spans(db: Database, name: str | None) -> Iterator[tuple[str, Span]]:
             "gen_ai.agent.name": agent, "gen_ai.request.model": session.model,
             "thoughtgraph.project": session.project,
         })  # fmt: skip
+        _count_tokens(
+            root, [use.tokens for use in use_by_session(db, [session]).get(session.name, [])]
+        )
         yield agent, root
-        for row in db.stream(f"{SELECT_ENTRIES} WHERE session = ? ORDER BY rank, id", session.id):
-            yield agent, _span(Entry.from_row(row), session.name, root)
+        texts = conversation_of(db, session) if conversation else {}
+        for entry in entries_of(db, session):
+            if entry.kind == "choice" and not conversation:
+                entry.text = ""  # It quotes the person.
+            span = _span(entry, session.name, root)
+            own = texts.get(entry.ref, {})
+            _describe(span, {f"thoughtgraph.{role}": text for role, text in own.items()})
+            yield agent, span
+
+
+def _count_tokens(span: Span, used: list[Tokens]) -> None:
+    """In the GenAI conventions, input includes what was read from the cache or written to it."""
+    counts = {
+        "input_tokens": sum(each.total - each.output for each in used),
+        "output_tokens": sum(each.output for each in used),
+        "cache_read.input_tokens": sum(each.cache_read for each in used),
+        "cache_creation.input_tokens": sum(each.cache_write for each in used),
+    }
+    for name, count in counts.items():
+        if count:
+            span.attributes.add(key=f"gen_ai.usage.{name}").value.int_value = min(count, 2**63 - 1)
 
 
 def _span(entry: Entry, session: str, root: Span) -> Span:
@@ -87,6 +130,7 @@ def _span(entry: Entry, session: str, root: Span) -> Span:
         _describe(span, {
             "gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": entry.tool,
             "gen_ai.tool.call.id": entry.ref, "gen_ai.tool.call.arguments": entry.text,
+            "thoughtgraph.checks": checks_text(entry),
         })  # fmt: skip
     else:
         _describe(span, {"thoughtgraph.id": entry.ref, "thoughtgraph.text": entry.text})
