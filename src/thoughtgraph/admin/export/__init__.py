@@ -1,1 +1,1 @@
-"""The record in forms that other programs read."""
+"""Exports the record as JSON Lines, CSV or OpenTelemetry spans."""

@@ -1,4 +1,4 @@
-"""The timeline as CSV: a row for each step, prompt, trace, decision and the rest."""
+"""Writes the timeline as CSV: a row for each step, prompt, trace, decision and the rest."""
 
 import csv
 import io

@@ -1,4 +1,7 @@
-"""Events as JSON Lines, and back. The first line names the format, and the last counts events."""
+"""Writes events as JSON Lines, and reads them back.
+
+The first line names the format, and the last line counts the events.
+"""
 
 import base64
 import re
@@ -22,7 +25,7 @@ from thoughtgraph.ledger.drain import SerializedEvent
 from thoughtgraph.ledger.transaction import ERASURES, LedgerConfig, head_of
 from thoughtgraph.vault.storage import history, registry
 
-# Is told why a line, or without its number the file, cannot be used.
+# Reports why a line cannot be used. Without a line number, the reason is about the whole file.
 Skip = Callable[[str, int | None], None]
 
 _VERSION = 1

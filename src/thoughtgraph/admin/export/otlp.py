@@ -1,4 +1,4 @@
-"""The timeline as OTLP spans: a trace for each session, and under its root a span for each entry.
+"""Sends the timeline to a collector: a trace for each session, and a span for each entry.
 
 The ids follow from the record, so a collector that knows a span can drop it when it comes again.
 """

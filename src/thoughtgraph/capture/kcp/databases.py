@@ -1,4 +1,4 @@
-"""KCP's `usage.db` and `memory.db` as events. Any table, and some columns, may be missing."""
+"""Reads KCP's `usage.db` and `memory.db`. Any table, and some columns, may be missing."""
 
 import json
 from collections import Counter
@@ -32,6 +32,8 @@ def recognises(db: ForeignDatabase) -> bool:
 
 
 class KcpReader:
+    """Turns the rows of KCP's databases into events, and reports each row that it cannot read."""
+
     def __init__(self, redactor: Redactor, skip: Callable[[str], None]) -> None:
         self._redactor = redactor
         self._skip = skip

@@ -1,4 +1,4 @@
-"""What kcp-harness posts to `/trace`: traces that another planner made, and denied actions."""
+"""Reads what kcp-harness posts to `/trace`: its own planner's traces, and denied actions."""
 
 import json
 from collections import Counter
@@ -28,29 +28,37 @@ _Name = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 class GateCount(msgspec.Struct):
+    """How many units passed and failed one gate."""
+
     gate: str
     passed: _Count = 0
     failed: _Count = 0
 
 
 class Signature(msgspec.Struct, rename="camel", omit_defaults=True):
+    """The signature that came with a trace, and whether it matched."""
+
     IDS = ("algorithm", "value", "public_key", "status")
 
     algorithm: str = ""
     value: str = ""
     public_key: str = ""
     key_id: str | None = None
-    # Ours, from the body as it arrived: what is stored is redacted, and cannot be checked again.
+    # The result of checking it on arrival. The stored trace is redacted, so no later check works.
     status: str = ""
 
 
 class Check(msgspec.Struct, frozen=True, array_like=True):
+    """One gate's verdict on a unit."""
+
     gate: str
     passed: bool
     detail: str
 
 
 class ReceivedUnit(msgspec.Struct, array_like=True):
+    """One unit of a received trace, with the gate that stopped it."""
+
     id: str
     path: str | None
     # Null for a selected unit.
@@ -62,6 +70,8 @@ class ReceivedUnit(msgspec.Struct, array_like=True):
 
 
 class ReceivedTrace(TimelineEvent, kw_only=True):
+    """A trace that kcp-harness made, as it is stored."""
+
     KIND = "received_trace"
     ERASE = Erase.AND_BLOCK
 
@@ -148,6 +158,8 @@ class _WireUnit(msgspec.Struct, gc=False):
 
 
 class WireTrace(msgspec.Struct):
+    """A trace as kcp-harness posts it."""
+
     session_id: _Name
     ts: str
     task: str
@@ -162,6 +174,8 @@ class WireTrace(msgspec.Struct):
 
 
 class WireAttempt(msgspec.Struct):
+    """A denied action as kcp-harness posts it. Some fields have two spellings."""
+
     token: str
     timestamp: str | None = None
     ts: str | None = None
@@ -210,7 +224,7 @@ def _check_signature(signature: Signature, raw: bytes) -> str:
 
 def trace_event(wire: WireTrace) -> Event:
     at = _time(wire.ts, "ts")
-    # Without what KCP's own database drops, so that an import of it adds nothing twice.
+    # KCP's database drops the signature. Leaving it out of the key makes both copies one event.
     key = _digest(msgspec.structs.replace(wire, signature=None))
     sound = wire.signature is None or wire.signature.status == "verified"
     numbers: dict[_WireCheck, int] = {}

@@ -1,4 +1,4 @@
-"""What KCP counts as usage: guides served, outputs filtered, searches, and units fetched."""
+"""Stores what KCP counts as usage: guides served, outputs filtered, searches, and units fetched."""
 
 from collections.abc import Sequence
 from typing import cast
@@ -9,6 +9,8 @@ _COLUMNS = ("id", "at", "type", "project", "session", "unit", "query", "results"
 
 
 class Usage(Body, kw_only=True):
+    """One use of knowledge, as KCP's statistics count it."""
+
     KIND = "usage"
     ERASE = Erase.AND_BLOCK
     IDS = ("type",)

@@ -1,1 +1,1 @@
-"""OpenTelemetry spans, in the GenAI and OpenInference conventions and in Claude Code's own."""
+"""Records tool calls and retrievals from OpenTelemetry spans."""

@@ -1,4 +1,4 @@
-"""What a span's attributes mean. Prompts, results and documents' text are left behind."""
+"""Turns spans into steps and retrievals. Prompts, results and documents' text are left out."""
 
 import contextlib
 import json
@@ -57,6 +57,8 @@ _MOST_DOCUMENTS = 1000
 
 @dataclass
 class Export:
+    """The events from one export request, and the number of spans that were refused."""
+
     events: list[Event] = field(default_factory=list)
     rejected: int = 0
     reason: str = ""

@@ -18,7 +18,9 @@ Attributes = dict[str, Any]
 
 
 class WireSpan(msgspec.Struct, gc=False):
-    # In lower-case hex. One that could not be read is empty.
+    """A span as it arrived, in the same form for protobuf and JSON."""
+
+    # The ids, in lower-case hex. An id that could not be read is empty.
     trace: str
     span: str
     parent: str
