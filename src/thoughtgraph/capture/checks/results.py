@@ -19,14 +19,14 @@ _WORD = re.compile(r"[a-z][a-z\d-]*")
 _UNFINISHED = re.compile(
     r"^(?:Command (?:running in|was manually) background|Process running with session ID"
     r"|(?:Error: )?[Cc]ommand (?:timed out|was (?:aborted|cancelled))|\[Request interrupted"
-    r"|aborted by user|<tool_use_error>|<error>Command was aborted)",
+    r"|!+ KeyboardInterrupt|aborted by user|<tool_use_error>|<error>Command was aborted)",
     re.MULTILINE,
 )
 # What hosts print when they keep only the start of the output.
 _END_CUT = re.compile(r"\A\s*<persisted-output>|truncated\W{0,12}\Z")
 # Lines that the host or a package manager adds, which say nothing of the result.
 _NOISE = re.compile(
-    r"^(?:Exit code:? \d+|Shell cwd was reset to .*|go: downloading .*|> .*|\(.*no output\))$\n?",
+    r"^(?:Exit code:? \d+|Shell cwd was reset to .*|go: downloading .*|> (?!Task ).*|\(.*no output\))$\n?",
     re.MULTILINE,
 )
 _NOT_STARTED = re.compile(
@@ -39,8 +39,9 @@ _NOT_STARTED = re.compile(
 _PIPED_GROUP = re.compile(r"""(?:[)}]|sh -l?c (?:'[^']*+'|"[^"]*+"))\s*+(?:2>&1\s*+)?\|(?!\|)""")
 # From `timeout`, the shell or a signal: they say nothing of the code under test.
 _STOPPED = frozenset([124, 126, 127, 130, 137, 143])
-# In a longer script only summaries count, since each pipeline is compared with every other.
+# In a longer script only failures count, since each pipeline is compared with every other.
 _MOST_PIPELINES = 50
+_LONGEST_SUMMARY = 8
 _RARELY_FAIL = frozenset(["cd", "echo", "printf", "export", "source", ".", "mkdir", "set", "pwd"])
 
 
@@ -91,24 +92,33 @@ class _Step:
         self.signs: Signs = signs_in(self.text)
         self.finished = exit_code not in _STOPPED and not _UNFINISHED.search(self.text)
         self.end_is_cut = bool(_END_CUT.search(self.text[:40] + self.text[40:][-60:]))
-        self.exit_code = exit_code if self.finished and not _PIPED_GROUP.search(command) else None
+        misleads = _PIPED_GROUP.search(command) or re.search(r"(?:^|\s)! ", command)
+        self.exit_code = exit_code if self.finished and not misleads else None
+        self.branches = bool(re.search(r"[;\n][ \t]*(?:done|fi|esac)\b", command))
+        self.quotes = bool(re.search(r"git (?:log|show|diff)\b(?! --(?:oneline|stat))", command))
+        self.errexit = bool(re.match(r"\s*set -[a-z]*e", command)) and "set +" not in command
         self.pipefail = bool(re.search(r"-\w*o pipefail", command))
 
     def judged_runs(self) -> list[_Run]:
         """Each run with its result, without those that never started."""
         runs = [run for at in range(len(self.pipelines)) for run in self._runs_at(at)]
-        for run in runs:
-            self._read_summary(run)
         if len(self.pipelines) > _MOST_PIPELINES or len(runs) > _MOST_PIPELINES:
+            for run in runs:
+                run.passed = False if Sign.FAILED in self.signs[run.kind] else None
             return runs
+        for run in runs:
+            self._read_summary(run, [peer for peer in runs if peer.kind == run.kind])
         for run in runs:
             if run.passed is None and not self._selected_nothing(run):
                 run.passed = self._read_exit_code(run, runs)
         self._place_failure(runs)
         for run in runs:
-            if run.passed is None and not run.started and self._passed_in_silence(run, runs):
+            if run.passed is None and self._passed_in_silence(run, runs):
                 run.passed = True
         failed = [run.at for run in runs if run.passed is False]
+        for run in runs:
+            if run.kind == "build" and run.runner.broad and run.at in failed:
+                run.passed = False  # `gradle build` fails with its tests.
         return [
             run
             for run in runs
@@ -128,20 +138,31 @@ class _Step:
             runs += [
                 _Run(at, kind, broad, shown)
                 for kind in _KINDS
-                if kind not in self.named_kinds and set(self.signs[kind]) - {Sign.EMPTY}
+                if kind not in self.named_kinds and self._shows_a_run(kind)
             ]
         return runs
 
-    def _read_summary(self, run: _Run) -> None:
-        signs = self.signs[run.kind]
-        run.started = bool(signs)
-        if Sign.FAILED in signs:
+    def _shows_a_run(self, kind: Kind) -> bool:
+        """A result in the output proves no run if it may be quoted, as by `git log`."""
+        return bool(set(self.signs[kind]) - {Sign.EMPTY}) and not self.quotes
+
+    def _read_summary(self, run: _Run, peers: list[_Run]) -> None:
+        """`peers` are all the runs of its kind, whose lines cannot be told apart."""
+        signs, general = self.signs[run.kind], self.signs[None]
+        run.started = bool(signs) and run is peers[0]
+        if Sign.FAILED in signs or (run.runner.always_zero and Sign.GO_FILE in general):
             run.passed = False
-        elif Sign.FAILED in self.signs[None] or self._selected_nothing(run) or not self.finished:
             return
-        elif not _proofs(run).isdisjoint(signs + self._general_signs(run)):
-            # With a failing exit code of its own, a runner failed whatever it printed first.
-            run.passed = None if self.exit_code and self._ends_command(run.at) else True
+        # A task's complaint overrules a summary, unless the runner was started directly.
+        overruled = Sign.FAILED in general and (run.runner.task or Sign.PASSED not in signs)
+        if overruled or run.runner.quiet or self._selected_nothing(run) or not self.finished:
+            return
+        proofs = _proofs(run, len(self.lines))
+        found = sum(sign in proofs for sign in signs + self._general_signs(run))
+        # With a failing exit code of its own, a runner failed whatever it printed first.
+        exited_badly = self.exit_code and self._ends_command(run.at)
+        if found >= sum(not peer.runner.quiet for peer in peers) and not exited_badly:
+            run.passed = True
 
     def _general_signs(self, run: _Run) -> list[Sign]:
         """Lines such as `BUILD SUCCESS`, if they can only be about this run's pipeline."""
@@ -152,7 +173,7 @@ class _Step:
         return [sign for sign in signs if sign is Sign.PASSED or run.kind != "test"]
 
     def _selected_nothing(self, run: _Run) -> bool:
-        return set(self.signs[run.kind]) == {Sign.EMPTY}
+        return set(self.signs[run.kind]) == {Sign.EMPTY} and Sign.ERROR not in self.signs[None]
 
     def _read_exit_code(self, run: _Run, runs: list[_Run]) -> bool | None:
         """What the exit code says of the run, or what the commands that followed it say."""
@@ -201,7 +222,8 @@ class _Step:
         if self.exit_code != 0 or Sign.ERROR in self.signs[None]:
             return False
         echoed = {self._echo_text(at) for at in range(len(self.pipelines))}
-        return all(line in echoed for line in self.lines if line.strip())
+        others = {line for line in self.lines if line.strip()} - echoed
+        return all(Sign.PASSED in signs_in(line)[run.kind] for line in others)
 
     def _surely_passed(self, at: int, runs: list[_Run]) -> bool:
         results = [run.passed for run in runs if run.at == at]
@@ -224,10 +246,13 @@ class _Step:
     def _decides_exit_code(self, at: int) -> bool:
         """Whether the whole command would have failed if this pipeline had."""
         last = len(self.pipelines) - 1
-        if self.pipelines[last].operator:  # It is in a loop or in the background.
-            return False
         optional = at > 0 and self.pipelines[at - 1].operator == "||"
-        return not optional if at == last else self._needs(last, at)
+        if optional or self.pipelines[last].operator not in ("", ";"):
+            return False
+        if self.branches:
+            return not self.pipelines[last].operator and (at == last or self._needs(last, at))
+        stops_script = self.errexit and self.pipelines[at].operator == ";"
+        return at == last or stops_script or self._needs(last, at)
 
     def _ends_command(self, at: int) -> bool:
         """Whether a failing exit code is this pipeline's own, if the pipeline started."""
@@ -262,9 +287,9 @@ class _Step:
         return int(codes[0])
 
 
-def _proofs(run: _Run) -> set[Sign]:
+def _proofs(run: _Run, lines: int) -> set[Sign]:
     """The signs that prove a pass, given how much of the run's output can be seen."""
-    if run.shown is Shown.ALL:
+    if run.shown is Shown.ALL or (run.shown is Shown.END and lines >= _LONGEST_SUMMARY):
         return {Sign.PASSED, Sign.PART_PASSED, Sign.SOME_PASSED}
     if run.shown in (Shown.END, Shown.FAILURES):
         return {Sign.PASSED, Sign.PART_PASSED}

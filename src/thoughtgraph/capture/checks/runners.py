@@ -66,21 +66,21 @@ _WRAPPERS = {
         "uv run, poetry run, pipenv run, pdm run, rye run, pixi run, conda run, bundle exec": (
             "--with --python -p --extra --group --package --project --directory --env-file -n -e"
         ),
-        "coverage run, nyc, c8, cross-env, dotenv, xvfb-run, go tool, spring": "-e --source",
+        "coverage run, nyc, c8, cross-env, dotenv, xvfb-run, go tool, spring, rtk": "-e --source",
         "timeout, gtimeout, nice, nohup, stdbuf, xargs, env, sudo, time, exec": "-k -s -n -u -I -P",
         "docker run, docker exec, podman run, podman exec, kubectl exec": _CONTAINER,
-        "compose run, compose exec, docker-compose run, docker-compose exec": _CONTAINER,
+        "compose run, compose exec": _CONTAINER,
         "mise exec, mise x, nix develop, direnv exec, devbox run, rbenv exec, asdf exec": "",
     }.items()
     for name in names.split(", ")
 }
 # After these comes one more word before the command: an image, a container, a time or a folder.
-_ONE_OPERAND = _set("docker podman kubectl compose docker-compose timeout gtimeout direnv")
+_ONE_OPERAND = _set("docker podman kubectl compose timeout gtimeout direnv")
 
 _PACKAGE_MANAGERS = _set("npm pnpm yarn bun")
 _TASK_RUNNERS = _PACKAGE_MANAGERS | _set(
     "make gmake just task mise rake poe invoke mage turbo nx lerna composer deno hatch tox nox "
-    "gradle gradlew mvn mvnw sbt"
+    "gradle gradlew mvn mvnw sbt pdm pixi"
 )
 # These take several tasks at once. The others pass later words on to the first task.
 _MANY_TASKS = _set("make gmake just task rake turbo gradle gradlew mvn mvnw sbt")
@@ -94,13 +94,21 @@ _TASK_WORDS: dict[Kind, frozenset[str]] = {
     "build": _set("build compile assemble package jar classes"),
 }
 # A task such as `test:watch` or `clean-build` checks nothing.
-_OTHER_WORDS = _set("watch clean install setup deps generate gen seed serve server up down list")
+_OTHER_WORDS = _set(
+    "watch clean install setup deps generate gen seed serve server up down list db data"
+)
 
 _ASKS_ONLY = _set(
     "--help -h --version --collect-only --co --fixtures --markers --list -list --listTests "
-    "--list-tests --showConfig --show-config --print-config --init --dry-run --watch --watchAll"
+    "--list-tests -V -version --explain --show --show-settings --setup-plan --clearCache --tasks "
+    "--showConfig --show-config --print-config --init --dry-run --watch --watchAll"
 )
-_ASKING_WORDS = _set("help version list watch init")
+_ASKING_WORDS = _set("help version list watch init serve")
+# Short options with which one program only prints something, or waits for changes.
+_OWN_ASKS = {
+    "tsc": "-v -w", "eslint": "-v", "rspec": "-v", "jest": "-v", "vitest": "-v", "ninja": "-t",
+    "make": "-n -p -v", "just": "-n -l -s", "rake": "-T -n", "tox": "-l -a list", "nox": "-l",
+}  # fmt: skip
 _SCOPE_OPTIONS = _set("-pl --projects --workspace --filter --prefix --dir --cwd -C --package")
 _VALUED = _SCOPE_OPTIONS | _set(
     "-o -c -f -k -m -n -p -t -e -s -j -I -W -run -skip -bench -tags -timeout -coverprofile "
@@ -131,8 +139,12 @@ def runners_of(words: list[str]) -> list[Runner]:
     if not words or not _ASKS_ONLY.isdisjoint(words):
         return []
     name, arguments = program_of(words[0]), words[1:]
-    if name == "cargo":
-        arguments = [word for word in arguments if not word.startswith("+")]
+    if not _set(_OWN_ASKS.get(name, "")).isdisjoint(arguments):
+        return []
+    if name in ("cargo", "go"):
+        arguments = _after_options([word for word in arguments if word[:1] != "+"], _set("-C"))
+        if arguments[:1] in (["make"], ["xtask"]):
+            name, arguments = "make", arguments[1:]
     if name == "git":
         hooked = {"commit", "push"}.intersection(_operands(arguments)[:1])
         return [Runner(None, broad=True, task=True)] if hooked else []
@@ -148,7 +160,8 @@ def runners_of(words: list[str]) -> list[Runner]:
         lists = {"-l", "-d"}.intersection(arguments) and "-w" not in arguments
         scope = _scope(name, arguments)
         return [Runner("lint", scope, quiet=True, always_zero=True)] if lists else []
-    if name in _FORMATTERS and not _CHECK_ONLY.isdisjoint(arguments):
+    checks = _CHECK_ONLY | {"-c"} if name == "prettier" else _CHECK_ONLY
+    if name in _FORMATTERS and not checks.isdisjoint(arguments):
         return [Runner("lint", _scope(name, [word for word in arguments if word != "format"]))]
     if name in _TASK_RUNNERS:
         return [runner._replace(task=True) for runner in _tasks(name, arguments)]
@@ -161,8 +174,17 @@ def unwrapped(words: list[str]) -> list[str]:
     while len(words) > 1:
         name = program_of(words[0])
         pair = f"{name} {words[1]}"
-        if pair == "docker compose":
-            words = ["compose", *_after_options(words[2:], _set("-f --file -p --profile"))]
+        if pair == "docker compose" or name == "docker-compose":
+            rest = words[2:] if name == "docker" else words[1:]
+            words = ["compose", *_after_options(rest, _set("-f --file -p --profile"))]
+        elif name in ("powershell", "pwsh", "cmd"):
+            script = [word for word in words[1:] if not re.match("(?i)-no|-c|/[cds]$", word)]
+            return ["sh", "-c", " ".join(script)]
+        elif name == "node" and "node_modules/" in "".join(_operands(words[1:])[:1]):
+            program, *rest = _after_options(words[1:], _set(""))
+            words = [re.sub(r"\.[cm]?js$", "", program), *rest]
+        elif pair in ("pdm run", "pixi run") and len(words) == 3 and words[2] not in _KINDS:
+            break  # The word names a task.
         elif pair in _WRAPPERS or name in _WRAPPERS:
             wrapper = pair if pair in _WRAPPERS else name
             words = _after_options(words[len(wrapper.split()) :], _WRAPPERS[wrapper])
@@ -211,17 +233,21 @@ def _known(kind: Kind, name: str, arguments: list[str]) -> list[Runner]:
 
 
 def _tasks(name: str, arguments: list[str]) -> list[Runner]:
-    if name in ("make", "gmake") and "-n" in arguments:
-        return []
     scope = _scope(name, arguments)
     if name in ("tox", "nox"):
         chosen = _values(arguments, _set("-e -s --session"))
         kinds = [kind_of_task(each) or "test" for text in chosen for each in text.split(",")]
         return [Runner(kind, scope) for kind in kinds] or [Runner("test", scope, broad=True)]
-    tasks = [word for word in _operands(arguments, _VALUED | {"-x", "-w"}) if "=" not in word]
+    # In pnpm, `-w` takes no value. In Nx, the value of `-t` is the task.
+    valued = (_VALUED | {"-x", "-w"}) - {{"pnpm": "-w", "nx": "-t"}.get(name)}
+    tasks = [word for word in _operands(arguments, valued) if "=" not in word]
     if name == "yarn" and tasks[:1] == ["workspace"]:
         scope, tasks = tuple(tasks[1:2]), tasks[2:]
-    if tasks and tasks[0] in ("run", "run-script", "r", "task") and name not in ("make", "just"):
+    if (
+        tasks
+        and tasks[0] in ("run", "run-script", "run-many", "affected", "r", "task")
+        and name not in ("make", "just")
+    ):
         del tasks[0]
     elif name in _PACKAGE_MANAGERS and tasks and tasks[0] in {"ci", *_NOT_TASKS}:
         return []

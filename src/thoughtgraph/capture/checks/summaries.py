@@ -22,6 +22,8 @@ class Sign(Enum):
     EMPTY = auto()
     # An error with a place in the code, which any kind of check may print.
     ERROR = auto()
+    # Only a file's name, which is how `gofmt -l` complains.
+    GO_FILE = auto()
 
 
 _SOME = r"[1-9]\d*"
@@ -31,6 +33,7 @@ _LINES: list[tuple[Kind | None, Sign, list[str]]] = [
     ("test", Sign.FAILED, [
         # pytest, unittest
         rf"(?:=+ )?(?:\d+ \w+, )*{_SOME} (?:failed|errors?)\b.* in [\d.]+ ?s",
+        rf"(?:=+ )?(?:\d+ \w+, )*{_SOME} failed(?:, \d+ \w+)*(?: =+)?$",
         r"(?:FAILED|ERROR) \S+\.py\b", r"\S+\.py::\S+ (?:FAILED|ERROR)",
         r"=+ (?:FAILURES|ERRORS) =+", r"FAILED \((?:failures|errors|unexpected)",
         r"(?:FAIL|ERROR): test\w* \(", r"ImportError while loading conftest",
@@ -49,6 +52,7 @@ _LINES: list[tuple[Kind | None, Sign, list[str]]] = [
         # Maven, Gradle, PHPUnit
         rf"(?:\[\w+\] )?Tests run: .*(?:Failures|Errors): {_SOME}",
         rf"\d+ tests? completed, {_SOME} failed", r"\S+ > .* FAILED$", r"(?:FAILURES|ERRORS)!",
+        r"> Task \S*:\w*[Tt]est FAILED",
         # RSpec, Minitest, Jasmine, ExUnit, Bats
         rf"\d+ (?:examples?|runs?|specs?|tests?), .*\b{_SOME} (?:failures?|errors?)",
         r"rspec \./\S+ #",
@@ -64,21 +68,26 @@ _LINES: list[tuple[Kind | None, Sign, list[str]]] = [
         r"Tests:? +\d+ skipped(?:, \d+ total| \(\d+\))", r"0 (?:passing|examples|runs)\b",
         r"[#ℹ] pass 0", r"test result: ok\. 0 passed", r"(?:\[\w+\] )?Tests run: 0,",
         r"\[INFO\] (?:No tests to run|Tests are skipped)", r"> Task \S*:test NO-SOURCE",
-        r"ERROR: (?:file or directory )?not found: ",
+        r"ERROR: (?:file or directory )?not found: ", "0 pass$", "Error: no test specified",
     ]),
     ("test", Sign.PASSED, [
-        rf"(?:=+ )?{_SOME} passed\b.* in [\d.]+ ?s", r"OK \((?:skipped|expected|\d+ test)",
+        rf"(?:=+ )?{_SOME} passed(?:\b.* in [\d.]+ ?s|(?: =+)?$)",
+        r"OK \((?:skipped|expected|\d+ test)",
         r"Ran \d+ tests? in \S+ OK$", r"DONE \d+ tests",
-        rf"Test (?:Suites:|Files) .*\b{_SOME} passed", rf"(?<=\n\n  ){_SOME} passed \(",
+        rf"Test (?:Suites:|Files) .*\b{_SOME} passed",
+        rf"(?<=\n\n  )(?:\d+ skipped\n +)?{_SOME} passed \(",
         rf"{_SOME} tests? passed$", rf"[#ℹ] pass {_SOME}\n[#ℹ] fail 0$", r"ok \| \d+ passed",
         r"Summary \[.* passed", r"\d+ (?:examples?|runs?|specs?|tests?), .*\b0 failures",
         r"Test summary: .*failed: 0", r"Test run summary: Passed", "100% tests passed",
     ]),
-    ("test", Sign.SOME_PASSED, [rf"Tests:? .*\b{_SOME} passed", rf"{_SOME} passed \("]),
+    ("test", Sign.SOME_PASSED, [
+        rf"Tests:? .*\b{_SOME} passed", rf"(?<![\s\S]{{3}}){_SOME} passed \(",
+        r"Passed! +- Failed:", "Test Run Successful",
+    ]),
     ("test", Sign.PART_PASSED, [
         r"ok\s+\S+\s+(?:[\d.]+s|\(cached\))", r"test result: ok\.", rf"{_SOME} passing\b",
-        r"PASS$", r"0 fail$", r"(?:\[\w+\] )?Tests run: \d+, Failures: 0, Errors: 0",
-        r"Passed! +- Failed:", "Test Run Successful", r"> Task \S*:test(?: UP-TO-DATE)?$",
+        r"PASS$", rf"{_SOME} pass$", r"(?:\[\w+\] )?Tests run: \d+, Failures: 0, Errors: 0",
+        r"> Task \S*:test(?: UP-TO-DATE)?$",
     ]),
     ("lint", Sign.PASSED, [
         r"0 issues\.", "All checks passed!", "Success: no issues found", r"0 errors, \d+ warning",
@@ -99,7 +108,7 @@ _LINES: list[tuple[Kind | None, Sign, list[str]]] = [
         r"diff \S+\.go\.orig ",
         r"Diff in \S+", rf"\d+ files? inspected, {_SOME} offenses? detected(?!.*corrected)",
         r"In \S+ line \d+:$", r"Found \d+ warnings? and [1-9]", "svelte-check found [1-9]",
-        r"Contracts: \d+ kept, [1-9]",
+        r"Contracts: \d+ kept, [1-9]", r"Your code has been rated at -?\d\.",
     ]),
     ("build", Sign.PASSED, [
         r"✓ built in ", r"webpack .*compiled successfully", "Successfully built ",
@@ -107,24 +116,26 @@ _LINES: list[tuple[Kind | None, Sign, list[str]]] = [
     ]),
     ("build", Sign.FAILED, [
         "error during build", "Failed to compile", r"webpack .*compiled with \d+ error",
-        r"ERROR: failed to (?:solve|build)", "ninja: build stopped",
+        r"ERROR: failed to (?:solve|build)", "ninja: build stopped", "Type error: ",
     ]),
     (None, Sign.FAILED, [
         r"g?make(?:\[\d+\])?: \*\*\* (?!No rule|No targets)", "ERROR task failed",
         r"error: [Rr]ecipe .* failed", "task: Failed to run task", "rake aborted!",
-        r"npm (?:ERR!|error) (?:code ELIFECYCLE|Lifecycle script|Test failed|command failed)",
+        r"npm (?:ERR!|error) (?:code ELIFECYCLE|code \d|Lifecycle script|Test failed|command failed)",
         r"\W*(?:ELIFECYCLE|ERR_PNPM_RECURSIVE)", "error Command failed with exit code",
         r'error: script ".*" exited', r"(?:\[\w+\] )?BUILD FAIL", "FAILURE: Build failed",
         r"Build (?:FAILED|failed with)", r"evaluation failed :\(", r"nox > Session \S+ failed",
         r"ERROR +run failed", "error: could not compile", r"Execution failed for task",
+        r"\[ERROR\] Failed to execute goal", r"\S.*: error (?:CS|MSB|NU)\d+: ",
     ]),
     (None, Sign.PASSED, [r"(?:\[INFO\] )?BUILD SUCCESS", r"congratulations :\)"]),
     (None, Sign.PART_PASSED, [r"Finished .* target\(s\) in", r"Finished in [\d.]+m?s$"]),
     (None, Sign.ERROR, [
         r"[^\s:]+\.go:\d+:\d+: ", r"[^\s:]+[:(]\d+(?:[:,]\d+)?\)?(?::| -) (?:fatal )?error\b",
         r"error\[E\d+\]", r"\[ERROR\] \S+:\[\d+", r"e: \S+\.kts?:", "SyntaxError: ",
-        r"[^\s:]+\.go$", r"go: (?:cannot|go\.mod|no |errors|updates|inconsistent)",
+        r"go: (?:cannot|go\.mod|no |errors|updates|inconsistent)",
     ]),
+    (None, Sign.GO_FILE, [r"[^\s:]+\.go$"]),
 ]  # fmt: skip
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|\(B)")
