@@ -3,7 +3,9 @@
 import csv
 import gzip
 import io
+import json
 import os
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -172,7 +174,11 @@ def words_in(text):
 
 
 def test_json_lines_carry_a_conversation_only_into_a_folder_that_keeps_it(talk, move_to, tmp_path):
-    shown, file = ask("show", "talk"), tmp_path / "events.jsonl"
+    def shown():
+        """Without `node`, which is a position in one ledger."""
+        return re.sub(r'"node": \d+', "", json.dumps(ask("show", "talk")))
+
+    before, file = shown(), tmp_path / "events.jsonl"
     ask("export", "-o", file)
     move_to("other")
 
@@ -183,7 +189,7 @@ def test_json_lines_carry_a_conversation_only_into_a_folder_that_keeps_it(talk, 
 
     ask("import", "--keep", "conversation", file)
     assert words_in(run("export").out) == CONVERSATION
-    assert ask("show", "talk") == shown
+    assert shown() == before
 
 
 def test_the_csv_has_the_conversation_beside_each_entry(talk):

@@ -90,7 +90,11 @@ class _Stores:
                 self._queue(file, cstp.in_file(file.path))
             elif file.kind == "export":
                 self._report.records += exports.import_lines(
-                    file.path, self._services.ledger, self._report.append, partial(self._skip, file)
+                    file.path,
+                    self._services.ledger,
+                    self._report.append,
+                    partial(self._skip, file),
+                    keep=self._report.keep,
                 )
             elif file.kind == "links":
                 self.finish()

@@ -121,7 +121,7 @@ _LINES: list[tuple[Kind | None, Sign, list[str]]] = [
     (None, Sign.FAILED, [
         r"g?make(?:\[\d+\])?: \*\*\* (?!No rule|No targets)", "ERROR task failed",
         r"error: [Rr]ecipe .* failed", "task: Failed to run task", "rake aborted!",
-        r"npm (?:ERR!|error) (?:code ELIFECYCLE|code \d|Lifecycle script|Test failed|command failed)",
+        r"npm (?:ERR!|error) (?:code (?:ELIFE|\d)|Lifecycle script|Test failed|command failed)",
         r"\W*(?:ELIFECYCLE|ERR_PNPM_RECURSIVE)", "error Command failed with exit code",
         r'error: script ".*" exited', r"(?:\[\w+\] )?BUILD FAIL", "FAILURE: Build failed",
         r"Build (?:FAILED|failed with)", r"evaluation failed :\(", r"nox > Session \S+ failed",
