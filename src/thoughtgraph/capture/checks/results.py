@@ -26,7 +26,8 @@ _UNFINISHED = re.compile(
 _END_CUT = re.compile(r"\A\s*<persisted-output>|truncated\W{0,12}\Z")
 # Lines that the host or a package manager adds, which say nothing of the result.
 _NOISE = re.compile(
-    r"^(?:Exit code:? \d+|Shell cwd was reset to .*|go: downloading .*|> (?!Task ).*|\(.*no output\))$\n?",
+    r"^(?:Exit code:? \d+|Shell cwd was reset to .*|go: downloading .*"
+    r"|> (?!Task ).*|\(.*no output\))$\n?",
     re.MULTILINE,
 )
 _NOT_STARTED = re.compile(
