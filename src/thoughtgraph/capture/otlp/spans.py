@@ -1,7 +1,7 @@
-"""A span as it is stored, and how it finds its session.
+"""Defines the stored form of a span, and finds the session that a span belongs to.
 
 A span's session is its own, else its nearest ancestor's, else its resource's, else its trace id.
-Children are exported before their parents, so a step may start as a stray and be moved later.
+Children are exported before their parents, so a step may be moved once its session is known.
 """
 
 from collections.abc import Sequence
@@ -21,6 +21,8 @@ _MOST_PARALLEL_CALLS = 64
 
 
 class Document(msgspec.Struct, omit_defaults=True):
+    """One document that a search returned."""
+
     id: str | None = None
     score: float | None = None
 
@@ -34,6 +36,8 @@ class Retrieval(msgspec.Struct, omit_defaults=True):
 
 
 class Span(TimelineEvent, kw_only=True):
+    """One OpenTelemetry span, with only what the timeline needs of it."""
+
     KIND = "span"
     ERASE = Erase.AND_BLOCK
     IDS = (*TimelineEvent.IDS, "id", "parent", "resource_session", "status")
@@ -62,7 +66,7 @@ class Span(TimelineEvent, kw_only=True):
 
     @property
     def last_resort(self) -> str:
-        """Its session, failing any other. Several agents may have a part in one trace."""
+        """The session to use if no span names one. Each agent in a trace gets its own."""
         trace = self.id[:32]
         return self.resource_session or (f"{self.owner}-{trace}" if self.owner else trace)
 
