@@ -94,9 +94,11 @@ class Transcripts:
 def named_sessions(known):
     """The sessions that each commit's trailer names, and the commit's time."""
     files = defaultdict(list)
-    for path in git("ls-tree", "-r", "--name-only", CHECKPOINTS).splitlines():
-        if path.endswith("/metadata.json"):
-            files[path[:2] + path[3:13]].append(path)
+    for row in git("ls-tree", "-r", "-l", CHECKPOINTS).splitlines():
+        *_, size, path = row.split(maxsplit=4)
+        # A checkpoint whose transcript is missing from the clone names no session that we have.
+        if path.endswith("/full.jsonl") and size.isdigit():
+            files[path[:2] + path[3:13]].append(path.replace("full.jsonl", "metadata.json"))
     found = {}
     for entry in git("log", "--no-merges", "-z", "--format=%H %ct %B").split("\0")[:-1]:
         commit, at, message = entry.split(" ", 2)

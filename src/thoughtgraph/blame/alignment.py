@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from thoughtgraph.text.code_lines import essences
@@ -10,6 +10,8 @@ from thoughtgraph.text.redact import REDACTED
 
 # A line that the file has more often than this is looked for only beside other lines.
 _MOST_PLACES = 6
+# A hunk of so few lines may have only common ones, so its first is looked for everywhere.
+_SHORT_HUNK = 6
 # Rewrapped code is looked up by so many of its first characters.
 _START = 10
 
@@ -50,41 +52,49 @@ class FileCode(Code):
         for position, essence in enumerate(self.essences):
             self._places[essence].append(position)
             self._starts[self.start(position)].append(position)
+        self._weights = [len(each) / len(self._places[each]) for each in self.essences]
 
-    def runs(self, added: Code) -> list[list[Piece]]:
-        """Each longest stretch over which the file and the added lines hold the same code."""
-        added.essences = [self._unredacted(each) for each in added.essences]
+    def runs(self, added: Code, is_wanted: Callable[[int], bool]) -> list[list[Piece]]:
+        """Each longest stretch over which the file and the added lines hold the same code.
+
+        There are none unless one of them would include a line whose index `is_wanted`.
+        """
+        if REDACTED in "".join(added.essences):
+            added.essences = [self._unredacted(each) for each in added.essences]
+        seeds = list(self._seeds(added))
+        if not any(is_wanted(self.indexes[place]) for place, _ in seeds):
+            return []
         found: list[list[Piece]] = []
         covered: set[tuple[int, int]] = set()
-        for most in (_MOST_PLACES, len(self.essences)):
-            for place, position in self._seeds(added, most):
-                if (place, position) not in covered:
-                    found += filter(None, [self._run(added, place, position, covered)])
-            if found:
-                break
+        for seed in seeds:
+            if seed not in covered and (run := self._run(added, *seed, covered)):
+                found.append(run)
         return found
 
-    def _seeds(self, added: Code, most: int) -> Iterator[tuple[int, int]]:
+    def _seeds(self, added: Code) -> Iterator[tuple[int, int]]:
+        """The positions, in the file and among the added lines, from which a run may grow."""
+        is_short = len(added.essences) <= _SHORT_HUNK
         for position, essence in enumerate(added.essences):
             places = self._places.get(essence) or [
                 place
                 for place in self._starts.get(added.start(position), ())
                 if essence.startswith(own := self.essences[place]) or own.startswith(essence)
             ]
-            if len(places) <= most:
-                yield from ((place, position) for place in places)
+            if len(places) <= _MOST_PLACES or (is_short and not position):
+                for place in places:
+                    yield place, position
 
     def _run(
         self, added: Code, place: int, position: int, covered: set[tuple[int, int]]
     ) -> list[Piece]:
-        while place and position and self.essences[place - 1] == added.essences[position - 1]:
+        ours, theirs = self.essences, added.essences
+        while place and position and ours[place - 1] == theirs[position - 1]:
             place, position = place - 1, position - 1
         pieces = []
-        while ends := _same_code(self.essences, place, added.essences, position):
+        while ends := _same_code(ours, place, theirs, position):
             covered.add((place, position))
-            weight = sum(len(e) / len(self._places[e]) for e in self.essences[place : ends[0]])
             lines, own = self.indexes[place : ends[0]], added.indexes[position : ends[1]]
-            pieces.append(Piece(lines, own, weight))
+            pieces.append(Piece(lines, own, sum(self._weights[place : ends[0]])))
             place, position = ends
         return pieces
 
@@ -102,8 +112,10 @@ class FileCode(Code):
 
 def _same_code(ours: list[str], i: int, theirs: list[str], j: int) -> tuple[int, int] | None:
     """Where the fewest lines from `i` and from `j` that hold the same code end."""
-    left = right = ""
-    while not left or left != right:
+    if i == len(ours) or j == len(theirs):
+        return None
+    left, right, i, j = ours[i], theirs[j], i + 1, j + 1
+    while left != right:
         if right.startswith(left) and i < len(ours):
             left, i = left + ours[i], i + 1
         elif left.startswith(right) and j < len(theirs):

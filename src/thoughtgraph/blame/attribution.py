@@ -56,21 +56,27 @@ class Candidate:
     def __init__(self, edit: RecordedEdit, body: Edit, path: str, *, elsewhere: bool) -> None:
         """`path` is the edited file's in the repository. It is `elsewhere` if that is another."""
         self.edit, self.body, self.path, self.elsewhere = edit, body, path, elsewhere
-        self.runs: list[tuple[Hunk, list[Piece]]] = []
-        # The added lines that have been placed, each as the id of its hunk and its index there.
+        self.hunks = [Code(hunk.added) for hunk in body.hunks]
+        # Where its lines might be in the file, each with the number of its hunk.
+        self.runs: list[tuple[int, list[Piece]]] | None = None
+        # The added lines that have been placed, by hunk and index, and their indexes in the file.
         self.used: set[tuple[int, int]] = set()
+        self.placed: set[int] = set()
         # The commits in which its lines were found, and those in which some were laid out anew.
         self.commits: set[str | None] = set()
         self.reformatted: set[str | None] = set()
 
     @cached_property
-    def removed(self) -> set[str]:
-        return {line for hunk in self.body.hunks for line in hunk.removed}
+    def moved(self) -> set[str]:
+        """The lines that it removed at least as often as it added them."""
+        added = Counter(line for hunk in self.body.hunks for line in hunk.added)
+        removed = Counter(line for hunk in self.body.hunks for line in hunk.removed)
+        return {line for line, count in removed.items() if count >= added[line]}
 
     @cached_property
     def code(self) -> list[str]:
         """The essences of the lines of code that it added."""
-        return [essence for hunk in self.body.hunks for essence in Code(hunk.added).essences]
+        return [essence for hunk in self.hunks for essence in hunk.essences]
 
     @cached_property
     def spare(self) -> Counter[str]:
@@ -86,6 +92,8 @@ class Attribution:
         self.credits: list[Credit | None] = [None] * len(lines)
         self._code = FileCode(lines)
         self._essences = dict(zip(self._code.indexes, self._code.essences, strict=True))
+        self._authored = [origin.authored + _ROUNDING for origin in origins]
+        self._committed = [origin.committed + _ROUNDING for origin in origins]
         self._times = sorted({origin.authored for origin in origins})
         self._candidates: dict[int, Candidate] = {}
         # The time of the earliest edit that each commit is known to hold.
@@ -98,19 +106,12 @@ class Attribution:
     def add(self, candidates: list[Candidate]) -> None:
         # What a whole-file write repeats belongs to the edit that first wrote it.
         candidates.sort(key=lambda c: (not c.edit.confirmed, c.body.blind, -c.edit.at, -c.edit.seq))
-        for each in candidates:
-            self._candidates[each.edit.seq] = each
-            each.runs = [
-                (h, run) for h in each.body.hunks for run in self._code.runs(Code(h.added))
-            ]
+        self._candidates |= {each.edit.seq: each for each in candidates}
         for is_enough in (self._is_strong, self._is_supported):
             # A rebase or an amendment keeps the author's time. Most lines were written before it.
-            for limit in ("authored", "committed"):
-                times = [getattr(origin, limit) + _ROUNDING for origin in self.origins]
-                latest = max((times[index] for index in self.unexplained()), default=0)
+            for times in (self._authored, self._committed):
                 for each in candidates:
-                    if each.runs and each.edit.at <= latest:
-                        self._place(each, times, is_enough)
+                    self._place(each, times, is_enough)
         self._place_replacements([each for each in candidates if not each.elsewhere])
 
     def fill_gaps(self) -> None:
@@ -147,34 +148,43 @@ class Attribution:
         times: list[int],
         is_enough: Callable[[Candidate, list[Piece]], bool],
     ) -> None:
-        at, used = candidate.edit.at, candidate.used
+        """Gives the edit its best runs. `times` holds the latest that each line was written."""
+        at = candidate.edit.at
 
-        def free(hunk: Hunk, run: list[Piece]) -> list[Piece]:
+        def is_open(index: int) -> bool:
+            return not self.credits[index] and at <= self._committed[index]
+
+        def free(hunk: int, run: list[Piece]) -> list[Piece]:
             # A whole-file write also repeats older lines, which must not be placed anywhere else.
             return [
                 piece
                 for piece in run
-                if (id(hunk), piece.added[0]) not in used
+                if (hunk, piece.added[0]) not in candidate.used
+                and piece.lines[0] not in candidate.placed
                 and (candidate.body.blind or at <= times[piece.lines[0]])
             ]
 
-        def merit(placed: tuple[Hunk, list[Piece]]) -> tuple[float, ...]:
-            hunk, run = placed
+        def merit(placed: tuple[int, list[Piece]]) -> tuple[float, ...]:
+            line, run = candidate.body.hunks[placed[0]].line, placed[1]
             first = run[0].lines[0]
-            distance = abs(first - run[0].added[0] - hunk.line) if hunk.line else 0
+            distance = abs(first + 1 - run[0].added[0] - line) if line else 0
             unclaimed = sum(not self.credits[piece.lines[0]] for piece in run)
             return -_weight(run), -unclaimed, times[first], distance
 
+        if candidate.runs is None:
+            hunks = enumerate(candidate.hunks)
+            candidate.runs = [
+                (n, run) for n, code in hunks for run in self._code.runs(code, is_open)
+            ]
+        wanted = {n for n, run in candidate.runs if any(is_open(p.lines[0]) for p in run)}
+        candidate.runs = [(hunk, run) for hunk, run in candidate.runs if hunk in wanted]
         usable = [(hunk, own) for hunk, run in candidate.runs if (own := free(hunk, run))]
         for hunk, run in sorted(usable, key=merit):
             if (run := free(hunk, run)) and is_enough(candidate, run):
-                used.update((id(hunk), index) for piece in run for index in piece.added)
-                self._claim(candidate, hunk, [p for p in run if at <= times[p.lines[0]]])
-        candidate.runs = [
-            (hunk, run)
-            for hunk, run in candidate.runs
-            if (id(hunk), run[0].added[0]) not in used or free(hunk, run)
-        ]
+                candidate.used.update((hunk, index) for piece in run for index in piece.added)
+                candidate.placed.update(piece.lines[0] for piece in run)
+                valid = [piece for piece in run if at <= times[piece.lines[0]]]
+                self._claim(candidate, candidate.body.hunks[hunk], valid)
 
     def _is_strong(self, candidate: Candidate, run: list[Piece]) -> bool:
         weight = _weight(run)
@@ -188,8 +198,16 @@ class Attribution:
         if self._oldest(run).commit in candidate.commits:
             return not candidate.elsewhere or _weight(run) >= _LEAST
         is_whole = sum(len(piece.added) for piece in run) == len(candidate.code)
-        if candidate.elsewhere or not (is_whole or _weight(run) >= _LEAST):
+        if candidate.elsewhere:
             return False
+        if not is_whole and _weight(run) < _LEAST:
+            # One edit may add the same line in many places, which makes each weigh little.
+            text = self._essences[run[0].lines[0]]
+            return (
+                len(text) >= _LEAST
+                and candidate.code.count(text) > 1
+                and self._is_recent(candidate, run)
+            )
         # The commit may only have moved or reformatted the lines.
         return self._is_recent(candidate, run) or self._holds(
             self._versions.before(self._oldest(run)), run
@@ -252,7 +270,7 @@ class Attribution:
 
     def _was_there(self, candidate: Candidate, piece: Piece, text: str) -> bool:
         """Whether the edit only repeated a line: it moved it, or wrote the whole file anew."""
-        if piece.weight >= _LEAST and text in candidate.removed:
+        if piece.weight >= _LEAST and text in candidate.moved:
             return True
         if not candidate.body.blind:
             return False

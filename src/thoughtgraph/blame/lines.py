@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -92,7 +93,8 @@ class Blame:
                 origins_at(clone, commit, path), split_lines(stored), lines, fresh
             )
         wanted = range(first - 1, min(last or len(lines), len(lines)))
-        return self._blamed(path, lines, origins, wanted, FileVersions(clone, commit))
+        with closing(FileVersions(clone, commit)) as versions:
+            return self._blamed(path, lines, origins, wanted, versions)
 
     def added(self, revisions: str, wants: Callable[[str], bool] = bool) -> BlamedChange:
         """The lines that a commit added, or that `A..B` adds to what A and B have in common.
@@ -106,7 +108,7 @@ class Blame:
         files = [each for each in changed_files(clone, base, change.tip) if wants(each.path)]
         contents = clone.read_blobs(each.blob for each in files)
         versions = FileVersions(clone, change.tip)
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with closing(versions), ThreadPoolExecutor(os.cpu_count()) as pool:
             every = pool.map(lambda each: origins_at(clone, change.tip, each.path), files)
             for each, content, origins in zip(files, contents, every, strict=True):
                 lines = split_lines(content or b"")

@@ -1,7 +1,7 @@
 """Reads the other versions of files that attribution compares with, each once."""
 
 from thoughtgraph.blame.git_lines import Origin
-from thoughtgraph.repositories.git import Clone
+from thoughtgraph.repositories.git import BlobReader, Clone
 from thoughtgraph.repositories.revisions import blob_at
 from thoughtgraph.text.code_lines import essences, split_lines
 
@@ -12,8 +12,13 @@ class FileVersions:
     def __init__(self, clone: Clone | None, commit: str | None) -> None:
         """`commit` is the latest that counts. Uncommitted lines come after it."""
         self._clone, self._commit = clone, commit
+        self._blobs = BlobReader(clone) if clone else None
         self._by_name: dict[str, list[str]] = {}
         self._by_time: dict[tuple[str, int], str | None] = {}
+
+    def close(self) -> None:
+        if self._blobs:
+            self._blobs.close()
 
     def before(self, origin: Origin, path: str | None = None) -> list[str]:
         if path is None:
@@ -31,7 +36,6 @@ class FileVersions:
         return self._read(blob) if (blob := self._by_time.get((path, at))) else []
 
     def _read(self, name: str) -> list[str]:
-        if self._clone and self._commit and name not in self._by_name:
-            (content,) = self._clone.read_blobs([name])
-            self._by_name[name] = essences(split_lines(content or b""))
+        if self._blobs and self._commit and name not in self._by_name:
+            self._by_name[name] = essences(split_lines(self._blobs.read(name) or b""))
         return self._by_name.get(name, [])

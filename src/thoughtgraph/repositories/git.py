@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterable
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -45,7 +46,7 @@ class Clone:
     root: Path
 
     def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
-        """Starts Git, so that other work can go on until `finish`."""
+        """Starts Git with pipes for its three streams. `finish` waits for it."""
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
         inherited = {
             name: value
@@ -146,18 +147,8 @@ class Clone:
 
     def read_blobs(self, names: Iterable[str]) -> list[bytes | None]:
         """The content of each blob, named by its id or as `COMMIT:PATH`. None if there is none."""
-        asked = [name.replace("\n", "?") for name in names]
-        given = os.fsencode("".join(f"{name}\n" for name in asked))
-        output = self.run("cat-file", "--batch", given=given) if asked else b""
-        found: list[bytes | None] = []
-        position = 0
-        for _ in asked:
-            end = output.index(b"\n", position)
-            header, _, size = output[position:end].rpartition(b" ")
-            position = end + 1 + (int(size) + 1 if size.isdigit() else 0)
-            is_blob = size.isdigit() and header.endswith(b" blob")
-            found.append(output[end + 1 : position - 1] if is_blob else None)
-        return found
+        with closing(BlobReader(self)) as reader:
+            return [reader.read(name) for name in names]
 
     def read(self, path: str, revision: str | None = None) -> bytes | None:
         """A file at a revision, or else in the working tree. None if there is no such file.
@@ -184,6 +175,33 @@ class Clone:
         folder, name = os.path.split(os.path.abspath(path))
         real, root = Path(os.path.realpath(folder), name), os.path.realpath(self.root)
         return real.relative_to(root).as_posix() if real.is_relative_to(root) else None
+
+
+class BlobReader:
+    """Reads any number of blobs through one Git process. Close it afterwards."""
+
+    def __init__(self, clone: Clone) -> None:
+        self._clone = clone
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def read(self, name: str) -> bytes | None:
+        """By its id, or as `COMMIT:PATH`. None if there is no such blob."""
+        process = self._process = self._process or self._clone.start("cat-file", "--batch")
+        assert process.stdin
+        assert process.stdout
+        with suppress(BrokenPipeError):
+            os.write(process.stdin.fileno(), os.fsencode(name.replace("\n", "?") + "\n"))
+        header, _, size = process.stdout.readline().strip().rpartition(b" ")
+        if not header:
+            self.close()
+        content = process.stdout.read(int(size) + 1)[:-1] if size.isdigit() else None
+        return content if header.endswith(b" blob") else None
+
+    def close(self) -> None:
+        """Raises GitError if Git has given up."""
+        process, self._process = self._process, None
+        if process:
+            self._clone.finish(process)
 
 
 def find_clone(folder: str | Path) -> Clone | None:

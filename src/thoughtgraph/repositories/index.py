@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -249,14 +249,11 @@ def _is_another_fork(repository: Repository, clone: Clone) -> bool:
 
 
 def _make_names_differ(repositories: list[Repository]) -> None:
-    """Adds the owner or the folder above, and then, if need be, the start of the id."""
-    for each in _sharing_names(repositories):
+    """The one with the most folders keeps a name. Others add their owner, or the folder above."""
+    taken = set()
+    for each in sorted(repositories, key=lambda each: (-len(each.roots), each.id)):
         above = (each.remote or each.roots[0].folder).split("/")[-2:-1]
-        each.name = "/".join([*filter(None, above), each.name])
-    for each in _sharing_names(repositories):
-        each.name = f"{each.name}-{each.id[:6]}"
-
-
-def _sharing_names(repositories: Iterable[Repository]) -> list[Repository]:
-    counts = Counter(each.name for each in repositories)
-    return [each for each in repositories if counts[each.name] > 1]
+        longer = "/".join([*filter(None, above), each.name])
+        choices = (each.name, longer, f"{longer}-{each.id[:6]}")
+        each.name = next(name for name in choices if name not in taken)
+        taken.add(each.name)
