@@ -69,8 +69,8 @@ def vocabulary(visit: VaultContext) -> Json:
         found: dict[tuple[str, str | None], list[Record]] = defaultdict(list)
         hidden = catalog.hidden()
         for record in catalog.newest_first():
-            if record.front.id not in hidden:
-                found[record.front.kind, record.type].append(record)
+            if record.id not in hidden:
+                found[record.kind, record.type].append(record)
         return dict(found)
 
     records = catalog.memo("current by type", by_type)

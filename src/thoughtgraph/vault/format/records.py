@@ -2,16 +2,16 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from typing import NamedTuple
 
 import msgspec
 
-from thoughtgraph.core.times import parse_time
+from thoughtgraph.core.times import format_time, parse_time
 from thoughtgraph.vault.format.frontmatter import Json, RecordError, line_of, split
 from thoughtgraph.vault.format.links import Link, links_and_tags, links_in_properties
-from thoughtgraph.vault.format.schema import ANNOTATIONS, Citation, Frontmatter
+from thoughtgraph.vault.format.schema import ANNOTATIONS, Citation, Frontmatter, Kind, Origin
 
 MAX_BYTES = 5_000_000
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z", re.ASCII)
@@ -31,44 +31,87 @@ class Finding(NamedTuple):
     line: int = 1
 
 
-@dataclass(slots=True, eq=False)
-class Record:
-    """What is kept in memory. A page's body is read from its file when it is wanted."""
+class _Details(msgspec.Struct, array_like=True, gc=False):
+    front: Frontmatter
+    text: str
+    links: tuple[Link, ...]
+    inline_tags: tuple[str, ...]
+    annotations: Json
+    citations: list[Citation] = []
+
+
+_unpack = msgspec.json.Decoder(_Details).decode
+
+
+class Record(msgspec.Struct, array_like=True, eq=False, gc=False):
+    """A page, claim or relationship as it is kept in memory. A page's body stays in its file.
+
+    The fields are what a catalog needs of every record. A record from a snapshot unpacks the rest
+    only when it is asked for, which is what lets a command open a large vault quickly.
+    """
 
     path: str
     hash: str
-    front: Frontmatter
-    # A claim's or a relationship's body.
-    text: str
-    links: tuple[Link, ...]
-    # Those in its body. `tags` has them together with those in its frontmatter.
-    inline_tags: tuple[str, ...]
-    annotations: Json
+    id: str
+    kind: Kind
     # Page type, claim kind or label.
-    type: str | None = None
-    citations: list[Citation] = field(default_factory=list)
+    type: str | None
+    assertion_origin: Origin | None
+    # When it last changed: its `updated_at`, or the time of a later edit by hand.
+    updated: int
+    # Its title and aliases, as they are compared.
+    names: tuple[str, ...]
+    # The ids that it rests on, the ids in its annotations, and the files that it cites.
+    refers: tuple[str, ...]
+    mentions: tuple[str, ...]
+    cites: tuple[str, ...]
+    stored: _Details | bytes
     # These follow from its history, which can overrule the file.
-    revision: int = 0
-    lifecycle: str = "active"
-    successor: str | None = None
+    revision: int
+    lifecycle: str
+    successor: str | None
     row: int = 0
     writer: str | None = None
-    # When its file was last edited by hand, which leaves `updated_at` as it was.
-    edited_at: str | None = None
-
-    def __post_init__(self) -> None:
-        front = self.front
-        types = {"page": front.type, "claim": front.claim_kind, "relationship": front.label}
-        self.type, self.revision = types[front.kind], front.revision
-        self.lifecycle, self.successor = front.lifecycle, front.superseded_by
 
     @property
-    def id(self) -> str:
-        return self.front.id
+    def _details(self) -> _Details:
+        if isinstance(self.stored, bytes):
+            self.stored = _unpack(self.stored)
+        return self.stored
+
+    @property
+    def front(self) -> Frontmatter:
+        return self._details.front
+
+    @property
+    def text(self) -> str:
+        """A claim's or a relationship's body."""
+        return self._details.text
+
+    @property
+    def links(self) -> tuple[Link, ...]:
+        return self._details.links
+
+    @property
+    def annotations(self) -> Json:
+        return self._details.annotations
+
+    @property
+    def citations(self) -> list[Citation]:
+        return self._details.citations
+
+    def cite(self, citations: list[Citation], files: Iterable[str]) -> None:
+        """Sets its citations as they are once their descriptors have been read."""
+        self._details.citations, self.cites = citations, tuple(files)
+
+    def packed(self) -> "Record":
+        if isinstance(self.stored, bytes):
+            return self
+        return msgspec.structs.replace(self, stored=msgspec.json.encode(self.stored))
 
     @property
     def tags(self) -> list[str]:
-        return list(dict.fromkeys([*self.front.tags, *self.inline_tags]))
+        return list(dict.fromkeys([*self.front.tags, *self._details.inline_tags]))
 
     def has_tag(self, tag: str) -> bool:
         """Case does not count, and `garden` also covers `garden/peas`."""
@@ -101,8 +144,8 @@ class Record:
         if name == "occurred_at" and self.front.kind == "page":
             stated = self.front.fields.get(name)
             return stated if isinstance(stated, str) else None
-        if name == "updated_at" and self.edited_at:
-            return self.edited_at
+        if name == "updated_at" and self.updated > (instant(self.front.updated_at) or 0):
+            return format_time(self.updated)
         written: str | None = getattr(self.front, name)
         return written
 
@@ -134,15 +177,44 @@ def parse_record(path: str, text: str) -> Record:
     links, tags = links_and_tags(body, first_line)
     if "[[" in text[: len(text) - len(body)]:
         links[:0] = links_in_properties(written, _NOT_PROPERTIES)
+    annotations = {key: written[key] for key in KEPT_KEYS if written.get(key) is not None}
+    statement = "" if front.kind == "page" else body.strip()
+    types = {"page": front.type, "claim": front.claim_kind, "relationship": front.label}
+    ends = front.owner, front.origin, front.target, front.merged_into
     return Record(
-        path,
-        hash_of(text),
-        front,
-        text="" if front.kind == "page" else body.strip(),
-        links=tuple(links),
-        inline_tags=tuple(tags),
-        annotations={key: written[key] for key in KEPT_KEYS if written.get(key) is not None},
+        path=path,
+        hash=hash_of(text),
+        id=front.id,
+        kind=front.kind,
+        type=types[front.kind],
+        assertion_origin=front.assertion_origin,
+        updated=instant(front.updated_at) or 0,
+        names=_distinct(map(normal, (front.title, *front.aliases))),
+        refers=_distinct(filter(None, (*front.dependencies, *front.entities, *ends))),
+        mentions=_distinct(_mentioned(annotations)),
+        cites=(),
+        stored=_Details(front, statement, tuple(links), tuple(tags), annotations),
+        revision=front.revision,
+        lifecycle=front.lifecycle,
+        successor=front.superseded_by,
     )
+
+
+def _distinct(items: Iterable[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(items))
+
+
+def _mentioned(value: object) -> Iterator[str]:
+    """The ids in a record's annotations."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _mentioned(item)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key in ("id", "source_page") and isinstance(item, str):
+                yield item
+            else:
+                yield from _mentioned(item)
 
 
 def instant(written: str | None) -> int | None:

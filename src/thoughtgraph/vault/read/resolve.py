@@ -29,8 +29,8 @@ def _present(catalog: Catalog, name: str) -> list[str]:
     named = catalog.having("name", normal(name)) or catalog.having("path", bare_path(name))
     # A correction often has the title of what it replaced.
     named = [record for record in named if catalog.is_current(record)] or named
-    started = [other for other in catalog.keys("id") if name and other.startswith(name)]
-    return [record.id for record in named] or started
+    started = (other for other in catalog.keys("id") if name and other.startswith(name))
+    return [record.id for record in named] or list(started)
 
 
 def _gone(db: Database, partition: str, name: str) -> list[str]:

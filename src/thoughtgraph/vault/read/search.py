@@ -71,7 +71,7 @@ def search(visit: VaultContext, given: Query, most: int = 50) -> Json:
         scores = {row: s for row, s in partial.items() if s >= least or row in complete} | complete
     # The index also holds the rows of other partitions.
     found = list(filter(None, map(catalog.by_row.get, scores)))
-    hits = [record for record in found if record.front.id not in hidden] if hidden else found
+    hits = [record for record in found if record.id not in hidden] if hidden else found
     # Old wording leads to what replaced it.
     via: dict[Record, str] = {}
     if given.lifecycle == "active" and len(hits) < len(found):
@@ -213,14 +213,14 @@ def _hidden_for(catalog: Catalog, given: Query) -> dict[str, str]:
 def _filter(catalog: Catalog, given: Query) -> Callable[[Record], bool] | None:
     tests: list[Callable[[Record], bool]] = []
     if given.kind:
-        tests.append(lambda record: record.front.kind == given.kind)
+        tests.append(lambda record: record.kind == given.kind)
     if given.type:
         types = catalog.vocabulary.widened(given.type)
         tests.append(lambda record: record.type in types)
     if given.tag:
         tests.append(lambda record: record.has_tag(given.tag or ""))
     if given.assertion_origin:
-        tests.append(lambda record: record.front.assertion_origin == given.assertion_origin)
+        tests.append(lambda record: record.assertion_origin == given.assertion_origin)
     if given.lifecycle == "superseded":
         tests.append(lambda record: record.lifecycle == "superseded")
     if given.since or given.until:
@@ -239,12 +239,12 @@ def _filter(catalog: Catalog, given: Query) -> Callable[[Record], bool] | None:
 
 def _listed(catalog: Catalog, given: Query) -> tuple[list[Record], Json]:
     hidden = catalog.blocked if given.lifecycle != "active" else catalog.hidden()
-    records = [record for record in catalog.newest_first() if record.front.id not in hidden]
+    records = [record for record in catalog.newest_first() if record.id not in hidden]
     if fits := _filter(catalog, given):
         records = list(filter(fits, records))
     if wanted := given.query.strip().lower():
         records = [record for record in records if wanted in _listed_text(record)]
-    origins = Counter(filter(None, (record.front.assertion_origin for record in records)))
+    origins = Counter(filter(None, (record.assertion_origin for record in records)))
     kinds = Counter(record.type or "" for record in records)
     return records, {"kinds": dict(kinds), "origins": dict(origins)}
 

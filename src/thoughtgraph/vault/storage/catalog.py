@@ -8,12 +8,12 @@ from bisect import insort
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from thoughtgraph.vault.format.evidence import Originals, files_of
+from thoughtgraph.vault.format.evidence import Originals
 from thoughtgraph.vault.format.links import Link
-from thoughtgraph.vault.format.records import Finding, Record, bare_path, instant, normal
+from thoughtgraph.vault.format.records import Finding, Record, bare_path
 from thoughtgraph.vault.format.validity import WARNINGS, Fault, faults_of, survivor
 from thoughtgraph.vault.format.vocabulary import Vocabulary
-from thoughtgraph.vault.storage.paths import ARTIFACT_NOTES, ARTIFACTS
+from thoughtgraph.vault.storage.index_keys import KEYS, as_spelled, endings_of, places_of
 
 T = TypeVar("T")
 # What is at a path: a record, the reason why it is none, or nothing.
@@ -24,6 +24,8 @@ _MOST_INSERTED = 100
 
 
 class Catalog:
+    """The records of one partition, with indexes to look them up by."""
+
     def __init__(self, vocabulary: Vocabulary, originals: Originals) -> None:
         self.vocabulary, self.originals = vocabulary, originals
         self.files: dict[str, Record] = {}
@@ -42,7 +44,7 @@ class Catalog:
         self._now, self._steady_until = 0, float("inf")
 
     def having(self, kind: str, key: str) -> list[Record]:
-        """The records that have this key. `_KEYS` lists the kinds of key."""
+        """The records that have this key. `KEYS` lists the kinds of key."""
         return self.keys(kind).get(key, [])
 
     def keys(self, kind: str) -> Mapping[str, list[Record]]:
@@ -50,8 +52,7 @@ class Catalog:
         index = self._indexes.get(kind)
         if index is None:
             index = self._indexes[kind] = {}
-            for record in self.files.values():
-                _enter(index, kind, record)
+            _enter(index, kind, self.files.values())
         return index
 
     def find(self, name: str) -> Record | None:
@@ -64,6 +65,18 @@ class Catalog:
 
     def content_at(self, path: str) -> Content:
         return self.files.get(path) or self.unreadable.get(path)
+
+    def restore(self, records: list[Record]) -> None:
+        """Fills an empty catalog with records that were checked when they were saved."""
+        self.files = {record.path: record for record in records}
+        self.by_row = {record.row: record for record in records}
+        self.by_row.pop(0, None)
+        self._indexes, self._order = {}, None
+        self.forget()
+
+    def unusual_paths(self) -> list[str]:
+        """Of the records that have a finding, or may not be current."""
+        return list({record.path for record in self._unusual} | self.faults.keys())
 
     def apply(self, changes: Mapping[str, Content]) -> set[str]:
         """Returns the ids that were or are now at these paths."""
@@ -107,9 +120,9 @@ class Catalog:
         else:
             self._unusual.add(record)
 
-    def set_edited(self, record: Record, at: str | None) -> None:
-        if at != record.edited_at:
-            record.edited_at, self._order = at, None
+    def set_updated(self, record: Record, at: int) -> None:
+        if at > record.updated:
+            record.updated, self._order = at, None
 
     def is_valid(self, record: Record) -> bool:
         faults = self.faults.get(record.path)
@@ -176,9 +189,9 @@ class Catalog:
         """Whether a link from that path leads to a file that is no record."""
 
         def endings() -> set[str]:
-            return {end for path in self.attachments for end in _endings(path)}
+            return {end for path in self.attachments for end in endings_of(path)}
 
-        places = _places(link, origin)
+        places = places_of(link, origin)
         is_there = any(place in self.memo("attachments", endings) for place in places)
         original = posixpath.normpath(posixpath.join(posixpath.dirname(origin), link.target))
         return is_there or any(map(self.originals.exists, (original, link.target.lstrip("/"))))
@@ -193,7 +206,7 @@ class Catalog:
         names = {
             name.rpartition("/")[2]
             for each in (record, *absorbed)
-            for name in (each.id.lower(), bare_path(each.path), *_names(each))
+            for name in (each.id.lower(), bare_path(each.path), *each.names)
         }
         near = {other for name in names for other in self.having("links", name)}
         found = [other for other in near if self.is_current(other) and record in self.linked(other)]
@@ -206,7 +219,7 @@ class Catalog:
         if record.row:
             self.by_row[record.row] = record
         for kind, index in self._indexes.items():
-            _enter(index, kind, record)
+            _enter(index, kind, [record])
 
     def _remove(self, record: Record) -> None:
         del self.files[record.path]
@@ -216,7 +229,7 @@ class Catalog:
         if self.by_row.get(record.row) is record:
             del self.by_row[record.row]
         for kind, index in self._indexes.items():
-            for key in set(_KEYS[kind](record)):
+            for key in KEYS[kind](record):
                 index[key].remove(record)
                 if not index[key]:
                     del index[key]
@@ -231,15 +244,15 @@ class Catalog:
 
     def _readings_of(self, link: Link, origin: str) -> Iterator[list[Record]]:
         """As a path, an id, the end of a path, and a title. The first that fits decides."""
-        target, bare, places = link.target, bare_path(link.target), _places(link, origin)
+        target, bare, places = link.target, bare_path(link.target), places_of(link, origin)
         if not places:
             return
         for place in places:
-            yield _as_spelled(self.having("path", place), target) or self.having("path", place)
+            yield as_spelled(self.having("path", place), target) or self.having("path", place)
         yield self.having("id", target.rpartition("/")[2].removesuffix(".md"))
         named = self.having("stem", bare.rpartition("/")[2])
-        ending = [record for record in named if bare in _endings(record.path)]
-        yield _as_spelled(ending, target)
+        ending = [record for record in named if bare in endings_of(record.path)]
+        yield as_spelled(ending, target)
         yield ending + self.having("name", bare) if link.wiki else ending
 
     def _hidden(self, historical: bool) -> dict[str, str]:
@@ -279,84 +292,11 @@ class Catalog:
 
 
 def _age(record: Record) -> tuple[int, str]:
-    return -(instant(record.date("updated_at")) or 0), record.id
+    return -record.updated, record.id
 
 
-def _enter(index: _Index, kind: str, record: Record) -> None:
-    for key in set(_KEYS[kind](record)):
-        index.setdefault(key, []).append(record)
-
-
-def _places(link: Link, origin: str) -> list[str]:
-    """The paths that it could mean: from the note's own folder, and then from the root."""
-    bare = bare_path(link.target)
-    if "\\" in bare or "://" in bare:
-        return []
-    beside = posixpath.normpath(posixpath.join(normal(posixpath.dirname(origin)), bare))
-    if bare.startswith(("./", "../", "/")):
-        return [beside.lstrip("/")]
-    return [beside, posixpath.normpath(bare)]
-
-
-def _as_spelled(records: list[Record], target: str) -> list[Record]:
-    """Those whose file's name is the target's to the letter, capitals included."""
-    name = target.rpartition("/")[2].removesuffix(".md") + ".md"
-    return [record for record in records if record.path.rpartition("/")[2] == name]
-
-
-def _spellings(path: str) -> list[str]:
-    """An imported note's links may still name its folder as `artifacts`."""
-    bare = bare_path(path)
-    moved = bare.startswith(f"{ARTIFACT_NOTES}/")
-    return [bare, bare.replace(ARTIFACT_NOTES, ARTIFACTS, 1)] if moved else [bare]
-
-
-def _endings(path: str) -> set[str]:
-    """The whole path, and each shorter way to write it down to the file's name."""
-    spellings = [each.split("/") for each in _spellings(path)]
-    return {"/".join(parts[start:]) for parts in spellings for start in range(len(parts))}
-
-
-def _names(record: Record) -> Iterator[str]:
-    return map(normal, (record.front.title, *record.front.aliases))
-
-
-def _link_ends(record: Record) -> Iterator[str]:
-    """The last part of each target, and "/" for a link that is more than a name."""
-    for link in record.links:
-        yield bare_path(link.target).rpartition("/")[2]
-        if "/" in link.target or not link.wiki:
-            yield "/"
-
-
-def _cited_folders(record: Record) -> Iterator[str]:
-    for path in files_of(record.citations):
-        parts = path.split("/")
-        yield from ("/".join(parts[:end]) for end in range(2, len(parts)))
-
-
-def _mentioned(value: object) -> Iterator[str]:
-    """The ids in a record's annotations."""
-    if isinstance(value, list):
-        for item in value:
-            yield from _mentioned(item)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            if key in ("id", "source_page") and isinstance(item, str):
-                yield item
-            else:
-                yield from _mentioned(item)
-
-
-_KEYS: dict[str, Callable[[Record], Iterable[str]]] = {
-    "id": lambda record: [record.front.id],
-    "path": lambda record: _spellings(record.path),
-    "stem": lambda record: [bare_path(record.path).rpartition("/")[2]],
-    "name": _names,
-    "refers": lambda record: filter(None, [*record.references, record.front.merged_into]),
-    "mentions": lambda record: _mentioned(record.annotations),
-    "links": _link_ends,
-    "cites": lambda record: files_of(record.citations) if record.citations else (),
-    "cites under": _cited_folders,
-    "says": lambda record: [normal(record.text)] if record.front.kind == "claim" else (),
-}
+def _enter(index: _Index, kind: str, records: Iterable[Record]) -> None:
+    keys_of = KEYS[kind]
+    for record in records:
+        for key in keys_of(record):
+            index.setdefault(key, []).append(record)

@@ -4,29 +4,26 @@ import contextlib
 import os
 import time
 from collections.abc import Iterable, Mapping
-from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
 
-from thoughtgraph.core.times import format_time
-from thoughtgraph.ledger import Event, Ledger
-from thoughtgraph.text.redact import identifier, storable
+from thoughtgraph.ledger import Ledger
+from thoughtgraph.text.redact import storable
 from thoughtgraph.vault.format import vocabulary
-from thoughtgraph.vault.format.evidence import Originals
+from thoughtgraph.vault.format.evidence import Originals, files_of
 from thoughtgraph.vault.format.frontmatter import RecordError
 from thoughtgraph.vault.format.records import (
     MAX_BYTES,
     Finding,
     Record,
     hash_of,
-    instant,
     parse_record,
     text_of,
 )
 from thoughtgraph.vault.format.schema import Scope
-from thoughtgraph.vault.storage import history, parse_cache, paths
+from thoughtgraph.vault.storage import history, paths, snapshot
 from thoughtgraph.vault.storage.catalog import Catalog, Content
-from thoughtgraph.vault.storage.history import Known, Revised
+from thoughtgraph.vault.storage.observe import observe
 from thoughtgraph.vault.storage.watcher import Watcher
 
 # With fewer files than this, a scan is as quick as asking a watcher.
@@ -34,9 +31,8 @@ _WORTH_WATCHING = 100
 # A file changed this recently could change again within the same tick of the file system's clock.
 _SETTLING_NS = 50_000_000
 _UNSETTLED = (0, 0, 0, 0)
-# Parsing fewer files than this again costs less than writing down what was parsed.
-_WORTH_SAVING = 200
-_BATCH = 2000
+# Reading fewer files than this again costs less than saving a snapshot.
+_WORTH_SAVING = 20
 _Signatures = Mapping[str, paths.Signature | None]
 
 
@@ -62,9 +58,8 @@ class Partition:
         # Room for what others work out from it, and then keep up to date themselves.
         self.derived: dict[str, Any] = {}
         self._markers = markers
-        self._parsed_file = cache / root.name
-        self._parsed: dict[str, parse_cache.Parsed] = {}
-        # How many records differ from those in that file.
+        self._snapshot_file = cache / root.name
+        # How many files have been read since the snapshot was saved.
         self._unsaved = 0
         # When the latest refresh began, by the file system's clock.
         self._began = 0
@@ -84,6 +79,8 @@ class Partition:
 
     def refresh(self, *, thorough: bool = False) -> None:
         self._began = time.time_ns()
+        if self._vocabulary_files is None:
+            self._restore()
         self._catch_up()
         changed = self.watcher.changes() if self.watcher else None
         if changed is None or thorough or not all(map(self._is_one_file, changed)):
@@ -108,16 +105,55 @@ class Partition:
 
     def text(self, record: Record) -> str:
         """Raises StaleError unless the file is still what the catalog says."""
+        if (text := self.unchanged_text(record)) is None:
+            raise StaleError(record.path)
+        return text
+
+    def unchanged_text(self, record: Record) -> str | None:
         with contextlib.suppress(OSError, RecordError):
             text = text_of(paths.read_inside(self.root, record.path, MAX_BYTES))
-            if hash_of(text) == record.hash:
-                return text
-        raise StaleError(record.path)
+            return text if hash_of(text) == record.hash else None
+        return None
 
     def close(self) -> None:
         if self.watcher:
             self.watcher.close()
             self.watcher = None
+
+    def _restore(self) -> None:
+        """Starts from the snapshot, if there is one. The scan that follows finds what changed."""
+        catalog = self.catalog
+        self._read_vocabulary()
+        with self.ledger.read() as db:
+            saved = snapshot.load(self._snapshot_file, db)
+        if saved is None:
+            return
+        catalog.restore(saved.records)
+        self.position, self._signatures = saved.position, saved.signatures
+        self._unobserved = {record.id for record in saved.records if not record.row}
+        if saved.vocabulary == catalog.vocabulary.fingerprint:
+            catalog.check(catalog.files[path] for path in saved.unusual)
+        else:
+            catalog.check(saved.records)
+            self._unsaved = len(saved.records)
+
+    def _save(self) -> None:
+        """A record that a conflict holds back is not yet compared with its history."""
+        catalog = self.catalog
+        if catalog.blocked or self._unsaved < max(_WORTH_SAVING, len(catalog.files) // 500):
+            return
+        with self.ledger.read() as db:
+            event_hash = snapshot.event_hash(db, self.position)
+        saved = snapshot.Snapshot(
+            self.position,
+            event_hash,
+            catalog.vocabulary.fingerprint,
+            list(catalog.files.values()),
+            catalog.unusual_paths(),
+            {p: found for p, found in self._signatures.items() if p not in catalog.unreadable},
+        )
+        snapshot.save(self._snapshot_file, saved)
+        self._unsaved = 0
 
     def _catch_up(self) -> None:
         """Another process may have recorded an edit that was undone before this one saw it."""
@@ -136,38 +172,38 @@ class Partition:
 
     def _scan(self) -> None:
         catalog = self.catalog
+        self._watch(len(catalog.files))
         found, attachments = paths.walk(self.root)
-        if self._markers and self.watcher is None and len(found) >= _WORTH_WATCHING:
-            with contextlib.suppress(OSError, RuntimeError):
-                self.watcher = Watcher(self.root, self._markers)
-                # What changed before the watcher began would go unseen.
-                found, attachments = paths.walk(self.root)
+        if self._watch(len(found)):
+            # What changed before the watcher began would go unseen.
+            found, attachments = paths.walk(self.root)
         catalog.set_attachments(attachments)
         self._read_vocabulary()
         cited = {path: paths.signature_of(self.root, path) for path in catalog.keys("cites")}
-        changed = {
-            path: now
-            for path, now in {**found, **cited}.items()
-            if self._signatures.get(path, ()) != now
-        }
-        for path in changed.keys() - cited.keys():
-            if not paths.is_candidate(path):
-                # Reading it will say what it is: a link, a special file or too deep a folder.
-                catalog.unreadable[path] = Finding(storable(path), "unsafe-path", "")
+        present, before = {**found, **cited}, self._signatures
+        changed: dict[str, paths.Signature | None] = {}
+        if present != before:
+            changed = {path: now for path, now in present.items() if before.get(path, ()) != now}
+            gone = [path for path in (*catalog.files, *catalog.unreadable) if path not in found]
+            for path in changed.keys() - cited.keys():
+                if not paths.is_candidate(path):
+                    # Reading it will say what it is: a link, a special file or too deep a folder.
+                    catalog.unreadable[path] = Finding(storable(path), "unsafe-path", "")
+            changed |= dict.fromkeys(gone)
         for path, finding in catalog.unreadable.items():
             # Its descriptor may have come, which nothing cites until the record can be read.
             if "descriptor" in finding.message:
                 changed[path] = found.get(path)
-        changed |= dict.fromkeys((catalog.files.keys() | catalog.unreadable.keys()) - found.keys())
-
-        if not catalog.files:
-            self._parsed = parse_cache.load(self._parsed_file)
         self._take_in(changed)
-        self._unsaved += len(self._parsed)
-        self._parsed = {}
-        if self._unsaved >= max(_WORTH_SAVING, len(catalog.files) // 20):
-            parse_cache.save(self._parsed_file, catalog.files.values(), self._signatures)
-            self._unsaved = 0
+        self._save()
+
+    def _watch(self, files: int) -> bool:
+        """Starts the watcher, if that many files are worth one. True if it did."""
+        if self._markers and self.watcher is None and files >= _WORTH_WATCHING:
+            with contextlib.suppress(OSError, RuntimeError):
+                self.watcher = Watcher(self.root, self._markers)
+                return True
+        return False
 
     def _take_in(self, changed: _Signatures) -> None:
         """Each signature is taken before its file is read, so no later change is missed."""
@@ -177,6 +213,7 @@ class Partition:
         if originals:
             citing.update(catalog.unreadable)
         self._note(changed)
+        self._unsaved += len(changed.keys() - catalog.unreadable.keys())
         changes = {}
         for path in sorted(citing.union(filter(self._may_be_record, changed.keys() - originals))):
             content = self._read(path, anew=path in citing)
@@ -208,21 +245,18 @@ class Partition:
             raise RecordError(
                 f"its scope is {front.scope.visibility}, which is not this partition's"
             )
-        record.citations = [self.catalog.originals.expanded(each) for each in front.evidence]
+        citations = [self.catalog.originals.expanded(each) for each in front.evidence]
+        record.cite(citations, files_of(citations))
         return record
 
     def _read(self, path: str, *, anew: bool) -> Content:
         """The catalog's own content, if that is still right."""
-        known, saved = self.catalog.content_at(path), self._parsed.pop(path, None)
+        known = self.catalog.content_at(path)
         try:
-            if saved and saved.signature == self._signatures.get(path) != _UNSETTLED:
-                return self._admit(saved.record(path))
             text = text_of(paths.read_inside(self.root, path, MAX_BYTES))
             if isinstance(known, Record) and not anew and known.hash == hash_of(text):
                 return known
-            record = self.parse(path, text)
-            self._unsaved += 1
-            return record
+            return self.parse(path, text)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except RecordError as error:
@@ -250,79 +284,9 @@ class Partition:
             self.catalog.check(self.catalog.files.values())
 
     def _observe(self) -> None:
-        """An edit from outside is a revision like any other, though its file is left as it is."""
-        if self._unobserved == set():
-            return
-        catalog = self.catalog
-        unobserved = None if self._unobserved is None else list(self._unobserved)
-        with self.ledger.read() as db:
-            known = history.known(db, self.id, unobserved)
-        wanted = {*known, *catalog.keys("id")} if unobserved is None else set(unobserved)
-        names = sorted(wanted - catalog.blocked)
-        events = filter(None, (self._event(name, known.get(name)) for name in names))
-        fresh: list[str] = []
-        while batch := list(islice(events, _BATCH)):
-            self.ledger.append(batch)
-            fresh += [event.body.record for event in batch if isinstance(event.body, Revised)]
-        with self.ledger.read() as db:
-            known |= history.known(db, self.id, fresh)
-            self.position = history.position_of(db, self.id)
-        for name in names:
-            if (record := catalog.find(name)) and (last := known.get(name)):
-                _overrule(record, last)
-                record.revision, record.row, record.writer = last.revision, last.id, last.writer
-                catalog.by_row[last.id] = record
-                catalog.classify(record)
-                if record.revision > record.front.revision:
-                    self._note_outside_change(record)
-        catalog.forget()
-        self._unobserved = set()
-
-    def _note_outside_change(self, record: Record) -> None:
-        """A renamed file keeps its writer and its time. An edited one has the time of the edit."""
-        with self.ledger.read() as db:
-            past = history.revisions(db, "record = ? AND partition = ?", record.id, self.id)
-        present = (each for each in past if each.body.hash)
-        same = list(takewhile(lambda each: each.body.hash == record.hash, present))
-        if same and same[-1].body.provenance == "agent":
-            record.writer = same[-1].agent
-        elif same and same[-1].body.provenance == "external-edit":
-            # The edit may have been noticed days later, and a copied file has a later time still.
-            file = paths.signature_of(self.root, record.path)
-            at = min(same[-1].at, file[2] // 1000 if file else same[-1].at)
-            if at > (instant(record.front.updated_at) or 0):
-                self.catalog.set_edited(record, format_time(at))
-
-    def _event(self, name: str, last: Known | None) -> Event | None:
-        """None if the history is up to date. An id that several files have gains no revision."""
-        found, blobs = self.catalog.having("id", name), None
-        if not found and last and last.hash:
-            body = Revised(
-                partition=self.id,
-                record=name,
-                revision=last.revision,
-                path=last.path,
-                provenance="external-unavailable",
-                change="removed",
-            )
-        elif len(found) == 1 and not _is_as_known(record := found[0], last):
-            try:
-                text = self.text(record)
-            except StaleError:
-                return None  # It has changed again, and the next look will see that.
-            provenance, change = "observed", "observed"
-            if last:
-                provenance, change = "external-edit", "edited externally"
-                _overrule(record, last)
-                record.revision = max(record.front.revision, last.revision + 1)
-            if record.path in self._imported:
-                provenance, change = "import", "imported"
-            body = Revised.of(self.id, record, text, provenance, change)
-            blobs = {record.hash: text.encode()}
-        else:
-            return None
-        key = f"{self.id} {name} {last.seq if last else 0}"
-        return Event(body, self.ledger.config.clock(), "vault", key, blobs=blobs)
+        if self._unobserved != set():
+            self.position = observe(self, self._unobserved, self._imported)
+            self._unobserved = set()
 
 
 class StaleError(Exception):
@@ -332,17 +296,3 @@ class StaleError(Exception):
 def _cited_by(contents: Iterable[Content]) -> set[str]:
     records = [each for each in contents if isinstance(each, Record)]
     return {each.path for record in records for each in record.citations if each.path}
-
-
-def _is_as_known(record: Record, last: Known | None) -> bool:
-    if last is None or last.hash != record.hash:
-        return False
-    # The ledger masks a path that holds a secret, and shortens a long one.
-    return last.path == record.path or last.path == identifier(record.path)
-
-
-def _overrule(record: Record, last: Known) -> None:
-    """Once seen withdrawn or superseded it stays so, whatever its file says later."""
-    record.lifecycle, record.successor = record.front.lifecycle, record.front.superseded_by
-    if last.tombstone and record.lifecycle != "withdrawn":
-        record.lifecycle, record.successor = last.tombstone, record.successor or last.successor

@@ -1,9 +1,12 @@
 """Files inside a partition. No path leaves it, and no link or special file is ever read."""
 
+import contextlib
 import os
 import re
 import stat
+from collections.abc import Callable, Iterator
 from io import BufferedReader
+from operator import attrgetter
 from pathlib import Path
 
 from thoughtgraph.errors import StorageError
@@ -99,25 +102,43 @@ def walk(root: Path) -> tuple[dict[str, Signature], set[str]]:
 
 
 def _walk(folder: str, prefix: str, found: dict[str, Signature], others: set[str]) -> None:
-    with os.scandir(folder) as listing:
-        entries = list(listing)
-    for entry in entries:
-        name, path = entry.name, prefix + entry.name
-        if name[0] == "." or path == ARTIFACTS:
-            continue
-        try:
-            if entry.is_dir(follow_symlinks=False) and path.count("/") < MOST_DEPTH:
-                _walk(entry.path, path + "/", found, others)
-            elif is_candidate(name) or not entry.is_file(follow_symlinks=False):
-                found[path] = _signature(entry.stat(follow_symlinks=False))
-            else:
-                others.add(path)
-        except FileNotFoundError:
-            continue  # Removed just now.
+    """Each command on a large vault spends most of its time in this loop."""
+    with _listing(folder) as entries:
+        for entry in entries:
+            name = entry.name
+            is_note = name[-3:] == ".md" and name not in NOT_RECORDS
+            is_file = entry.is_file(follow_symlinks=False)
+            if name[0] == "." or (name == ARTIFACTS and not prefix):
+                continue
+            try:
+                if is_file and not is_note:
+                    others.add(prefix + name)
+                elif (
+                    not is_file
+                    and entry.is_dir(follow_symlinks=False)
+                    and prefix.count("/") < MOST_DEPTH
+                ):
+                    _walk(f"{folder}/{name}", f"{prefix}{name}/", found, others)
+                else:
+                    found[prefix + name] = _signature(entry.stat(follow_symlinks=False))
+            except FileNotFoundError:
+                continue  # Removed just now.
 
 
-def _signature(status: os.stat_result) -> Signature:
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+@contextlib.contextmanager
+def _listing(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """Through an open folder where the system can, which spares it the lookup of each path."""
+    with contextlib.ExitStack() as stack:
+        place: str | int = folder
+        if os.scandir in os.supports_fd:
+            place = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            stack.callback(os.close, place)
+        yield stack.enter_context(os.scandir(place))
+
+
+_signature: Callable[[os.stat_result], Signature] = attrgetter(
+    "st_ino", "st_size", "st_mtime_ns", "st_ctime_ns"
+)
 
 
 def _whole(root: Path, path: str) -> str:
