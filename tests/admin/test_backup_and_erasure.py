@@ -18,12 +18,14 @@ from tests.support.product import (
     configure,
     eventually,
     files_holding,
+    hook,
     ledger_connection,
     refusal,
     run,
     sql,
     steps,
     token,
+    tool_event,
     write,
 )
 from tests.support.vaults import Vault
@@ -306,3 +308,13 @@ def test_a_postgres_role_is_told_what_it_may_not_do(postgres, cluster, monkeypat
     for option in (f"role%3D{role}", "search_path%3Dnowhere"):
         connect(cluster.new_database(), option)
         assert "CREATE SCHEMA" in refusal("sessions")
+
+
+def test_the_working_folder_of_a_forgotten_live_session_is_not_kept_or_written_back(home):
+    path = t.transcript("zanzibar/s1.jsonl", t.call("s1", "c1", 1) | {"cwd": "/zanzibar"})
+    hook(tool_event("s1", "c1", cwd="/zanzibar", transcript_path=str(Path(path).absolute())))
+    ask("sessions")
+    assert list((home / "live").iterdir())
+    ask("forget", "s1")
+    ask("import", path)
+    assert files_holding(home, "zanzibar") == []

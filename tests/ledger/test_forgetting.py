@@ -13,7 +13,7 @@ from thoughtgraph.app.services import projections
 from thoughtgraph.capture.events import Step
 from thoughtgraph.decisions.records import Amended, Decided, Decision, Linked
 from thoughtgraph.ledger import Erase, Event, Ledger, Transaction
-from thoughtgraph.ledger.erasure import Erased, runs_of
+from thoughtgraph.ledger.erasure import Erased, ErasedSession, runs_of
 from thoughtgraph.ledger.verify import verify
 from thoughtgraph.text.redact import Redactor
 
@@ -125,3 +125,13 @@ def test_a_split_text_index_ranks_as_one_and_loses_the_words_of_a_deleted_row(le
     ledger.write(delete)
     assert ledger.compact() is None
     assert files_holding(home, "anzibar") == []
+
+
+def test_an_event_is_known_by_its_former_key_and_blocked_by_its_former_session(ledger):
+    def step(key, **more):
+        return Event(Step(tool="Bash"), AT, "transcript", key, session="parent", **more)
+
+    child = Erased(runs=[], sessions=[ErasedSession("child")], kinds="step", before=AT + 1)
+    ledger.append([step("old"), Event(child, AT, "cli", "erasure")])
+    assert ledger.append([step("new", former_key="old"), step("1", thread="child")]) == []
+    assert len(ledger.append([step("2", former_key="unseen", thread="sibling")])) == 1

@@ -1,8 +1,10 @@
 """Chooses the events that `forget` and `prune` erase, and reports what stays."""
 
+import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -18,12 +20,14 @@ from thoughtgraph.errors import NotFoundError
 from thoughtgraph.ledger import Database, Erase, Transaction
 from thoughtgraph.ledger.erasure import Erased, ErasedSession, runs_of
 from thoughtgraph.ledger.transaction import read_events
+from thoughtgraph.recorder import live_transcripts
 from thoughtgraph.text.redact import identifier
 from thoughtgraph.timeline.forget import TiedEvents
 
 _SURVIVES = (
     "each erased event's header: its time, kind, agent, session id and call id",
     "vault records, their history and activity (with its queries), and the vault's Git history",
+    "the hash of what kcp-harness sent, which would confirm an exact guess of a whole message",
     "manifests, and what other sessions and decisions copied or quoted",
     "backups, exports and the agents' own transcript files",
 )
@@ -74,7 +78,19 @@ def forget(services: Services, session: str, *, dry_run: bool = False) -> Erasur
             transaction.erase(_record(services, found, {name}, LATEST))
         return _counts(found)
 
-    return _result(services, services.ledger.write(erase), dry_run)
+    erased = services.ledger.write(erase)
+    if not dry_run:
+        _remove_live_notes(services.settings.home, session)
+    return _result(services, erased, dry_run)
+
+
+def _remove_live_notes(home: Path, session: str) -> None:
+    """The hook notes the path of a live transcript, which names the session's working folder."""
+    for note in (home / live_transcripts.FOLDER).glob("*"):
+        with suppress(FileNotFoundError):
+            if os.fsencode(session) in note.read_bytes().rpartition(os.fsencode(os.sep))[2]:
+                note.unlink()
+                note.with_suffix(".done").unlink()
 
 
 def prune(services: Services, before: int, *, dry_run: bool = False) -> Erasure:

@@ -72,7 +72,7 @@ def drop_erased(db: Database, events: Sequence[Event]) -> Sequence[Event]:
 def _sessions_of(db: Database, events: Sequence[Event]) -> list[set[str]]:
     """For each event, the sessions whose erasure blocks it."""
     stored_name = cache(identifier)
-    sessions = [{stored_name(event.session)} if event.session else set() for event in events]
+    sessions = [set(map(stored_name, filter(None, (e.session, e.thread)))) for e in events]
     unnamed: dict[type[Body], list[int]] = defaultdict(list)
     for number, event in enumerate(events):
         if not event.session:
@@ -80,5 +80,5 @@ def _sessions_of(db: Database, events: Sequence[Event]) -> list[set[str]]:
     for body, numbers in unnamed.items():
         implied = body.implied_sessions(db, [events[number] for number in numbers])
         for number, names in zip(numbers, implied, strict=True):
-            sessions[number] = set(map(stored_name, names))
+            sessions[number] |= set(map(stored_name, names))
     return sessions

@@ -48,10 +48,13 @@ class Body(msgspec.Struct, omit_defaults=True, kw_only=True):
 
 
 class Event(msgspec.Struct, gc=False):
+    """One fact: a body, and a header that says when, where and from whom it came."""
+
     body: Body
     at: int
     source: str
-    # Of two events with one kind, source, session and key, only the first is stored.
+    # Of two events with one kind, source, session and key, only the first is stored. A key's hash
+    # outlives erasure and would confirm a guess, so make keys of ids and never of the user's text.
     key: str
     agent: str | None = None
     # As the source named it. The timeline may know better.
@@ -63,6 +66,11 @@ class Event(msgspec.Struct, gc=False):
     seq: int = 0
     # The key as it is stored, for a span, which makes its own, and an event out of another ledger.
     hashed_key: bytes | None = None
+    # The key that an earlier release gave this event. If that is stored, the event is not new.
+    former_key: str | None = None
+    # The sub-agent that the event is from. An earlier release may have stored the sub-agent as a
+    # session of its own, and an erasure of that session blocks the event. This is not stored.
+    thread: str | None = None
 
 
 def encode_redacted(body: Body, redactor: Redactor) -> str:

@@ -55,14 +55,7 @@ class Transaction:
 
     def append(self, events: Sequence[Event]) -> list[Event]:
         """Returns the events that were new, as they were stored."""
-        by_key: dict[bytes, Event] = {}
-        for event in drop_erased(self.db, events):
-            key = event.hashed_key or chain.key_of(
-                event.body.KIND, event.source, event.session, event.key
-            )
-            by_key.setdefault(key, event)
-        for (key,) in self.db.rows_in("SELECT key FROM events WHERE key IN (...)", among=by_key):
-            del by_key[key]
+        by_key = self._new_by_key(drop_erased(self.db, events))
         if not by_key:
             return []
         seq, previous = head_of(self.db)
@@ -144,6 +137,21 @@ class Transaction:
                 rows = self.db.rows_in(f"{sql} AND kind IN (...) ORDER BY seq", *batch, among=kinds)
             self._project([_decode(row, self._config.bodies) for row in rows], chosen)
         return last
+
+    def _new_by_key(self, events: Sequence[Event]) -> dict[bytes, Event]:
+        """The events that are not stored yet, by their keys as stored."""
+        by_key: dict[bytes, Event] = {}
+        renamed: dict[bytes, bytes] = {}
+        for event in events:
+            origin = event.body.KIND, event.source, event.session
+            key = event.hashed_key or chain.key_of(*origin, event.key)
+            by_key.setdefault(key, event)
+            if event.former_key is not None:
+                renamed[chain.key_of(*origin, event.former_key)] = key
+        sql = "SELECT key FROM events WHERE key IN (...)"
+        for (key,) in self.db.rows_in(sql, among=[*by_key, *renamed]):
+            by_key.pop(renamed.get(key, key), None)
+        return by_key
 
     def _storable(self, event: Event, seq: int) -> tuple[Event, str]:
         if event.body.KIND not in self._config.bodies:
