@@ -1,4 +1,4 @@
-"""`backup`, `restore` and `migrate`."""
+"""The commands `backup`, `restore` and `migrate`."""
 
 from pathlib import Path
 

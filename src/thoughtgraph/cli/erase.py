@@ -1,4 +1,4 @@
-"""`forget` and `prune`."""
+"""The commands `forget` and `prune`."""
 
 import sys
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""`verify` and `rebuild`."""
+"""The commands `verify` and `rebuild`."""
 
 import sys
 

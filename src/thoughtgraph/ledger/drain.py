@@ -134,7 +134,7 @@ def _store_files(ledger: Ledger, paths: list[Path], timeout: float) -> int:
 
 
 def _attach_blobs(events: list[Event], folder: Path) -> list[Path]:
-    """One that is gone was stored with an earlier event."""
+    """Returns the blobs' files. A blob whose file is gone was stored with an earlier event."""
     found: dict[str, bytes] = {}
     for event in events:
         named = [getattr(event.body, field) for field in event.body.BLOBS]
@@ -151,7 +151,7 @@ def _events_in(path: Path, bodies: Mapping[str, type[Body]]) -> Iterator[Event]:
             try:
                 yield msgspec.json.decode(line, type=SerializedEvent).to_event(bodies)
             except ValueError:
-                # One without its end is being written now, and its writer will send it again.
+                # An unfinished line is being written now, and its writer will send it again.
                 if line.endswith(b"\n"):
                     with path.with_name(SET_ASIDE).open("ab") as aside:
                         aside.write(line)

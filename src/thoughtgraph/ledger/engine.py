@@ -11,6 +11,8 @@ IN_USE = "another process was using the ledger. Run this command again"
 
 
 class Engine(Protocol):
+    """One kind of database, with its ways of connecting, locking and failing."""
+
     # Where the ledger is, fit for a message: it holds no password.
     place: str
 

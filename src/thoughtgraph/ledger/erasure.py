@@ -16,12 +16,16 @@ Run = tuple[int, int]
 
 
 class ErasedSession(msgspec.Struct):
+    """A session in which an erasure blocks new events."""
+
     IDS = ("session",)
 
     session: str
 
 
 class Erased(Body, kw_only=True):
+    """The event that lists the events whose bodies were erased."""
+
     KIND = "erasure"
     ERASE = Erase.NEVER
     IDS = ("kinds",)

@@ -28,7 +28,10 @@ class Erase(Enum):
 
 
 class Body(msgspec.Struct, omit_defaults=True, kw_only=True):
-    """Stored as JSON for good: a new field needs a default, and no field may be renamed."""
+    """The content of an event. Each subclass is one kind of event.
+
+    It is stored as JSON for good, so a new field needs a default and no field may be renamed.
+    """
 
     KIND: ClassVar[str]
     # There is no default: a kind that does not set it cannot be registered.

@@ -23,6 +23,8 @@ def is_sqlite(path: Path) -> bool:
 
 
 class ForeignDatabase:
+    """Another program's SQLite database, open for reading."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         connection.text_factory = lambda raw: raw.decode(errors="replace")
         self._connection = connection

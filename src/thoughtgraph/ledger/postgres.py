@@ -25,7 +25,7 @@ _DEFAULTS = {
 }  # fmt: skip
 # A plan that was made while a table was empty would go on scanning it when it is large.
 _SETTINGS = "SET jit = off; SET plan_cache_mode = force_custom_plan"
-# Every query of a write has an index. A writer that freezes loses the lock, and holds up no other.
+# Every query of a write has an index. A writer that hangs loses the lock after five minutes.
 _WRITER_SETTINGS = (
     "SET enable_seqscan = off; SET idle_in_transaction_session_timeout = '5min';"
     " SELECT set_config('synchronous_commit', 'on', false)"

@@ -32,6 +32,8 @@ _WEIGHTS = "'{0.125, 0, 0.75, 1}'"
 
 
 class PostgresDatabase(Database):
+    """One connection to PostgreSQL, which translates SQL that was written for SQLite."""
+
     def __init__(self, connect: Callable[[], psycopg.Connection[Any]]) -> None:
         super().__init__(connect())
         self._connect, self._cursors = connect, count()

@@ -1,4 +1,4 @@
-"""Appending: redact, drop what is already stored, extend the chain, update the derived tables."""
+"""Appends and erases events, and keeps the hash chain and the derived tables in step."""
 
 import os
 import zlib
@@ -34,6 +34,8 @@ ERASURES = Projection("erasures", (Erased,), ("forgotten",), record_erasures)
 
 @dataclass(frozen=True)
 class LedgerConfig:
+    """What a ledger needs in order to write: its projections, its redactor and its clock."""
+
     # Called when first needed. Importing them would be a third of a command that only reads.
     load_projections: Callable[[], Sequence[Projection]]
     redactor: Redactor
@@ -49,6 +51,8 @@ class LedgerConfig:
 
 
 class Transaction:
+    """One write to the ledger, under its lock. All of the write is stored, or none."""
+
     def __init__(self, db: Database, config: LedgerConfig) -> None:
         self.db = db
         self._config = config

@@ -1,4 +1,4 @@
-"""Compares the derived tables with what the events give. It works aside, and locks nothing."""
+"""Compares the derived tables with what the events give. It uses a copy, and locks nothing."""
 
 import tempfile
 from contextlib import ExitStack

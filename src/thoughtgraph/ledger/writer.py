@@ -27,6 +27,8 @@ class _Job:
 
 
 class Writer:
+    """Runs this process's writes in one thread, in the order in which they came."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         with engine.errors():

@@ -108,7 +108,7 @@ class Outbox:
     """The events that wait for one server."""
 
     def __init__(self, home: str, remote: Remote, sender: str = "") -> None:
-        """`sender` keeps apart the events of one who has a token of its own."""
+        """`sender` names a client with a token of its own, whose events wait separately."""
         self.remote, self._home = remote, home
         name = zlib.crc32(f"{remote.url} {sender}".encode())
         self.folder = os.path.join(home, FOLDER, f"{name:08x}")
@@ -142,7 +142,7 @@ class Outbox:
                     continue
                 with open(path, "rb") as file:
                     while lines := file.readlines(_BATCH_BYTES):
-                        # One without its end is being written, and its writer will write it again.
+                        # An unfinished line is being written, and its writer will write it again.
                         self.send([line for line in lines if line.strip() and line[-1:] == b"\n"])
                 os.unlink(path)
 

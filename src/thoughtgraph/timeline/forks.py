@@ -1,7 +1,7 @@
-"""A fork's transcript starts with a copy of another session. What they share counts once.
+"""Marks the entries that a forked session copied from another, so that they count once.
 
-The copy does not name its origin, so the origin is worked out from the entries alone, and comes
-out the same in whichever order the files were imported.
+A fork's transcript starts with a copy that does not name its origin. So the origin is worked out
+from the entries alone, and comes out the same in whichever order the files were imported.
 """
 
 from collections import defaultdict
