@@ -154,7 +154,7 @@ class Transaction:
                 renamed[chain.key_of(*origin, event.former_key)] = key
         sql = "SELECT key FROM events WHERE key IN (...)"
         for (key,) in self.db.rows_in(sql, among=[*by_key, *renamed]):
-            by_key.pop(renamed.get(key, key), None)
+            by_key.pop(renamed.get(key) or key, None)
         return by_key
 
     def _storable(self, event: Event, seq: int) -> tuple[Event, str]:
