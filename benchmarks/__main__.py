@@ -18,6 +18,7 @@ NAMES = (
     "vault",
     "team",
     "large",
+    "erasure",
     "redaction",
 )
 

@@ -3,8 +3,10 @@ import gzip
 import io
 import json
 import os
+import sqlite3
 import stat
 import subprocess
+from contextlib import closing
 from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
@@ -318,3 +320,15 @@ def test_the_working_folder_of_a_forgotten_live_session_is_not_kept_or_written_b
     ask("forget", "s1")
     ask("import", path)
     assert files_holding(home, "zanzibar") == []
+
+
+def test_the_key_of_an_imported_command_confirms_no_guess_at_it(move_to):
+    def keys_after_importing(*commands):
+        path = f"{move_to(commands[0])}.db"
+        with closing(sqlite3.connect(path)) as db, db:
+            db.execute("CREATE TABLE tool_events (session_id, event_ts, command)")
+            db.executemany("INSERT INTO tool_events VALUES ('s', '2026-07-06', ?)", zip(commands))
+        assert [ask("import", path)["steps"] for _ in range(2)] == [2, 0]
+        return sql("SELECT key FROM events WHERE kind = 'step' ORDER BY seq")
+
+    assert keys_after_importing("ls", "pwd") == keys_after_importing("zanzibar", "whoami")

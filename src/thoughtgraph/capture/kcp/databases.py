@@ -39,6 +39,7 @@ class KcpReader:
         self._skip = skip
         self._ranks: dict[str, int] = {}
         self._repeats: Counter[int] = Counter()
+        self._commands: dict[tuple[str, int], dict[int, int]] = {}
 
     def events(self, db: ForeignDatabase) -> Iterator[Event]:
         tables: list[tuple[str, Iterator[Row], Callable[[Row], Event]]] = [
@@ -76,7 +77,11 @@ class KcpReader:
         # KCP shows them in the order of their rows.
         rank = self._ranks[session] = max(at * 1000, self._ranks.get(session, 0) + 2)
         step.rank = None if rank == at * 1000 else rank
-        return Event(step, at, "kcp", f"{row['event_ts']} {step.command}", _AGENT, session)
+        # A command is keyed by its place among those of its moment, since a key outlives erasure.
+        former = f"{row['event_ts']} {step.command}"
+        commands = self._commands.setdefault((session, at), {})
+        key = f"{at}#{commands.setdefault(hash(former), len(commands))}"
+        return Event(step, at, "kcp", key, _AGENT, session, former_key=former)
 
     def _usage(self, row: Row) -> Event:
         fields = {
@@ -89,12 +94,15 @@ class KcpReader:
             "manifest_tokens": row.get("manifest_token_total"),
         }
         usage = msgspec.convert(fields, Usage, strict=False)
+        session, at = str(row.get("session_id", "")) or None, _time(row["timestamp"])
         # Rows have no key of their own, and two can be alike to the second.
-        key = f"{row['timestamp']} {msgspec.json.encode(usage).decode()}"
+        key = self._numbered(f"{at} {session} {usage.type} {usage.results} {usage.tokens}")
+        former = self._numbered(f"{row['timestamp']} {msgspec.json.encode(usage).decode()}")
+        return Event(usage, at, "kcp", key, session=session, former_key=former)
+
+    def _numbered(self, key: str) -> str:
         self._repeats[hash(key)] += 1
-        session = str(row.get("session_id", "")) or None
-        at = _time(row["timestamp"])
-        return Event(usage, at, "kcp", f"{key} {self._repeats[hash(key)]}", session=session)
+        return f"{key} {self._repeats[hash(key)]}"
 
 
 def _with_units(db: ForeignDatabase) -> Iterator[Row]:
