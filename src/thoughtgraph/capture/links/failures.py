@@ -9,6 +9,8 @@ from thoughtgraph.conversation.events import Link
 
 # How many calls later a step can still be a second try.
 _RETRY_WINDOW = 20
+# When one of these fails, the mistake is in the command and not in a file.
+_LOOKS = re.compile(r"(?:grep|rg|ls|cat|find|head|tail|sed|wc|diff|git (?:diff|log|show|add))\b")
 
 
 class Failures:
@@ -25,7 +27,7 @@ class Failures:
         # Code that passes its tests also builds.
         passed |= {"build"} if "test" in passed else set()
         self._commands = [each for each in self._commands if not _is_mended(each, action, passed)]
-        if action.has_failed and action.kind == "shell":
+        if action.has_failed and action.kind == "shell" and not _LOOKS.match(action.command):
             self._commands = [*self._commands[-4:], action]
         if action.has_failed or action.status == "rejected":
             self._unretried = [*self._unretried[-_RETRY_WINDOW:], action]

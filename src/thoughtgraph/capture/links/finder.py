@@ -4,9 +4,14 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from thoughtgraph.capture.links.action import Action
-from thoughtgraph.capture.links.drew_on import Context, Source
+from thoughtgraph.capture.links.context import Context, Source
+from thoughtgraph.capture.links.drew_on import drew_on
 from thoughtgraph.capture.links.failures import Failures
 from thoughtgraph.conversation.events import Link
+
+
+def _searches(action: Action) -> bool:
+    return action.kind == "shell" and action.command.startswith(("grep ", "rg ", "git grep "))
 
 
 class LinkFinder:
@@ -38,7 +43,8 @@ class LinkFinder:
         self._calls += 1
         action.number = self._calls
         action.sources_before = len(self._contexts[action.thread].sources)
-        if action.kind != "plan":  # A plan is a source of its own.
+        # A plan is a source of its own, and what a search looks for counts once it is found.
+        if action.kind not in ("plan", "search", "read") and not _searches(action):
             self.add_unlinked(action.thread, "\n".join(map(str, arguments.values())))
 
     def end(self, action: Action, output: str) -> list[Link]:
@@ -47,7 +53,7 @@ class LinkFinder:
         if action.call_id not in self._ended:
             self._ended.add(action.call_id)
             if action.edits or (action.kind == "shell" and "\n" not in action.command):
-                links += context.links_for(action)
+                links += drew_on(context, action)
             links += self._failures[action.thread].links_for(action)
         path = action.paths[0] if len(action.paths) == 1 else None
         if action.status == "rejected":

@@ -1,7 +1,10 @@
 """Tells the names that are particular to a project from the words that any programmer knows."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
+
+from thoughtgraph.capture.links.common_words import COMMON_WORDS
 
 _SEPARATORS = bytes(
     byte if byte < 128 and (chr(byte).isalnum() or byte == ord("_")) else ord(" ")
@@ -16,14 +19,33 @@ def words_in(text: str) -> list[bytes]:
 
 
 @lru_cache(maxsize=65536)
-def parts_in(word: bytes) -> int:
-    """The number of words that a name is made of: 3 for `max_retry_count` and `MaxRetryCount`."""
-    return len(_PARTS.findall(word)) if 6 <= len(word) <= 80 else 0
+def rarity(word: bytes) -> int:
+    """0 for a plain word, or a name made only of common ones. Else the number of its parts."""
+    parts = _PARTS.findall(word) if 6 <= len(word) <= 80 else []
+    if len(parts) < 2 or word.startswith(b"__"):
+        return 0
+    if len(parts) < 4 and COMMON_WORDS.issuperset(part.decode().lower() for part in parts):
+        return 0
+    return len(parts)
 
 
 def names_in(text: str) -> list[bytes]:
-    """The names of two or more parts, each once, in order."""
-    return [word for word in dict.fromkeys(words_in(text)) if parts_in(word) >= 2]
+    """The names that are not common, each once, in order."""
+    return [word for word in dict.fromkeys(words_in(text)) if rarity(word)]
+
+
+def positions_of(wanted: str, text: str) -> Iterator[int]:
+    """Where `wanted` stands in the text, and is not part of a longer word."""
+    at = text.find(wanted)
+    while at >= 0:
+        before, after = text[max(at - 1, 0) : at], text[at + len(wanted) : at + len(wanted) + 1]
+        if not (_is_in_word(before) and _is_in_word(wanted[0])) and not (_is_in_word(after) and _is_in_word(wanted[-1])):
+            yield at
+        at = text.find(wanted, at + 1)
+
+
+def _is_in_word(character: str) -> bool:
+    return character == "_" or (character.isascii() and character.isalnum())
 
 
 def line_with(text: str, wanted: str, start: int) -> str:
