@@ -5,26 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.conversations import Chat, refund_story
+from tests.support.conversations import Chat, commit, refund_story, sections
 from tests.support.product import ask, refusal, write
 
 GUIDE = "# Payments\nSend the same idempotency_key on a retry.\n"
-
-
-def commit(day, files):
-    for name, text in files.items():
-        write(name, text)
-    dates = f"GIT_AUTHOR_DATE=2026-07-{day:02}T12:00Z GIT_COMMITTER_DATE=2026-07-{day:02}T12:00Z"
-    git = f"{dates} git -c user.name=Dev -c user.email=dev@example.com commit -qm 'Day {day}'"
-    subprocess.run(f"git init -q && git add -A && {git}", shell=True, check=True)
-
-
-def sections(*arguments):
-    found = ask("why", *arguments)["sections"]
-    return {
-        each["title"]: [" ".join([f["text"], *f.get("notes", [])]) for f in each["facts"]]
-        for each in found
-    }
 
 
 @pytest.fixture
@@ -41,7 +25,7 @@ def story(chat):
 
 
 def test_a_line_leads_to_its_request_correction_failure_source_test_and_reply(story):
-    found = sections("refunds.py:2")
+    found = sections("why", "refunds.py:2")
     assert list(found) == [
         "Asked",
         "Corrected",
@@ -59,7 +43,7 @@ def test_a_line_leads_to_its_request_correction_failure_source_test_and_reply(st
     assert "Retries now reuse the key." in found["It said"][0]
     for thing in ("refunds.py", "mend"):
         assert {title: found[title] for title in ("Corrected", "Drew on")}.items() <= sections(
-            thing
+            "why", thing
         ).items()
 
 
@@ -67,12 +51,12 @@ def test_a_source_is_named_with_its_revision_and_says_when_it_has_changed(story)
     first = subprocess.check_output(["git", "rev-parse", "--short=7", "HEAD~"], text=True).strip()
     assert (
         f"version of commit {first}. That file is still the same"
-        in sections("refunds.py:2")["Drew on"][0]
+        in sections("why", "refunds.py:2")["Drew on"][0]
     )
     write("docs/payments.md", "Never retry.\n")
     assert (
         f"version of commit {first}. That file has changed since"
-        in sections("refunds.py:2")["Drew on"][0]
+        in sections("why", "refunds.py:2")["Drew on"][0]
     )
 
 
@@ -86,7 +70,9 @@ def test_lines_that_no_recorded_edit_wrote_are_said_to_be_so(story):
     answer = ask("why", "refunds.py:1")
     assert answer["summary"].startswith("No recorded edit wrote this line")
     assert "Day 1" in answer["sections"][0]["facts"][0]["text"]
-    assert sections("refunds.py:1-2")["The other lines"] == ["refunds.py:1 by no recorded edit"]
+    assert sections("why", "refunds.py:1-2")["The other lines"] == [
+        "refunds.py:1 by no recorded edit"
+    ]
     assert "has 2 lines" in refusal("why", "refunds.py:3")
     assert "no file" in refusal("why", "absent.py:1")
 
@@ -98,7 +84,7 @@ def test_the_request_is_not_a_prompt_that_only_steers(chat, steering):
     chat.prompt(steering)
     chat.edit("e", "postage.py", "cost", "ceil(cost)")
     chat.shown()
-    _, request, last = sections("e")["What happened"]
+    _, request, last = sections("why", "e")["What happened"]
     assert request == "The request was: Round the postage up to whole cents"
     assert last == f"The last prompt was: {steering} That answered the agent's: Shall I use ceil?"
 
@@ -125,5 +111,5 @@ def test_tested_says_only_what_later_checks_of_the_file_show(chat, runs, said):
     for number, (command, output) in enumerate(runs):
         chat.run(f"run{number}", command, output)
     chat.shown()
-    found = sections("e")["Tested"]
+    found = sections("why", "e")["Tested"]
     assert [text[: len(start)] for text, start in zip(found, said, strict=True)] == said

@@ -1,9 +1,10 @@
 """Writes a Claude Code session turn by turn, with ids, parents and times filled in."""
 
+import subprocess
 from itertools import count
 
 from tests.support import transcripts as t
-from tests.support.product import ask
+from tests.support.product import ask, write
 
 REJECTED = (
     "The user doesn't want to proceed with this tool use. The tool use was rejected (eg. if it was"
@@ -64,6 +65,23 @@ class Chat:
     def shown(self):
         ask("import", self.save())
         return ask("show", self.session)
+
+
+def commit(day, files):
+    """In the working folder, at noon on that day of July 2026."""
+    for name, text in files.items():
+        write(name, text)
+    dates = f"GIT_AUTHOR_DATE=2026-07-{day:02}T12:00Z GIT_COMMITTER_DATE=2026-07-{day:02}T12:00Z"
+    git = f"{dates} git -c user.name=Dev -c user.email=dev@example.com commit -qm 'Day {day}'"
+    subprocess.run(f"git init -q && git add -A && {git}", shell=True, check=True)
+
+
+def sections(*arguments):
+    """Each section of an answer by its title, with each fact and its notes as one text."""
+    return {
+        each["title"]: [" ".join([fact["text"], *fact.get("notes", [])]) for fact in each["facts"]]
+        for each in ask(*arguments)["sections"]
+    }
 
 
 def refund_story(chat):

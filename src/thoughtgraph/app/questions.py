@@ -42,8 +42,9 @@ def query_context(
     # A folder that came with a token is on the caller's machine, and not this one.
     clone = usable_clone(cwd) if cwd and is_local else None
     unsaved = update_repositories(services.ledger, clone)
+    keep = services.keep()
     with services.ledger.read() as db:
-        yield QueryContext(db, viewer, services.traces, records, cwd, clone, unsaved)
+        yield QueryContext(db, viewer, services.traces, records, cwd, clone, unsaved, keep)
 
 
 def as_agent(services: Services, caller: Caller) -> contextlib.AbstractContextManager[QueryContext]:

@@ -115,6 +115,11 @@ class Conversation:
 
     def links(self, steps: Collection[Entry]) -> dict[int, list[StepLink]]:
         """The links of each step, by entry id."""
+        stored = self.stored_links(steps)
+        return {step.id: [*stored[step.id], *self._checked_by(step)] for step in steps}
+
+    def stored_links(self, steps: Collection[Entry]) -> dict[int, list[StepLink]]:
+        """The links that were found while the transcript was read: all but `checked_by`."""
         refs = [each.ref for each in steps]
         stored = {ref: body.links for ref, _, body in self._bodies(Links, Links.KIND, refs)}
         targets = self._targets([link for links in stored.values() for link in links])
@@ -124,7 +129,6 @@ class Conversation:
                 for link in stored.get(step.ref, ())
                 if (target := targets.get(link.to))
             ]
-            + list(self._checked_by(step))
             for step in steps
         }
 

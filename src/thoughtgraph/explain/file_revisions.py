@@ -114,8 +114,18 @@ class FileRevisions:
 
     def _history(self, repository: str, path: str) -> FileHistory | None:
         if (repository, path) not in self._histories:
-            clone, known = self._context.clone, self._context.repositories
-            if clone is None or repository not in known.sharing_history_with(clone):
-                clone = known.by_id[repository].clone()
+            clone = clone_of(self._context, repository)
             self._histories[repository, path] = FileHistory(clone, path) if clone else None
         return self._histories[repository, path]
+
+
+def clone_of(context: QueryContext, repository: str) -> Clone | None:
+    """The clone that the question is asked in, if it is of that repository, or else a known one."""
+    if context.clone and repository in context.repositories.sharing_history_with(context.clone):
+        return context.clone
+    return context.repositories.by_id[repository].clone()
+
+
+def is_instruction_file(path: str) -> bool:
+    """Whether some host loads the file at this path in a repository by itself."""
+    return any(path in built_in(name).instruction_files for name in BUILT_IN)

@@ -1,27 +1,29 @@
 """`impact`: who was given or read something, and what they did afterwards."""
 
-import re
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from thoughtgraph.core.times import format_time
 from thoughtgraph.decisions import tables
 from thoughtgraph.explain.answers import Answer, Fact, Section
+from thoughtgraph.explain.file_revisions import FileRevisions, is_instruction_file
+from thoughtgraph.explain.impact_lines import edits_drawing_on, standing_lines
+from thoughtgraph.explain.impact_revision import WantedRevision, name_and_revision
+from thoughtgraph.explain.impact_subject import Subject, find_subject
 from thoughtgraph.explain.query_context import (
     RECEIVED,
     UNLIMITED,
     QueryContext,
     RecordNow,
     Use,
-    ambiguous,
-    one_record,
 )
 from thoughtgraph.explain.reliance import Version, reliances
 from thoughtgraph.explain.timeline import WROTE_A_FILE, touches_by
 from thoughtgraph.explain.wording import describe, review_notes, session_use_fact
 from thoughtgraph.text.plural import pluralize
 from thoughtgraph.text.redact import storable
-from thoughtgraph.timeline.facts import TraceFacts
 from thoughtgraph.timeline.rows import Entry
 
 
@@ -32,16 +34,13 @@ class _Reach(NamedTuple):
     entries: int
     # In each section.
     listed: int
+    in_brief: int
+    # The files that are blamed.
+    files: int
 
 
-_USUAL = _Reach(uses=1000, sessions=100, entries=200, listed=100)
-_EVERYTHING = _Reach(UNLIMITED, UNLIMITED, UNLIMITED, UNLIMITED)
-
-
-class _Subject(NamedTuple):
-    label: str
-    uses: list[Use]
-    record: RecordNow | None = None
+_USUAL = _Reach(uses=1000, sessions=100, entries=200, listed=100, in_brief=10, files=20)
+_EVERYTHING = _Reach(*[UNLIMITED] * len(_Reach._fields))
 
 
 @dataclass
@@ -64,26 +63,29 @@ def impact(
 ) -> Answer:
     """`manifest` or `vault` tells a unit or record from others that have the same id."""
     reach = _EVERYTHING if everything else _USUAL
-    name, version = _name_and_version(storable(thing))
-    if vault and (copies := [each for each in context.records(name) if each.vault == vault]):
-        subject = _record(context, name, copies, reach.uses)
-    else:
-        subject = _subject(context, name, manifest, reach.uses)
+    name, version = name_and_revision(context, storable(thing))
+    subject = find_subject(context, name, manifest, vault, reach.uses)
+    wanted = WantedRevision(context, version, subject.uses, subject.path)
+    received = [use for use in subject.uses if wanted.may_be_had_by(use)]
+    if subject.record:
+        for dependent, _ in subject.record.dependents:
+            received += context.uses(
+                "record", dependent, subject.record.vault, RECEIVED, reach.uses
+            )
     by_session: dict[int, list[Use]] = defaultdict(list)
-    for use in subject.uses:
-        if _may_be_of(version, use):
-            by_session[use.entry.session].append(use)
+    for use in received:
+        by_session[use.entry.session].append(use)
     manifests = {use.touch.place for use in subject.uses if use.touch.kind == "unit"}
 
     sessions, sequel = [], _Sequel()
     for uses in list(by_session.values())[: reach.sessions]:
         first = min(uses, key=lambda use: use.entry.rank)
-        sessions.append(fact := session_use_fact(context, first))
-        if version and not first.touch.version:
-            fact.notes.append("Which revision that was is not known.")
+        sessions.append(fact := _session_fact(context, subject, uses, wanted if version else None))
         if len(manifests) > 1 and first.touch.kind == "unit":
             fact.notes.append(f"That is the unit in {first.touch.place or 'an unnamed manifest'}.")
         _follow(context, first.entry, uses, reach.entries, sequel)
+    probable = _probably_given(context, subject, by_session, wanted)
+    standing = standing_lines(context, edits_drawing_on(context, received), reach.files)
 
     changes = [session_use_fact(context, use) for use in sequel.written[: reach.listed]]
     dependents = _dependents(subject.record)
@@ -92,15 +94,28 @@ def impact(
         f"{pluralize(len(by_session), 'session')} received or read it. Afterwards they made"
         f" {pluralize(decisions, 'decision')} and {pluralize(len(sequel.written), 'change')}."
     )
+    if standing.lines:
+        places = pluralize(len(standing.lines), "place")
+        summary += f" Lines that drew on it still stand at HEAD, in {places}."
+    if probable:
+        summary += f" {pluralize(len(probable), 'more session')} probably had it from the start."
     if len(manifests) > 1:
         summary += f" {len(manifests):,} manifests have a unit of that id: its file names just one."
-    if sequel.is_cut or len(subject.uses) >= reach.uses or len(by_session) > len(sessions):
+    if (
+        sequel.is_cut
+        or standing.is_cut
+        or len(subject.uses) >= reach.uses
+        or len(by_session) > len(sessions)
+    ):
         summary += " There may be more; --all finds every one."
     return Answer(
         f"Impact of {subject.label}@{version}" if version else f"Impact of {subject.label}",
         summary,
         [
+            Section.of("Lines that drew on it and still stand", standing.lines, reach.listed),
+            Section.of("Other edits that drew on it", standing.gone, reach.in_brief),
             Section("Sessions", sessions, len(by_session) - len(sessions)),
+            Section.of("Sessions that probably had it", probable, reach.in_brief),
             Section.of("Decisions that had it in their deliberation", sequel.relied, reach.listed),
             Section.of(
                 "Other decisions made afterwards in those sessions",
@@ -116,82 +131,45 @@ def impact(
             "sessions": len(by_session),
             "decisions": decisions,
             "written": len(sequel.written),
+            "lines": len(standing.lines),
             "dependents": len(dependents),
         },
     )
 
 
-def _name_and_version(thing: str) -> tuple[str, str]:
-    pinned = re.fullmatch(r"(.+)@([0-9a-fA-F]{1,64})", thing)
-    return (pinned[1], pinned[2].lower()) if pinned else (thing, "")
+def _session_fact(
+    context: QueryContext, subject: Subject, uses: list[Use], wanted: WantedRevision | None
+) -> Fact:
+    first = min(uses, key=lambda use: use.entry.rank)
+    fact = session_use_fact(context, first)
+    if subject.record and first.touch.kind == "record" and first.touch.name != subject.record.id:
+        fact.notes.append(f"That record depends on {subject.record.id}.")
+    elif wanted and not wanted.is_known_for(first):
+        fact.notes.append("Which revision that was is not known.")
+    return fact
 
 
-def _may_be_of(version: str, use: Use) -> bool:
-    """A direct read has no version, and so may have been of this one."""
-    had = use.touch.version
-    if not version or not had:
-        return True
-    return had == version if use.touch.kind == "record" else had.startswith(version)
-
-
-def _subject(context: QueryContext, name: str, manifest: str | None, reach: int) -> _Subject:
-    """A unit, else a record by its id, else a file, else a record by another name."""
-    if given := context.uses("unit", name, manifest, RECEIVED, reach):
-        files = {path for use in given if (path := _file_of(name, use.entry))}
-        reads = [use for path in files for use in context.file_uses(path, ["read"], reach)]
-        return _Subject(f"unit {name}", given + reads)
-    records = context.records(name)
-    if exact := [record for record in records if record.id == name]:
-        return _record(context, name, exact, reach)
-    path = context.file_named(name, (*RECEIVED, "wrote"))
-    if path and all(record.path != path for record in records):
-        return _Subject(path, context.file_uses(path, RECEIVED, reach))
-    if records:
-        return _record(context, name, records, reach)
-    return _unit_never_given(context, name, reach)
-
-
-def _file_of(unit: str, trace: Entry) -> str | None:
-    files = dict(
-        zip(trace.facts_as(TraceFacts).units, trace.facts_as(TraceFacts).paths, strict=True)
+def _probably_given(
+    context: QueryContext, subject: Subject, known: Container[int], wanted: WantedRevision
+) -> list[Fact]:
+    """Sessions whose host loads this file at the start, and does not record that."""
+    location = context.locate(subject.path) if subject.path else None
+    if location is None or not is_instruction_file(location.path):
+        return []
+    names, revisions, facts = (
+        context.repositories.sessions_in(location.repository),
+        FileRevisions(context),
+        [],
     )
-    return files.get(unit)
-
-
-def _record(context: QueryContext, name: str, copies: list[RecordNow], reach: int) -> _Subject:
-    record, uses = one_record(name, copies), []
-    for copy in copies:
-        uses += context.uses("record", copy.id, copy.vault, RECEIVED, reach)
-        uses += context.file_uses(copy.path, ["read"], reach)
-    return _Subject(f"record {record.id}", uses, record)
-
-
-def _unit_never_given(context: QueryContext, name: str, reach: int) -> _Subject:
-    """A unit that every trace withheld can still have been read. Its id may be shortened."""
-    files: dict[str, str | None] = {}
-    for trace in context.latest_traces():
-        files = context.traces.unit_paths(context.db, trace) | files
-        if name in files:
-            break
-    fitting = [name] if name in files else [unit for unit in files if unit.startswith(name)]
-    if len(fitting) > 1:
-        raise ambiguous(name, fitting)
-    if not fitting:
-        return _record_of_an_export(context, name, files, reach)
-    (unit,) = fitting
-    uses = context.uses("unit", unit, None, RECEIVED, reach)
-    if path := files[unit]:
-        uses += context.file_uses(path, ["read"], reach)
-    return _Subject(f"unit {unit}", uses)
-
-
-def _record_of_an_export(
-    context: QueryContext, name: str, units: dict[str, str | None], reach: int
-) -> _Subject:
-    """An export has the uses of a record, and not its vault."""
-    if uses := context.uses("record", name, None, RECEIVED, reach):
-        return _Subject(f"record {name}", uses)
-    raise context.unknown(name, "unit, record or file", units)
+    rows = context.db.rows_in("SELECT started, id FROM sessions WHERE name IN (...)", among=names)
+    for _, number in sorted(rows, reverse=True):
+        session = None if number in known else context.session(number)
+        found = revisions.unrecorded_instructions(session) if session else None
+        if session and found and found.path == location.path and wanted.may_be(found.blob):
+            text = f"Session {session.name} was probably given {found.path}"
+            at, about = format_time(session.started), {"session": session.name}
+            facts.append(Fact(text, "inferred", at, notes=[found.note()], about=about))
+    return facts
 
 
 def _follow(
@@ -199,19 +177,23 @@ def _follow(
 ) -> None:
     """Adds what one session did from that entry on."""
 
+    # What one sub-agent read reaches the main thread in its report, and no other sub-agent.
+    threads = {use.entry.subagent for use in uses}
+
     def afterwards(which: str) -> list[Entry]:
-        return context.entries(
+        found = context.entries(
             f"e.session = ? AND e.rank >= ? AND e.origin IS NULL AND ({which})"
             " ORDER BY e.rank, e.id LIMIT ?",
             *(first.session, first.rank, most),
         )
+        sequel.is_cut |= len(found) == most
+        return [each for each in found if None in threads or each.subagent in (None, *threads)]
 
     entries = afterwards(f"e.kind IN ('decision', 'write') OR ({WROTE_A_FILE})")
     decisions = [each for each in entries if each.kind == "decision"]
-    if len(entries) == most:
+    if sequel.is_cut:
         # A long run of edits must not hide a decision.
         decisions = afterwards("e.kind = 'decision'")
-        sequel.is_cut = True
     _add_decisions(context, decisions, uses, sequel)
     first_changes: dict[tuple[str, str], Use] = {}
     for entry in entries:

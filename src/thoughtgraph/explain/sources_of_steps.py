@@ -36,9 +36,14 @@ class SourceFacts:
 
     def _governed(self, link: StepLink) -> Fact | None:
         """The unit or record, if the source is a load through the gates or a read of the vault."""
-        requests = self._conversation.entries(
-            "e.asked_by = ? AND e.kind IN ('trace', 'read')", link.target.ref
-        )
+        requests = [
+            each
+            for each in self._conversation.entries(
+                "e.kind IN ('trace', 'read') AND e.rank < ?", self._step.rank
+            )
+            if (each.facts.inferred_call or each.asked_by) == link.target.ref
+            or (link.source and link.target.kind == "prompt" and each.sources == "hook")
+        ]
         uses = [
             Use(touch, each)
             for each in requests
@@ -46,7 +51,7 @@ class SourceFacts:
             if touch.kind != "file"
         ]
         named = [use for use in uses if use.touch.name == link.source]
-        if len(found := named or uses) != 1:
+        if len(found := named[:1] or ([] if link.source else uses)) != 1:
             return None
         fact = use_fact(self._context, found[0])
         if found[0].entry.kind == "trace":

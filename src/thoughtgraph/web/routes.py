@@ -10,7 +10,15 @@ from thoughtgraph.errors import NotFoundError
 from thoughtgraph.web.handlers import Page, View, endpoint, guarded
 from thoughtgraph.web.live_updates import changes, status
 from thoughtgraph.web.sign_in import sign_in, sign_out
-from thoughtgraph.web.views import activity, decisions, knowledge, playground, questions, sessions
+from thoughtgraph.web.views import (
+    activity,
+    decisions,
+    knowledge,
+    playground,
+    questions,
+    search,
+    sessions,
+)
 
 _PACKAGE = Path(__file__).parent.parent
 # The playground is the demo's.
@@ -36,6 +44,7 @@ def web_routes() -> list[Route]:
         *_both("/playground", playground.view, Page("playground", "playground")),
         Route("/report", endpoint(questions.report, Page("error"))),
         Route("/original", endpoint(knowledge.original, Page("error"))),
+        Route("/api/search", endpoint(search.results)),
         Route("/api/status", endpoint(status)),
         Route("/api/changes", changes),
         Route("/api/activity/ended", endpoint(activity.ended)),

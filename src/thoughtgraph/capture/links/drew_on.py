@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from thoughtgraph.capture.links.common_words import COMMON_WORDS
 from thoughtgraph.capture.links.action import Action
+from thoughtgraph.capture.links.common_words import COMMON_WORDS
 from thoughtgraph.capture.links.context import Context, Source
 from thoughtgraph.capture.links.names import line_with, names_in, positions_of, rarity, words_in
 from thoughtgraph.conversation.events import Link
@@ -23,7 +23,9 @@ _DEFINES = re.compile(
     r"\b(?:func|def|fn|fun|function|class|type|struct|enum|interface|trait|record|module)\s+"
     r"(?:\([^()\n]*\)\s*)?\Z|\bexport\s+(?:const|let|var)\s+\Z"
 )
-_STARTS_LINE = re.compile(r"(?:^|[→\t]|\d[:-])[ \t]*(?:(?:pub|const|var|let|static|final)\s+)*\Z", re.M)
+_STARTS_LINE = re.compile(
+    r"(?:^|[→\t]|\d[:-])[ \t]*(?:(?:pub|const|var|let|static|final)\s+)*\Z", re.M
+)
 _FIELD_OR_CONSTANT = re.compile(r"[ \t]+(?:=[^=]|[\w*\[]\S*[ \t]*(?:[`=/\n]|\Z))|:[^=\n]+=[^=]")
 # Names that an edit gives its own variables and parameters.
 _LOCALS = re.compile(
@@ -32,7 +34,9 @@ _LOCALS = re.compile(
     re.M,
 )
 # A call of a name of several words, which the edit does not itself define.
-_CALLS = re.compile(r"(?<!func )(?<!def )(?<!fn )\b([A-Za-z][a-z]+(?:[A-Z]|_[a-z])\w{3,60})\(", re.A)
+_CALLS = re.compile(
+    r"(?<!func )(?<!def )(?<!fn )\b([A-Za-z][a-z]+(?:[A-Z]|_[a-z])\w{3,60})\(", re.A
+)
 _VALUES = re.compile(
     r"""https?://[^\s"'`)>]{12,200}"""
     r"""|(?<![\w-])--[a-z]+(?:-[a-z]+)+"""
@@ -65,8 +69,12 @@ def drew_on(context: Context, action: Action) -> list[Link]:
 def _borrowings(context: Context, action: Action) -> Iterator[_Borrowing]:
     if not action.edits:
         # The parts of a path name a place, and a command's plain arguments say little.
-        command = " ".join(word for word in action.command.split() if "/" not in word or "|" in word)
-        yield from _names(context, action, [name for name in names_in(command) if rarity(name) > 2], set())
+        command = " ".join(
+            word for word in action.command.split() if "/" not in word or "|" in word
+        )
+        yield from _names(
+            context, action, [name for name in names_in(command) if rarity(name) > 2], set()
+        )
         return
     added, removed = action.added, action.removed
     held = set(words_in(removed))
@@ -77,8 +85,13 @@ def _borrowings(context: Context, action: Action) -> Iterator[_Borrowing]:
 
     values = dict.fromkeys(found[found.lastindex or 0] for found in _VALUES.finditer(added))
     lines = {line for line in map(str.strip, added.split("\n")) if 30 <= len(line) <= 300}
-    longest = (line for line in sorted(lines, key=lambda line: (-len(line), line)) if _is_particular(line))
-    for method, texts, most in (("value", filter(_is_value, values), _MOST_TRIED[1]), ("line", longest, _MOST_TRIED[2])):
+    longest = (
+        line for line in sorted(lines, key=lambda line: (-len(line), line)) if _is_particular(line)
+    )
+    for method, texts, most in (
+        ("value", filter(_is_value, values), _MOST_TRIED[1]),
+        ("line", longest, _MOST_TRIED[2]),
+    ):
         for text in islice((text for text in texts if text not in removed), most):
             found = context.first_with_text(text, action.sources_before)
             if found and _is_meant(text, context.sources[found[0]], found[1]):
@@ -94,7 +107,9 @@ def _is_meant(text: str, source: Source, at: int) -> bool:
     return source.kind != "shell" or " " in text or "/" not in text or "://" in text
 
 
-def _names(context: Context, action: Action, names: list[bytes], own: set[bytes]) -> Iterator[_Borrowing]:
+def _names(
+    context: Context, action: Action, names: list[bytes], own: set[bytes]
+) -> Iterator[_Borrowing]:
     """`own` are the names that the edit declares as variables. Anyone could have chosen those."""
     edited = {edit.path for edit in action.edits}
     for word in names:
@@ -108,7 +123,12 @@ def _names(context: Context, action: Action, names: list[bytes], own: set[bytes]
         defined = next((at for at in places if _is_defined(source, name, at)), None)
         if defined is not None:
             yield _Borrowing("name", name, number, defined)
-        elif places and (parts > 2 or source.kind in _PROSE or source.path in edited or (f".{name}" in source.text and f".{name}" in action.added)):
+        elif places and (
+            parts > 2
+            or source.kind in _PROSE
+            or source.path in edited
+            or (f".{name}" in source.text and f".{name}" in action.added)
+        ):
             yield _Borrowing("name", name, number, places[0])
 
 
@@ -116,7 +136,12 @@ def _common_functions(context: Context, action: Action, held: set[bytes]) -> Ite
     """A called name of common words, such as `getFileContent`, counts if its source defines it."""
     for name in islice(dict.fromkeys(_CALLS.findall(action.added)), _MOST_TRIED[0]):
         number = context.first_with_word(word := name.encode())
-        if number is not None and number < action.sources_before and word not in held and not rarity(word):
+        if (
+            number is not None
+            and number < action.sources_before
+            and word not in held
+            and not rarity(word)
+        ):
             source = context.sources[number]
             for at in islice(positions_of(name, source.text), 20):
                 if _DEFINES.search(source.text[max(at - 80, 0) : at]):
@@ -130,7 +155,9 @@ def _is_defined(source: Source, name: str, at: int) -> bool:
     if _DEFINES.search(before):
         return True
     is_public = name[0].isupper()
-    return is_public and bool(_STARTS_LINE.search(before) and _FIELD_OR_CONSTANT.match(source.text, at + len(name)))
+    return is_public and bool(
+        _STARTS_LINE.search(before) and _FIELD_OR_CONSTANT.match(source.text, at + len(name))
+    )
 
 
 def _is_value(text: str) -> bool:
@@ -148,4 +175,6 @@ def _is_value(text: str) -> bool:
 
 def _is_particular(line: str) -> bool:
     """A line of stock code, such as a test's set-up, has neither a rare name nor a sentence."""
-    return sum(map(rarity, names_in(line))) > (1 if len(line) >= 50 else 2) or bool(re.search(r"(?:[a-z]+ ){7}", line))
+    return sum(map(rarity, names_in(line))) > (1 if len(line) >= 50 else 2) or bool(
+        re.search(r"(?:[a-z]+ ){7}", line)
+    )

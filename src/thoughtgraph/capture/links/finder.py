@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from thoughtgraph.capture.links.action import Action
 from thoughtgraph.capture.links.context import Context, Source
+from thoughtgraph.capture.links.documents import documents_in, hook_documents_in, is_own_tool
 from thoughtgraph.capture.links.drew_on import drew_on
 from thoughtgraph.capture.links.failures import Failures
 from thoughtgraph.conversation.events import Link
@@ -35,6 +36,12 @@ class LinkFinder:
         """Text such as the agent's own. A name that first comes up there has no source."""
         self._contexts[thread].add(Source(None, "own", text))
 
+    def add_context(self, thread: str | None, turn: str, text: str) -> None:
+        """Text that the host added. The documents in it from our own hook count as the turn's."""
+        for name, document in hook_documents_in(text) if turn else ():
+            self.add_source(thread, turn, "document", document, name)
+        self.add_unlinked(thread, text)
+
     def rewind(self, first_removed_prompt: str) -> None:
         self._contexts[None].forget_from(first_removed_prompt)
         self._failures.pop(None, None)
@@ -60,6 +67,10 @@ class LinkFinder:
             context.add(Source(action.call_id, "feedback", output))
         elif action.kind in ("edit", "patch"):
             self.add_unlinked(action.thread, output)
+        elif is_own_tool(action.tool):
+            for name, text in documents_in(output):
+                context.add(Source(action.call_id, "document", text, name))
+            context.add(Source(action.call_id, "document", output))
         elif output:
             is_prose = path and path.lower().endswith((".md", ".mdx", ".rst", ".txt"))
             context.add(

@@ -39,7 +39,9 @@ def positions_of(wanted: str, text: str) -> Iterator[int]:
     at = text.find(wanted)
     while at >= 0:
         before, after = text[max(at - 1, 0) : at], text[at + len(wanted) : at + len(wanted) + 1]
-        if not (_is_in_word(before) and _is_in_word(wanted[0])) and not (_is_in_word(after) and _is_in_word(wanted[-1])):
+        if not (_is_in_word(before) and _is_in_word(wanted[0])) and not (
+            _is_in_word(after) and _is_in_word(wanted[-1])
+        ):
             yield at
         at = text.find(wanted, at + 1)
 

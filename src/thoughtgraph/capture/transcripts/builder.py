@@ -263,7 +263,7 @@ class EventBuilder:
         self._links.add_source(self._subagent, ref, "given", text or "", given.path)
 
     def context_text(self, text: str) -> None:
-        self._links.add_unlinked(self._subagent, text)
+        self._links.add_context(self._subagent, self._turn, text)
 
     def tokens(
         self,

@@ -1,0 +1,48 @@
+"""What one thread of a session has seen, and where each word first came up."""
+
+from dataclasses import dataclass
+
+from thoughtgraph.capture.links.names import positions_of, words_in
+
+
+@dataclass(frozen=True)
+class Source:
+    """Text that entered the context. With no `ref`, nothing is linked to it."""
+
+    ref: str | None
+    kind: str
+    text: str
+    path: str | None = None
+
+
+class Context:
+    """What one thread has seen, in order, and where each word first came up."""
+
+    def __init__(self) -> None:
+        self.sources: list[Source] = []
+        self._first: dict[bytes, int] = {}
+
+    def add(self, source: Source) -> None:
+        new = set(words_in(source.text)).difference(self._first)
+        self._first.update(dict.fromkeys(new, len(self.sources)))
+        self.sources.append(source)
+
+    def forget_from(self, ref: str) -> None:
+        """Take out a source and all that came after it."""
+        kept = next((n for n, source in enumerate(self.sources) if source.ref == ref), None)
+        if kept is not None:
+            del self.sources[kept:]
+            self._first = {word: place for word, place in self._first.items() if place < kept}
+
+    def first_with_word(self, word: bytes) -> int | None:
+        """The number of the first source that has the word."""
+        return self._first.get(word)
+
+    def first_with_text(self, text: str, before: int) -> tuple[int, int] | None:
+        """The number of the first source that has the text, and the text's position in it."""
+        # No source can have the text before each of its words has come up.
+        start = max((self._first.get(word, before) for word in words_in(text)), default=0)
+        for number in range(start, before):
+            for position in positions_of(text, self.sources[number].text):
+                return number, position
+        return None
