@@ -56,21 +56,20 @@ def _record() -> None:
     if not isinstance(payload, dict):
         return
     host, redactor = host_of(payload), Redactor(redaction_patterns(home()))
-    if event := event_of(payload, host, at, redactor):
+    if event := event_of(host.with_local_facts(payload), host, at, redactor):
         keep([event])
     note_compaction(payload, host)
-    transcript = payload.get("transcript_path")
-    if host.history_formats and transcript and isinstance(transcript, str) and not _has_server():
-        from thoughtgraph.recorder.live_transcripts import note_transcript
+    if (places := host.live_history(payload)) and not _has_server():
+        from thoughtgraph.recorder.live_transcripts import note_history
 
-        note_transcript(home(), os.path.abspath(os.path.expanduser(transcript)))
+        note_history(home(), str(payload.get("session_id")), places)
 
 
 def note_compaction(payload: dict[str, object], host: "Host") -> None:
     """Lets the context hook give again what a compacted or cleared session may have lost."""
     meaning = host.hook_events.get(str(payload.get("hook_event_name")).lower(), "")
     restarted = meaning == "session started" and payload.get("source") in ("compact", "clear")
-    if restarted or meaning.startswith("compaction"):
+    if restarted or (meaning.startswith("compaction") and host.standard_event(payload)):
         from thoughtgraph.recorder.given import forget_given
 
         forget_given(home(), str(payload.get("session_id")))

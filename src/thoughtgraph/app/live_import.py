@@ -18,15 +18,17 @@ def import_live(services: Services) -> None:
     """Quick when nothing has changed. What cannot be stored now is left for the next time."""
     folder = services.settings.home / FOLDER
     with suppress(OSError, StorageError):
-        for note in [each for each in folder.iterdir() if not each.suffix]:
-            files = list(_files_of(Path(os.fsdecode(note.read_bytes()))))
-            state = repr([(each.st_size, each.st_mtime_ns) for each in map(os.stat, files)])
+        # Sorted, so that a session's own file comes before those of its sub-agents.
+        for note in sorted(each for each in folder.iterdir() if not each.suffix):
+            session, *places = os.fsdecode(note.read_bytes()).split("\0")
+            files = list(_files_in(places))
+            state = repr([(each.st_size, each.st_mtime_ns) for each in _statuses(files)])
             done = note.with_suffix(".done")
             if files and not (done.exists() and done.read_text() == state):
                 services.drain()
                 importer = services.importer()
                 for file in files:
-                    importer.read(file)
+                    importer.read(file, expected=False, session=session)
                 importer.finish()
                 done.write_text(state)
             if note.stat().st_mtime < time.time() - _SECONDS_KEPT:
@@ -34,8 +36,12 @@ def import_live(services: Services) -> None:
                 done.unlink(missing_ok=True)
 
 
-def _files_of(transcript: Path) -> Iterator[Path]:
-    """The transcript, and those of its sub-agents, which lie in a folder of the same name."""
-    if transcript.is_file():
-        yield transcript
-        yield from sorted(transcript.with_suffix("").glob("subagents/**/*.jsonl"))
+def _files_in(places: list[str]) -> Iterator[Path]:
+    for place in map(Path, places):
+        yield from [place] if place.is_file() else sorted(place.rglob("*.json*"))
+
+
+def _statuses(files: list[Path]) -> Iterator[os.stat_result]:
+    """A SQLite database that is in use changes in its log first."""
+    for file in files:
+        yield from (os.stat(path) for path in (file, f"{file}-wal") if os.path.exists(path))

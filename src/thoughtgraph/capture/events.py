@@ -108,6 +108,11 @@ class Compaction(TimelineEvent, kw_only=True):
     tokens_before: int | None = None
     finished: bool = True
 
+    def record(self, event: Event, timeline: Timeline) -> None:
+        # Release 0.1.0 stored these, which Gemini CLI sends before every request to its model.
+        if (event.agent, event.source, self.trigger) != ("gemini", "hook", "auto"):
+            super().record(event, timeline)
+
     def entry(self, event: Event) -> Entry:
         facts = CompactionFacts(trigger=self.trigger, tokens_before=self.tokens_before)
         entry = self.entry_for(event, "compaction", "", facts)
@@ -232,7 +237,7 @@ class Retraction(TimelineEvent, kw_only=True):
             if entry.kind == "prompt" and (session.title, session.title_rank) == (entry.text, 1):
                 session.title, session.title_rank = None, 0
             entry.kind, entry.facts = "notice", Facts(owner=entry.facts.owner)
-            timeline.note_change(entry)
+            timeline.note_retraction(entry)
 
 
 class Probe(TimelineEvent, kw_only=True):

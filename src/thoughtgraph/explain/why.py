@@ -188,7 +188,15 @@ def _subject(context: QueryContext, name: str, reach: int) -> _Subject:
         record = one_record(name, records)
         if changes := context.uses("record", record.id, record.vault, ["wrote"], reach):
             return _last_change(f"record {record.id}", changes)
+    if found := context.by_ref(name, "notice") or _by_hook_id(context, name):
+        return _Subject(found[0])
     raise context.unknown(name, "decision, step or changed file")
+
+
+def _by_hook_id(context: QueryContext, name: str) -> list[Entry]:
+    """A step that a hook reported, and that has since taken its transcript's id."""
+    found = context.entries("e.kind = 'step' AND e.facts LIKE ? LIMIT 50", f'%"hook_id":"{name}"%')
+    return [entry for entry in found if entry.facts.hook_id == name]
 
 
 def _decisions_named(context: QueryContext, name: str) -> list[Entry]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from thoughtgraph.recorder.tool_calls import exit_code_of
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     Query = Callable[..., Iterator[Json]]
 
 HOOK_TIMEOUT_SECONDS = 5
+_TAIL_BYTES = 512 * 1024
 
 # What the hook events that most hosts share mean. The names are in lower case.
 COMMON_HOOK_EVENTS = {
@@ -85,13 +87,28 @@ class Host:
 
     # "lines" is JSON Lines, "document" one JSON value, and "sqlite" a database.
     history_formats: tuple[str, ...] = ()
-    reader: type[HistoryReader] = HistoryReader
     # Raise this when the reader learns something, and `import` reads old history again.
     reader_version = 1
 
     def sent(self, payload: Json) -> bool:
         """Whether a hook event bears this host's marks."""
         return False
+
+    def with_local_facts(self, payload: Json) -> Json:
+        """A hook event, with what the host left out of it and has written to its history.
+
+        Only the hook calls this. A server opens no file that an event names.
+        """
+        return payload
+
+    def standard_event(self, payload: Json) -> Json | None:
+        """A hook event with the fields that Claude Code would send, or None to pass it over."""
+        return payload
+
+    def live_history(self, payload: Json) -> list[str]:
+        """The files, and folders of sub-agents' files, that hold the session of a hook event."""
+        path = text(payload.get("transcript_path"))
+        return [path] if path and self.history_formats else []
 
     def call_outcome(self, payload: Json) -> tuple[str, int | None]:
         """The status and exit code of a call whose end a hook event reports."""
@@ -131,9 +148,37 @@ class Host:
         """Whether a SQLite database with these tables is this host's history."""
         return False
 
-    def database_records(self, query: Query, cursor: str) -> Iterator[Json]:
-        """The records for the reader. `cursor` is what the last reading left in `out.cursor`."""
+    def database_threads(self, query: Query) -> Iterator[tuple[str, str, tuple[int, int]]]:
+        """Each thread in a database, parents first: its id, its session's id, and its state.
+
+        The state is any two numbers that change when the thread does, such as a count and a time.
+        """
         return iter(())
+
+    def database_records(self, query: Query, thread: str) -> Iterator[Json]:
+        """The records of one thread, for the reader."""
+        return iter(())
+
+    def reader(self, out: Transcript) -> HistoryReader:
+        """A reader for one file, or for one thread of a database."""
+        return HistoryReader(out)
+
+
+def last_records(path: object, holding: str) -> Iterator[Json]:
+    """The records near the end of a JSON Lines file that hold this text, the latest first."""
+    if not isinstance(path, str) or not os.path.isfile(path):
+        return
+    try:
+        with open(path, "rb") as file:
+            file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
+            tail = file.read(_TAIL_BYTES)
+    except OSError:
+        return
+    start = len(tail)
+    while (found := tail.rfind(holding.encode(errors="replace"), 0, start)) >= 0:
+        start = tail.rfind(b"\n", 0, found) + 1
+        end = tail.find(b"\n", found)
+        yield json_fields(tail[start : end if end >= 0 else None].decode(errors="replace"))
 
 
 def text(value: object) -> str | None:
@@ -144,6 +189,19 @@ def text(value: object) -> str | None:
 def fields(value: object) -> Json:
     """The value if it is a JSON object, and else an empty one."""
     return value if isinstance(value, dict) else {}
+
+
+def json_fields(value: object) -> Json:
+    """The JSON object that a text holds, and else an empty one."""
+    try:
+        return fields(json.loads(value) if isinstance(value, str) else value)
+    except (ValueError, RecursionError):
+        return {}
+
+
+def count(value: object) -> int:
+    """The value if it is a whole number above zero, and else 0."""
+    return value if type(value) is int and value > 0 else 0
 
 
 def objects(value: object) -> list[Json]:

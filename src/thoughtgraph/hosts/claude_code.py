@@ -344,11 +344,21 @@ class ClaudeCode(Host):
     after_connecting = "Start a new Claude Code session."
 
     history_formats = ("lines",)
-    reader = ClaudeCodeReader
 
     def sent(self, payload: Json) -> bool:
         name = str(payload.get("hook_event_name")).lower()
         return name in self.hook_events and "timestamp" not in payload
+
+    def standard_event(self, payload: Json) -> Json | None:
+        # The helpers that summarise and name a session end like sub-agents, but have no type.
+        is_helper = payload.get("hook_event_name") == "SubagentStop" and not payload.get(
+            "agent_type"
+        )
+        return None if is_helper else payload
+
+    def live_history(self, payload: Json) -> list[str]:
+        path = text(payload.get("transcript_path"))
+        return [path, os.path.join(os.path.splitext(path)[0], "subagents")] if path else []
 
     def call_outcome(self, payload: Json) -> tuple[str, int | None]:
         return "ok", None  # A call that fails has an event of its own.
@@ -380,6 +390,9 @@ class ClaudeCode(Host):
         return bool(kind) and (
             "sessionId" in record or kind in ("summary", "file-history-snapshot", "queue-operation")
         )
+
+    def reader(self, out: Transcript) -> HistoryReader:
+        return ClaudeCodeReader(out)
 
 
 HOST = ClaudeCode()

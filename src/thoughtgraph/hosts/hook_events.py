@@ -25,6 +25,7 @@ _Json = dict[str, object]
 
 def event_of(payload: _Json, host: Host, at: int, redactor: Redactor) -> _Json | None:
     """The event in the form that the spool holds, or None for one that we do not record."""
+    payload = host.standard_event(payload) or {}
     name = _text(payload, "hook_event_name").lower()
     meaning = host.hook_events.get(name, "")
     session = _text(payload, "conversation_id", "session_id") or "unattributed"

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from thoughtgraph.hosts.base import Json
 
 # Each is the module of that name in this package, whose `HOST` describes the host.
-BUILT_IN = ("claude-code", "codex", "gemini", "cursor")
+BUILT_IN = ("claude-code", "codex", "gemini", "opencode", "copilot", "cursor")
 ENTRY_POINTS = "thoughtgraph.hosts"
 
 # A hook event with one of these fields, and no other, is tested for the marks of that host.

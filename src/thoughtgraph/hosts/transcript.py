@@ -24,8 +24,6 @@ class Transcript(Protocol):
     # The current session and working folder, as last given to `enter`.
     session: str | None
     cwd: str | None
-    # For a database: where the next reading may start. Only the reader knows what it means.
-    cursor: str
 
     def enter(
         self,
@@ -60,7 +58,11 @@ class Transcript(Protocol):
         """Text that the agent showed. Never pass hidden reasoning."""
 
     def call(self, call_id: str, tool: str, arguments: object) -> None:
-        """The start of a tool call. Use the id that the host's hooks give the same call."""
+        """The start of a tool call. Use the id that the host's hooks give the same call.
+
+        Where the history has no id, make up one with a `#` in it. The call is then paired with the
+        hooks' report by its command.
+        """
 
     def diff(self, call_id: str, path: str, unified: str) -> None:
         """What a call changed in a file, where its arguments do not say. Comes before `result`."""
@@ -118,8 +120,11 @@ class Transcript(Protocol):
     def rewind(self, ref: str, first_removed: str) -> None:
         """The person went back to before the prompt whose ref is `first_removed`."""
 
-    def retract(self, ref: str) -> None:
-        """An earlier version of the reader took this record for a prompt or a step, wrongly."""
+    def retract(self, ref: str, session: str | None = None) -> None:
+        """An earlier version of the reader took this record for a prompt or a step, wrongly.
+
+        `session` is where it put the record, if that is not the current session.
+        """
 
     def unknown(self, kind: str) -> None:
         """A record of a kind that the reader does not know. `import` warns if there are many."""

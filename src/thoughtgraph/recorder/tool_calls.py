@@ -42,11 +42,12 @@ _PATH_KEYS = (
     "paths",
     "filename",
 )
+_FOLDER_KEYS = ("workdir", "dir_path", "working_directory")
 # The arguments that say what a call of each kind is about.
 _SUBJECTS = {
     "search": ("pattern", "path"),
-    "subagent": ("description",),
-    "skill": ("skill", "args"),
+    "subagent": ("description", "task_name", "agent_name"),
+    "skill": ("skill", "name", "args"),
     "web": ("query", "url"),
 }
 # Arguments that hold a file's text, in a tool that we do not know by name.
@@ -54,6 +55,7 @@ _CONTENT_KEYS = frozenset(
     ["content", "contents", "filetext", "newstring", "oldstring", "newtext", "oldtext", "newstr",
      "oldstr", "edits", "patch", "diff"]
 )  # fmt: skip
+_EDITOR_PREAMBLES = ("# Context from my IDE setup:", "# Files mentioned by the user:")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 
 
@@ -73,7 +75,8 @@ def arguments_of(arguments: object) -> dict[str, object]:
 
 
 def command_of(given: dict[str, object]) -> str:
-    return _command_text(given.get("command") or given.get("cmd") or given.get("input"))
+    names = ("command", "cmd", "input", "patch", "patchText")
+    return _command_text(next(filter(None, map(given.get, names)), None))
 
 
 def describe(
@@ -85,13 +88,17 @@ def describe(
         arguments = _json_or(arguments)
     given = arguments_of(arguments)
     command = command_of(given)
-    if isinstance(folder := given.get("workdir") or given.get("dir_path"), str):
+    if isinstance(folder := next(filter(None, map(given.get, _FOLDER_KEYS)), None), str):
         cwd = absolute(folder, cwd)
 
     fields: dict[str, object] = {}
-    if kind == "patch" or (kind == "shell" and command.startswith("apply_patch")):
+    may_patch = kind == "shell" and "apply_patch" in command[:PATH_LIMIT]
+    if may_patch and (found := re.match(r"""(?:cd ["']?(.+?)["']? && )?apply_patch\b""", command)):
+        kind, cwd = "patch", absolute(found[1], cwd) if found[1] else cwd
+    if kind == "patch":
         headers = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.*\S)"
-        if patched := re.findall(headers, command or _command_text(given.get("patch"))):
+        if patched := re.findall(headers, command):
+            fields["cwd"] = cwd and redactor.preview(cwd, PATH_LIMIT)
             fields["wrote"] = _paths(patched, cwd, redactor)
             command = ", ".join(patched[:MOST_FILES])
     elif kind == "shell":
@@ -124,10 +131,12 @@ def typed_text(message: str) -> str:
 
     Hosts put tagged blocks, such as the file open in an editor, before and after the words.
     """
+    if message.lstrip().startswith(_EDITOR_PREAMBLES):
+        message = re.split(r"\n## My request(?: for Codex)?:\n", message, maxsplit=1)[-1]
     if "<" not in message:
         return message.strip()
     start, blocks = 0, {}
-    while block := re.compile(r"\s*<([a-z]+[-_][\w-]+)[^<>]*>").match(message, start):
+    while block := re.compile(r"\s*<([a-z]+[-_][\w-]+|timestamp)[^<>]*>").match(message, start):
         end = message.find(f"</{block[1]}>", block.end())
         if end < 0:
             break
@@ -210,6 +219,8 @@ def _command_text(command: object) -> str:
     words = [str(word) for word in command]
     if len(words) == 3 and words[1] in ("-lc", "-c", "-Command"):
         return words[2]
+    if len(words) == 2 and words[0] == "apply_patch":
+        return "\n".join(words)
     import shlex
 
     return shlex.join(words)

@@ -10,6 +10,8 @@ from thoughtgraph.timeline.span_sessions import SpanSessions
 _PAIRED_BY_TEXT = ("prompt", "compaction", "given")
 # KCP's index and a host date the same command alike, give or take a wait for the user's permission.
 _KCP_WINDOW = 3600 * SECOND
+# How long after its transcript's time for a call a hook with another id may still report it.
+_LATE_HOOK = 3600 * SECOND
 
 
 def find_duplicate(
@@ -47,6 +49,8 @@ def _by_text(rows: RowCache, session: Session, entry: Entry) -> Entry | None:
         return begun
     if session.sources == entry.sources:
         return None
+    if entry.kind == "step" and (paired := _same_call(rows, session, entry)):
+        return paired
     if entry.kind == "step" and "kcp" in session.sources:
         return _same_command(rows, session, entry)
     return _nearest_unpaired(rows, session, entry) if entry.kind in _PAIRED_BY_TEXT else None
@@ -62,6 +66,49 @@ def _latest_begun(rows: RowCache, session: Session, end: Entry) -> Entry | None:
         *(session.id, end.kind, end.text, end.subagent or "", end.tool or ""),
     )
     return found[0] if found else None
+
+
+def _same_call(rows: RowCache, session: Session, step: Entry) -> Entry | None:
+    """A hook's and a transcript's report of one call, where one of them lacks the call's id.
+
+    A hook then gives no id, and a transcript's reader makes up one with a `#` in it.
+    """
+    if not ("hook" in session.sources and "transcript" in session.sources):
+        return None
+    if step.sources == "transcript" and step.tool:
+        which = "sources = 'hook'" + ("" if "#" in (step.ref or "") else " AND ref IS NULL")
+    elif step.sources == "hook" and step.ref is None:
+        # The end of a call may also belong to a step whose start a hook has reported.
+        which = "sources = 'transcript'" if step.status == "unknown" else "ref IS NOT NULL"
+    elif step.sources == "hook":
+        earliest = (step.at - _LATE_HOOK) * 1000
+        which = f"rank > {earliest} AND ref LIKE '%#%' AND sources LIKE '%transcript%'"
+    else:
+        return None
+    found = rows.load(
+        f"WHERE session = ? AND {which} AND kind = 'step' AND text = ?", session.id, step.text
+    )
+    fitting = [other for other in found if _may_be_same(step, other)]
+    return min(
+        fitting,
+        key=lambda other: (
+            step.ref is None or step.ref != other.facts.hook_id,
+            other.status != "unknown" and "hook" in other.sources and step.sources == "hook",
+            abs(other.at - step.at),
+            other.id,
+        ),
+        default=None,
+    )
+
+
+def _may_be_same(step: Entry, other: Entry) -> bool:
+    if step.sources in other.sources:
+        if step.ref:
+            return step.ref == other.facts.hook_id
+        return step.tool == other.tool and other.status in ("unknown", step.status)
+    # A host's hooks and its transcript can have different names for one tool.
+    writes = [bool(each.files and each.files.wrote) for each in (step, other)]
+    return step.tool == other.tool or (bool(step.text) and writes[0] == writes[1])
 
 
 def _same_command(rows: RowCache, session: Session, step: Entry) -> Entry | None:

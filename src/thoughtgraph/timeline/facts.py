@@ -16,6 +16,8 @@ class Facts(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
     inferred_call: str | None = None
     # The source's own id for the entry, where the source used that id twice.
     call_id: str | None = None
+    # The id that a hook gave a step, where the transcript has another.
+    hook_id: str | None = None
     # True for telemetry that named no session, until a host reports the same call.
     stray: bool = False
 

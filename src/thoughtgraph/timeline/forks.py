@@ -80,6 +80,7 @@ def _families(db: Database, refs: set[str]) -> list[list[_Copy]]:
     sql = (
         "SELECT e.id, session, ref, text, at, e.sources, shared, origin, owner"
         " FROM entries e JOIN sessions s ON s.id = e.session WHERE ref IN (...)"
+        " AND kind <> 'notice'"
     )
     for copy in map(_Copy._make, db.rows_in(sql, among=refs)):
         if from_host(copy.sources):

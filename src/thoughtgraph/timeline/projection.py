@@ -9,6 +9,7 @@ from thoughtgraph.ledger import Body, Database, Event, Projection
 from thoughtgraph.timeline.facts import Facts
 from thoughtgraph.timeline.forget import forget
 from thoughtgraph.timeline.rows import (
+    WAITING_CALL,
     Entry,
     Session,
     from_host,
@@ -68,7 +69,9 @@ class AgentRequest(TimelineEvent, kw_only=True):
         if entry.pending is not None and self.conversation is not None:
             entry.pending = input_holder(event.agent or "", self.conversation)
         if step := timeline.asking_step(entry, name):
-            entry.follow(step, "call_id")
+            is_guess = self.joined_by == WAITING_CALL
+            entry.follow(step, WAITING_CALL if is_guess else "call_id")
+            entry.facts.inferred_call = step.ref if is_guess else None
             timeline.put(timeline.session_by_id(step.session), entry)
         else:
             timeline.put(self.session_in(timeline, event), entry)

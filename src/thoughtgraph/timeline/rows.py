@@ -10,6 +10,8 @@ from thoughtgraph.timeline.facts import FACTS_BY_KIND, Facts, Files, InputFacts,
 F = TypeVar("F", bound=Facts)
 
 ANYONE = ""
+# How a request is joined whose host named no call: to the one that was waiting for that tool.
+WAITING_CALL = "tool_and_arguments"
 # The same call may be reported more than once. The later status here stands.
 _STATUSES = (None, "unknown", "ok", "failed", "rejected")
 

@@ -7,7 +7,7 @@ from thoughtgraph.timeline import forks
 from thoughtgraph.timeline.access_index import touches_of
 from thoughtgraph.timeline.duplicates import find_duplicate
 from thoughtgraph.timeline.row_cache import RowCache
-from thoughtgraph.timeline.rows import Entry, Session, from_host, joined
+from thoughtgraph.timeline.rows import WAITING_CALL, Entry, Session, from_host, joined
 from thoughtgraph.timeline.span_sessions import SpanSessions
 
 _FROM_HOST = "(sources LIKE '%transcript%' OR sources LIKE '%hook%')"
@@ -57,6 +57,8 @@ class Timeline(RowCache):
         else:
             session.count(known, -1)
             known.merge(entry)
+            if known.kind == "step" and entry.ref and entry.ref != known.ref:
+                self._note_second_id(known, entry)
         session.count(known)
         session.extend_time_range(entry.at)
         self._entries[known.id] = self._unsaved[known.id] = known
@@ -75,6 +77,25 @@ class Timeline(RowCache):
             self._without_strays.discard(known.ref)
         if known.kind == "step" and known.ref not in self._without_requests:
             self._take_requests(known, session)
+
+    def _note_second_id(self, step: Entry, report: Entry) -> None:
+        """A step goes by its transcript's id, which its edits and links name it by."""
+        if report.sources == "hook":
+            step.facts.hook_id = report.ref
+        elif report.sources == "transcript" and step.ref:
+            for request in self.load("WHERE asked_by = ? AND session = ?", step.ref, step.session):
+                request.asked_by, self._unsaved[request.id] = report.ref, request
+            self._by_ref[step.session, step.ref] = None
+            step.facts.hook_id, step.ref = step.ref, report.ref
+
+    def note_retraction(self, entry: Entry) -> None:
+        """The entry is no longer a step or a prompt: it touched no file, and no fork shares it."""
+        entry.shared, entry.origin = 0, None
+        self.note_change(entry)
+        self.save()
+        self.db.execute("DELETE FROM touches WHERE entry = ?", entry.id)
+        self._host_refs.add(entry.ref or "")
+        self._left.add(entry.session)
 
     def may_join(self, entry: Entry, step: Entry) -> bool:
         """One agent's entry follows no step that another sent, or that is in another's session."""
@@ -132,7 +153,7 @@ class Timeline(RowCache):
     def _take_requests(self, step: Entry, session: Session) -> None:
         """Those that came before the step that asked."""
         for request in self.load("WHERE asked_by = ? ORDER BY id", step.ref):
-            if request.facts.joined_by == "call_id":
+            if request.facts.joined_by in ("call_id", WAITING_CALL):
                 continue
             if self._asked(step, request, self.session_by_id(request.session).name):
                 request.follow(step, "call_id")

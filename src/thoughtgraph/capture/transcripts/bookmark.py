@@ -4,7 +4,10 @@ import msgspec
 
 
 class Bookmark(msgspec.Struct, omit_defaults=True):
-    """The state of one file at the end of its last reading. Losing it costs a second reading."""
+    """The state of one file, or of one thread in a database, at the end of its last reading.
+
+    Losing it costs a second reading.
+    """
 
     # The name of the host that wrote the file.
     format: str
@@ -16,8 +19,6 @@ class Bookmark(msgspec.Struct, omit_defaults=True):
     offset: int = 0
     # Of the bytes at the start and before `offset`, to notice a file that was replaced.
     fingerprint: str = ""
-    # For a database: where its host's reader left off.
-    cursor: str = ""
     # The rank of the last entry, which the next must follow.
     rank: int = 0
     session: str | None = None

@@ -87,7 +87,7 @@ class EventBuilder:
     def __init__(
         self, host: Host, path: Path, redactor: Redactor, *, keeps_conversation: bool, modified: int
     ) -> None:
-        self.path, self.line, self.cursor = path, 0, ""
+        self.path, self.line = path, 0
         self.session: str | None = None
         self.cwd: str | None = None
         self.events: list[Event] = []
@@ -302,8 +302,9 @@ class EventBuilder:
         self._emit(Rewind(ref=ref, first_removed=first_removed), ref)
         self._links.rewind(first_removed)
 
-    def retract(self, ref: str) -> None:
+    def retract(self, ref: str, session: str | None = None) -> None:
         self._emit(Retraction(ref=ref), ref)
+        self.events[-1].session = session or self.session
 
     def unknown(self, kind: str) -> None:
         kind = identifier(kind)[:40]

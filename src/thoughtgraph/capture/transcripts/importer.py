@@ -66,13 +66,16 @@ class Importer:
     def _hosts(self) -> dict[str, Host]:
         return all_hosts()
 
-    def read(self, path: Path, *, expected: bool = True) -> None:
-        """A file that was not `expected` to be a transcript is passed over in silence."""
+    def read(self, path: Path, *, expected: bool = True, session: str | None = None) -> None:
+        """A file that was not `expected` to be a transcript is passed over in silence.
+
+        A database holds many sessions. Give `session` to read only that one.
+        """
         try:
             status = path.stat()
             self._unreported = status.st_size
             if stat.S_ISREG(status.st_mode):
-                self._read_changed(path, expected)
+                self._read_changed(path, expected, session)
             elif expected:
                 self._skip(path, None, "not a regular file")
         except READ_ERRORS as error:
@@ -86,14 +89,14 @@ class Importer:
         self.report.warnings = list(format_warnings(self._bookmarks.values()))
         return self.report
 
-    def _read_changed(self, path: Path, expected: bool) -> None:
+    def _read_changed(self, path: Path, expected: bool, session: str | None) -> None:
         key = sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:32]
         mark, state = self._stored_bookmark(key), file_state(path)
         if mark and (mark.size, mark.modified) == state:
             self.report.unchanged_files += 1
             return
         if is_sqlite(path):
-            known = self._read_database(path, key, mark, state)
+            known = self._read_database(path, key, state, session)
         else:
             with path.open("rb") as file:
                 could_be = expected or formats.starts_like_json(file)
@@ -113,22 +116,35 @@ class Importer:
         elif found := formats.document_in(file, self._hosts.values()):
             reading = self._begin(path, key, Bookmark(found[0].name), state)
             self._read_records(reading, [found[1]], state[0])
+            self.report.bytes += state[0]
         else:
             # A file that its writer has only just begun is no mistake.
             return formats.is_blank(file)
+        self.report.files += 1
         return True
 
     def _read_database(
-        self, path: Path, key: str, mark: Bookmark | None, state: tuple[int, int]
+        self, path: Path, key: str, state: tuple[int, int], only: str | None
     ) -> bool:
+        """Each thread is read as if it were a file, and has a bookmark of its own."""
         with foreign_database(path) as db:
-            for host in self._hosts.values():
-                if host.recognises_database(db.tables):
-                    reading = self._begin(path, key, Bookmark(host.name), state)
-                    cursor = reading.builder.cursor = mark.cursor if mark else ""
-                    self._read_records(reading, host.database_records(db.query, cursor), state[0])
-                    return True
-        return False
+            hosts = (host for host in self._hosts.values() if host.recognises_database(db.tables))
+            if (host := next(hosts, None)) is None:
+                return False
+            for thread, session, seen in list(host.database_threads(db.query)):
+                own_key = sha256(f"{key} {thread}".encode(errors="replace")).hexdigest()[:32]
+                if only in (None, session):
+                    mark = self._stored_bookmark(own_key)
+                    if not mark or (mark.size, mark.modified) != seen:
+                        reading = self._begin(path, own_key, Bookmark(host.name), seen)
+                        self._read_records(
+                            reading, host.database_records(db.query, thread), seen[0]
+                        )
+        self.report.files += 1
+        if only is None:
+            self.report.bytes += state[0]
+            self._read_records(self._begin(path, key, Bookmark(host.name), state), [], state[0])
+        return True
 
     def _begin(self, path: Path, key: str, mark: Bookmark, state: tuple[int, int]) -> _Reading:
         host, keeps = self._hosts[mark.format], self._keeps_conversation
@@ -136,9 +152,8 @@ class Importer:
         mark.version, mark.records = reading_version(host, keeps), 0
         redactor = self._ledger.config.redactor
         builder = EventBuilder(
-            host, path, redactor, keeps_conversation=keeps, modified=state[1] // 1000
+            host, path, redactor, keeps_conversation=keeps, modified=file_state(path)[1] // 1000
         )
-        self.report.files += 1
         return _Reading(key, mark, builder, host.reader(builder))
 
     def _read_records(
@@ -149,8 +164,7 @@ class Importer:
             if len(reading.builder.events) + self._waiting >= _BATCH:
                 self._queue(reading)
         reading.reader.finish()
-        self.report.bytes += size
-        reading.bookmark.size, reading.bookmark.cursor = size, reading.builder.cursor
+        reading.bookmark.size = size
         self._queue(reading)
 
     def _read_lines(self, reading: _Reading, file: IO[bytes], size: int) -> None:
