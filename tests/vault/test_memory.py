@@ -70,6 +70,7 @@ def test_an_inference_needs_no_speaker_and_is_marked_wherever_it_is_found(vault)
     (hit,) = vault.session.find("flaky", detail="compact")
     assert hit["assertionOrigin"] == "agent_inference"
     assert vault.session.read(hit["id"])["metadata"]["inferred_by"]["agent"] == "bot"
+    assert vault.session.load("flaky test").documents[0].content.startswith("(Inferred")
     assert "inferred by the agent" in run("vault", "search", "flaky").out
     assert vault.session.remember(text, attribution="Sam")["status"] == "inserted"
 

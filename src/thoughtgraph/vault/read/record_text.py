@@ -1,5 +1,6 @@
 """The text of a vault's records, for a load to search and hand over."""
 
+import re
 import threading
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
@@ -13,10 +14,12 @@ from thoughtgraph.ledger import Database, Ledger, read_blob
 from thoughtgraph.manifest.documents import Document
 from thoughtgraph.manifest.section_index import Vocabulary
 from thoughtgraph.text.query import words_of
-from thoughtgraph.vault.format.frontmatter import body_of
+from thoughtgraph.text.redact import REDACTED
+from thoughtgraph.vault.format.frontmatter import body_of, split
 from thoughtgraph.vault.storage import history
 from thoughtgraph.vault.storage.history import Revised
 
+_INFERENCE = re.compile(r"(?m)^assertion_origin: *['\"]?agent_inference")
 # A vault this small is ranked whole. Of a larger one, the full-text index picks this many.
 _MOST_RANKED = 200
 _CANDIDATES = 60
@@ -98,6 +101,10 @@ def _document(db: Database, revised: Revised) -> Document:
     """The record's body under its title. Its lines are numbered as in its file."""
     whole = read_blob(db, revised.hash or "").decode()
     body = body_of(whole)
-    text = body if revised.title in body[:400] else f"# {revised.title}\n{body}"
+    # The ledger masks a secret in a title, and the file is handed over as it is.
+    title = split(whole)[0]["title"] if REDACTED in revised.title else revised.title
+    text = body if title in body[:400] else f"# {title}\n{body}"
+    if _INFERENCE.search(whole, 0, len(whole) - len(body)):
+        text = f"(Inferred, not stated by anyone.)\n{text}"
     first_line = whole.count("\n") - text.count("\n") + 1
     return Document(text, revised.hash or "", revised.revision, first_line)
