@@ -1,1 +1,1 @@
-"""The knowledge vault: Markdown records with evidence and history. The files are the truth."""
+"""The vault: an agent's knowledge as Markdown files, with evidence and history."""

@@ -1,4 +1,4 @@
-"""Which partition a caller gets. The host or the token says who is calling, and no argument can."""
+"""Opens the partition that a caller may use. The host or the token says who is calling."""
 
 import json
 import os
@@ -33,7 +33,7 @@ _CONVERSATIONS = uuid.UUID("5d0c6f0e-6f55-4b0b-9c53-1b8f0f6a7c11")
 
 @dataclass
 class VaultContext:
-    """One caller's turn in one partition."""
+    """A locked, up-to-date partition, together with the caller who is using it."""
 
     vaults: "Vaults"
     caller: Caller
@@ -117,6 +117,8 @@ class VaultContext:
 
 
 class Vaults:
+    """The way into every store of a data folder."""
+
     def __init__(
         self,
         home: Path,

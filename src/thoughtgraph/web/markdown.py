@@ -1,4 +1,4 @@
-"""A record's body as HTML that can run nothing and fetch nothing."""
+"""Renders a record's body as HTML that can run nothing and fetch nothing."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""`vault`."""
+"""The `vault` group of commands."""
 
 import click
 

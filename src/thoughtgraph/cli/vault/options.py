@@ -1,4 +1,4 @@
-"""How each of the commands reaches a vault."""
+"""The options that the vault's commands share, and the opening of the vault that they name."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar

@@ -1,1 +1,1 @@
-"""A vault as an operator sees it. Only private partitions, and no look is recorded."""
+"""Builds an operator's views of a vault's private partition. No look is recorded as a read."""

@@ -1,4 +1,4 @@
-"""Recent, Browse, Search's suggestions, and the vocabulary with its examples."""
+"""Builds the Knowledge page's lists: Recent, Browse, name suggestions and the vocabulary."""
 
 from collections import defaultdict
 

@@ -1,4 +1,4 @@
-"""One record, with all that is said of it and all that leads to and from it."""
+"""Builds the page of one record: its text, evidence, history, claims and links."""
 
 from collections.abc import Sequence
 from typing import Any

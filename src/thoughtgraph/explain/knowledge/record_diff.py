@@ -1,4 +1,4 @@
-"""A record as an agent saw it, and how it differs today."""
+"""Shows a record as an agent saw it, and how it differs today."""
 
 import difflib
 

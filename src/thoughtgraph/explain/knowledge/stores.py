@@ -1,4 +1,4 @@
-"""Agents and their stores, as far as an operator may see them."""
+"""Lists agents and their stores, as far as an operator's role may see them."""
 
 from collections.abc import Callable
 from typing import TypeVar

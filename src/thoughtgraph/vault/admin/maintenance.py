@@ -29,6 +29,8 @@ _COUNTS = ("linked", "ambiguous", "no_subject", "failed")
 
 
 class Upkeep(Arguments, kw_only=True):
+    """The arguments of `vault_maintain`."""
+
     op: Literal["relink", "resume"]
     dry_run: bool = False
     limit: Annotated[int, msgspec.Meta(ge=1, le=500)] = 100

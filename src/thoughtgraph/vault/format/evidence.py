@@ -21,7 +21,7 @@ _MOST_TEXT = 64 * 1024 * 1024
 
 
 class EvidenceError(ValueError):
-    pass
+    """A citation does not fit the file that it cites."""
 
 
 def canonical(value: object) -> str:
@@ -45,6 +45,8 @@ def files_of(citations: list[Citation]) -> set[str]:
 
 
 class Originals:
+    """The files under `artifacts/` that records cite as evidence."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._digests: dict[str, tuple[paths.Signature | None, str]] = {}

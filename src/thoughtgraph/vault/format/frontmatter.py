@@ -1,4 +1,4 @@
-"""A record's text as its YAML and its body, and back. An edit changes only what it must."""
+"""Splits a record's text into YAML and body, and writes it back with the least change."""
 
 import json
 import re
@@ -23,6 +23,8 @@ _COMMENT = re.compile(r"""(?:[^#'"]|(?<=\S)[#'"]|'[^']*'|"(?:[^"\\]|\\.)*")*?(?:
 
 
 class RecordError(ValueError):
+    """A file cannot be read as a record, because of what is on `line`."""
+
     def __init__(self, message: str, line: int = 1) -> None:
         super().__init__(message)
         self.line = line

@@ -1,4 +1,4 @@
-"""One record file, read."""
+"""Parses a record's file, and defines how names, paths and dates in records are compared."""
 
 import re
 import unicodedata
@@ -25,6 +25,8 @@ _NOT_PROPERTIES = frozenset(["title", "aliases", "evidence"])
 
 
 class Finding(NamedTuple):
+    """Something that is wrong with a file, and where."""
+
     path: str
     code: str
     message: str

@@ -22,11 +22,11 @@ Lifecycle = Literal["active", "superseded", "withdrawn", "merged"]
 
 
 class Closed(Struct, forbid_unknown_fields=True, omit_defaults=True):
-    pass
+    """A mapping that refuses an unknown key."""
 
 
 class Citation(Closed):
-    """Either `path` and `sha256`, or only `source`, which names a descriptor that has them."""
+    """Evidence: a file by `path` and `sha256`, or by a `source` whose descriptor has them."""
 
     path: Annotated[str, Meta(max_length=500)] | None = None
     sha256: Hash | None = None
@@ -44,29 +44,39 @@ _Citations = Annotated[list[Citation], Meta(min_length=1, max_length=20)]
 
 
 class Scope(Closed):
+    """The partition that a record belongs to."""
+
     visibility: Literal["private", "conversation", "sample"]
     session_id: str | None = field(default=None, name="sessionId")
 
 
 class Candidate(Closed):
+    """A page that may be about the same thing as this one."""
+
     id: Id
     basis: Sentence
     evidence: _Citations
 
 
 class Identity(Closed):
+    """How sure it is who or what a page is about."""
+
     status: Literal["partial", "resolved"]
     context: Sentence
     candidates: Annotated[list[Candidate], Meta(max_length=10)] = []
 
 
 class Confidence(Closed):
+    """How sure it is who said a claim."""
+
     level: Literal["high", "medium", "low"]
     basis: Sentence
     evidence: _Citations
 
 
 class Continuity(Closed):
+    """How a claim stands to an earlier one."""
+
     id: Id
     relation: Literal["reaffirms", "updates", "contradicts"]
     basis: Sentence
@@ -74,6 +84,8 @@ class Continuity(Closed):
 
 
 class Annotations(Struct):
+    """The optional keys that `vault_edit` sets with `annotate`."""
+
     record_class: Literal["production", "fixture"] | None = None
     source_page: Id | None = None
     source_event: bool = False
@@ -83,6 +95,8 @@ class Annotations(Struct):
 
 
 class Recall(Closed):
+    """A summary that the owner has approved for recall."""
+
     summary: Annotated[str, Meta(min_length=1, max_length=500)]
     approved_by: Literal["owner-private"]
     approved_at: str
@@ -96,12 +110,16 @@ class Recall(Closed):
 
 
 class Inference(Closed):
+    """Which agent inferred a claim, and when."""
+
     agent: Annotated[str, Meta(min_length=1, max_length=100)]
     at: str
     confidence: Literal["high", "medium", "low"] | None = None
 
 
 class LifecycleChange(Closed):
+    """Who withdrew, superseded or merged a record, and why."""
+
     reason: Annotated[str, Meta(min_length=1, max_length=2000)]
     at: str
     actor: Annotated[str, Meta(max_length=100)]
@@ -109,6 +127,8 @@ class LifecycleChange(Closed):
 
 
 class Frontmatter(Struct, kw_only=True, omit_defaults=True, gc=False):
+    """The keys of a record that the vault itself reads."""
+
     format: Literal["knowledge-record-v1"]
     id: Id
     revision: Annotated[int, Meta(ge=1, le=2**53)]

@@ -1,4 +1,4 @@
-"""What makes a record that can be read invalid. Nothing here repairs anything."""
+"""Finds what makes a readable record invalid. It repairs nothing."""
 
 import re
 from collections.abc import Callable, Iterator

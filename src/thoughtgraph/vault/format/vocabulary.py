@@ -1,4 +1,4 @@
-"""The page types and relationship labels of a partition: our default, and what extends it."""
+"""Reads a partition's page types and relationship labels: the default and its extensions."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -23,6 +23,8 @@ _Names = Annotated[list[Name], msgspec.Meta(min_length=1)]
 
 
 class Field(Closed):
+    """A field that records of one type may or must have."""
+
     name: Name
     label: Short
     type: Literal["string", "number", "boolean", "string[]"]
@@ -41,11 +43,15 @@ class Field(Closed):
 
 
 class Behaviors(Closed):
+    """The format's switches for a type."""
+
     extractable: bool = False
     expert_routing: bool = False
 
 
 class Definition(Closed):
+    """One page type or relationship label."""
+
     name: Name
     label: Short
     description: _Description
@@ -71,12 +77,16 @@ class Definition(Closed):
 
 
 class Borrowing(Closed):
+    """Definitions taken from another vocabulary."""
+
     ontology: Name
     types: list[Name] | None = None
     relationships: list[Name] | None = None
 
 
 class Ontology(Closed):
+    """One vocabulary file."""
+
     format: Literal["knowledge-ontology-v1"]
     name: Name
     version: Annotated[str, msgspec.Meta(pattern=r"\A\d+\.\d+\.\d+\Z")]
@@ -88,7 +98,7 @@ class Ontology(Closed):
 
 @dataclass
 class Vocabulary:
-    """Without a fingerprint it failed to activate, and has no definitions."""
+    """The definitions in force. If its files are broken, it has none and no fingerprint."""
 
     name: str = ""
     version: str = ""

@@ -1,4 +1,4 @@
-"""The times, days and weeks that a caller names."""
+"""Turns the times, days and weeks that a caller names into ranges of time."""
 
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from zoneinfo import ZoneInfo

@@ -1,4 +1,4 @@
-"""One record: its text, its evidence, its connections, its dates and its past."""
+"""Reads one record: its text, its evidence, its connections, its dates and its past."""
 
 import base64
 import os
@@ -41,6 +41,8 @@ _BULKY = (
 
 
 class Reading(Arguments, kw_only=True):
+    """The arguments of `vault_read`."""
+
     id: str
     view: Literal["content", "summary", "raw"] = "content"
     metadata_view: Literal["compact", "full", "none"] = "compact"
@@ -54,6 +56,8 @@ class Reading(Arguments, kw_only=True):
 
 
 class Connections(Arguments, kw_only=True):
+    """The arguments of `vault_connections`."""
+
     id: str
     direction: Direction | None = None
     historical: bool = False
@@ -63,6 +67,8 @@ class Connections(Arguments, kw_only=True):
 
 
 class Timeline(Arguments, kw_only=True):
+    """The arguments of `vault_timeline`."""
+
     op: Literal["range", "day", "last"] = "range"
     entity: str | None = None
     time_field: TimeField = "occurred_at"
@@ -77,6 +83,8 @@ class Timeline(Arguments, kw_only=True):
 
 
 class Passage(Arguments, kw_only=True):
+    """The arguments of `vault_evidence`."""
+
     id: str
     path: str
     sha256: str
@@ -88,6 +96,8 @@ class Passage(Arguments, kw_only=True):
 
 
 class Past(Arguments, kw_only=True):
+    """The arguments of `vault_history`."""
+
     op: Literal["list", "revision", "request", "source"] = "list"
     id: str | None = None
     sequence: Count | None = None

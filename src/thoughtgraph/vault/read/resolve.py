@@ -1,4 +1,4 @@
-"""Which record a person means."""
+"""Finds the record that a person means by an id, a title or a path."""
 
 from thoughtgraph.errors import InputError, NotFoundError
 from thoughtgraph.ledger import Database

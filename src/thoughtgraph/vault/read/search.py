@@ -28,6 +28,8 @@ _SNIPPET, _LEAD, _MOST_SEARCHED = 480, 100, 64 * 1024
 
 
 class Query(Arguments, kw_only=True):
+    """The arguments of `vault_find`."""
+
     op: Literal["search", "exact", "list"] = "search"
     query: Annotated[str, msgspec.Meta(max_length=500)] = ""
     # Left out, it is `all`, and a question in plain words also finds what has most of its words.

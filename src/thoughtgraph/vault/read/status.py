@@ -1,4 +1,4 @@
-"""The state of a partition: its counts, its findings and its vocabulary."""
+"""Reports a partition's counts, findings and vocabulary."""
 
 import contextlib
 import re
@@ -32,6 +32,8 @@ LIMITS = {
 
 
 class Expectation(Arguments, kw_only=True):
+    """What a record should be like."""
+
     id: str
     revision: int | None = None
     hash: str | None = None
@@ -41,11 +43,15 @@ class Expectation(Arguments, kw_only=True):
 
 
 class Status(Arguments, kw_only=True):
+    """The arguments of `vault_status`."""
+
     op: Literal["status", "findings", "verify"] = "status"
     records: Annotated[list[Expectation], msgspec.Meta(max_length=100)] = []
 
 
 class VocabularyView(Arguments, kw_only=True):
+    """The arguments of `vault_vocabulary`."""
+
     view: Literal["catalog", "definitions", "sources", "diagnostics"] = "catalog"
     names: list[str] = []
 

@@ -1,4 +1,4 @@
-"""A partition's records in memory, and which of them are current.
+"""Holds a partition's records in memory, and works out which of them are current.
 
 A change costs time for the records that it touches, and not for the whole partition.
 """

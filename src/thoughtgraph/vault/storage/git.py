@@ -1,4 +1,4 @@
-"""Local Git checkpoints. The queue is the ledger, so a missing or failing Git loses nothing."""
+"""Commits each revision to Git. The queue is the ledger, so a failing Git loses nothing."""
 
 import contextlib
 import mimetypes
@@ -32,11 +32,11 @@ _OPTIONS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", 
 
 
 class GitError(Exception):
-    pass
+    """Git failed, or its repository is in a state that takes no commit."""
 
 
 class Checkpoints:
-    """Call `commit` from one process at a time."""
+    """A vault's Git repository. Call `commit` from one process at a time."""
 
     def __init__(self, vault: str, root: Path, ledger: Ledger) -> None:
         self._vault, self._root, self._ledger = vault, root, ledger

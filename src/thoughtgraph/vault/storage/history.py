@@ -117,6 +117,8 @@ class Revised(Body, kw_only=True):
 
 
 class Published(Body, kw_only=True):
+    """One request's write, with the receipt that a retry gets."""
+
     KIND = "publication"
     ERASE = Erase.NEVER
     IDS = ("partition", "request", "intent", "source")
@@ -191,6 +193,8 @@ def position_of(db: Database, partition: str) -> int:
 
 
 class Revision(NamedTuple):
+    """A `Revised` event with its place in the ledger, its time and its agent."""
+
     sequence: int
     at: int
     agent: str | None

@@ -24,6 +24,8 @@ from thoughtgraph.vault.storage.partition import Partition
 
 
 class PlannedFile(msgspec.Struct):
+    """A file to write, with the content that it must replace."""
+
     path: str
     # None for a file that must not be there yet.
     old: bytes | None
@@ -33,6 +35,8 @@ class PlannedFile(msgspec.Struct):
 
 
 class Plan(msgspec.Struct):
+    """Everything that one publication writes, kept on disk until it is done."""
+
     folder: str
     operation: str
     at: int
@@ -64,6 +68,8 @@ class Plan(msgspec.Struct):
 
 
 class Journal:
+    """The folder of a store's unfinished plans."""
+
     def __init__(self, store: Path) -> None:
         self._folder, self._manifest = store / "journal", store / "vault/vault.json"
 

@@ -1,4 +1,4 @@
-"""One partition: keeps its catalog, and its history in the ledger, up with its files."""
+"""Keeps a partition's catalog, and its history in the ledger, up to date with its files."""
 
 import contextlib
 import os
@@ -37,7 +37,7 @@ _Signatures = Mapping[str, paths.Signature | None]
 
 
 class Partition:
-    """Use it only while its store is locked."""
+    """A folder of records with its catalog. Use it only while its store is locked."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Files inside a partition. No path leaves it, and no link or special file is ever read."""
+"""Lists and opens the files of a partition. No path leaves it, and no link is followed."""
 
 import contextlib
 import os
@@ -27,7 +27,7 @@ Signature = tuple[int, int, int, int]
 
 
 class UnsafePathError(OSError):
-    pass
+    """A path leaves the partition, or is a link or a special file."""
 
 
 def is_sound(path: str) -> bool:

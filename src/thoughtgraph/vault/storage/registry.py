@@ -1,4 +1,4 @@
-"""Which stores there are, who uses each, and which conversations may reach a private partition."""
+"""Records which stores exist, who uses each, and which conversations have been granted access."""
 
 import re
 from collections import Counter
@@ -51,6 +51,8 @@ class Maintained(Body, kw_only=True):
 
 @dataclass
 class StoreEntry:
+    """What the registry knows of one store."""
+
     id: str
     # The agent whose own it is, or else its name as a shared store.
     owner: str | None
@@ -63,7 +65,7 @@ class StoreEntry:
 
 @dataclass
 class Registry:
-    """Few and small, so it is folded from its events each time that they change."""
+    """The stores, members and grants. It is small, so each change rebuilds it from its events."""
 
     revision: int = 0
     stores: dict[str, StoreEntry] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""One store: a vault folder with its partitions, its lock, its journal and its checkpoints."""
+"""Creates and locks a store: the folder with a vault's partitions, journal and Git repository."""
 
 import contextlib
 import json
@@ -41,6 +41,8 @@ def create_store(folder: Path, name: str) -> None:
 
 
 class Store:
+    """One vault's folder, which one thread of one process uses at a time."""
+
     def __init__(self, name: str, home: Path, ledger: Ledger, *, running: bool) -> None:
         """A `running` process watches large partitions, and checkpoints them in the background."""
         folder = home / STORES / name

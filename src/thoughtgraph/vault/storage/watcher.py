@@ -10,9 +10,10 @@ _PATIENCE, _PAUSE = 1.0, 0.0001
 
 
 class Watcher:
-    """Notices come late, so each look drops a marker file and waits for the notice of that.
+    """Collects the system's notices of changes in a partition's folder.
 
-    They arrive in order, so by then every earlier change has been reported too.
+    Notices come late, so each look drops a marker file and waits for the notice of that. They
+    arrive in order, so by then every earlier change has been reported too.
     """
 
     def __init__(self, root: Path, markers: Path) -> None:

@@ -23,6 +23,8 @@ CHUNK = 48 * 1024
 
 
 class Attachment(Write, kw_only=True):
+    """The arguments of `vault_attach`."""
+
     op: Literal["file", "chunk"]
     filename: Short
     attribution: Sentence

@@ -1,4 +1,4 @@
-"""Claims with their excerpt, in one call. It creates no page, and stores no claim twice."""
+"""Saves claims with their excerpt in one call. It creates no page, and stores no claim twice."""
 
 import contextlib
 import re
@@ -29,6 +29,8 @@ _Excerpt = Annotated[
 
 
 class Memory(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """One claim."""
+
     text: Annotated[str, msgspec.Meta(min_length=1, max_length=500)]
     kind: ClaimKind = "fact"
     subject: _Subject | None = None

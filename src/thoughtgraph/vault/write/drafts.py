@@ -1,4 +1,4 @@
-"""What one request wants to change. Nothing is written until all of it has been checked."""
+"""Collects what one request wants to change. Nothing is written until all of it is checked."""
 
 import uuid
 from dataclasses import dataclass, field
@@ -56,6 +56,8 @@ class Change:
 
 @dataclass
 class Draft:
+    """The changes of one request, before they are checked."""
+
     visit: VaultContext
     request: str
     now: str

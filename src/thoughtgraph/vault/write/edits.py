@@ -30,6 +30,8 @@ class Destination(Arguments, kw_only=True):
 
 
 class Edit(Write, kw_only=True):
+    """The arguments of `vault_edit`."""
+
     id: str
     expected_revision: int
     expected_hash: str

@@ -25,12 +25,16 @@ _OF_TODAY = ("revision", "updated_at", "scope", "lifecycle", "supersedes", "merg
 
 
 class Target(Arguments, kw_only=True):
+    """A record as last read."""
+
     id: str
     expected_revision: int
     expected_hash: str
 
 
 class Transition(Write, kw_only=True):
+    """The arguments of `vault_lifecycle`."""
+
     op: Literal["correct", "withdraw", "supersede", "merge", "unmerge", "restore"]
     reason: Reason
     id: str | None = None

@@ -36,12 +36,16 @@ _OPERATIONS = {"page": "save_page", "claim": "create_claim", "relationship": "cr
 
 
 class Item(Arguments, kw_only=True):
+    """One record."""
+
     kind: Kind
     input: Json
     key: Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9_-]{1,40}$")] | None = None
 
 
 class BatchSource(Arguments, kw_only=True):
+    """What a batch came from."""
+
     provider: str
     key: str
     sha256: str
@@ -52,6 +56,8 @@ class BatchSource(Arguments, kw_only=True):
 
 
 class Batch(Write, kw_only=True):
+    """The arguments of `vault_write`."""
+
     items: Annotated[list[Item], msgspec.Meta(min_length=1, max_length=MOST_ITEMS)]
     source: BatchSource | None = None
     expected_previous_request_id: str | None = None

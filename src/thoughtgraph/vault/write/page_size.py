@@ -16,6 +16,8 @@ _HEADING = re.compile(
 
 
 class Section(NamedTuple):
+    """A heading of a page, with where its text starts and ends."""
+
     heading: str
     start: int
     heading_end: int

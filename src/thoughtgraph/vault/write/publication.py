@@ -1,4 +1,4 @@
-"""A publication: the records that one request changes, checked together and saved all or none."""
+"""Publishes the records that one request changes: checked together, and saved all or none."""
 
 import re
 import uuid

@@ -18,6 +18,8 @@ from thoughtgraph.vault.write.drafts import Change, Draft
 
 
 class Staged(NamedTuple):
+    """A checked draft, as the files to write."""
+
     files: list[PlannedFile]
     # By path, in the order of the draft's changes.
     records: dict[str, Record]

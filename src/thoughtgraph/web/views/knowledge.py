@@ -1,4 +1,4 @@
-"""The Knowledge page, and the few requests that its controls make."""
+"""Serves the Knowledge page, and the few requests that its controls make."""
 
 import contextlib
 import io
