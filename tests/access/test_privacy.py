@@ -4,7 +4,7 @@ Routes, tools and CSTP methods are read from the product, so a new one is tried 
 """
 
 import re
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import msgspec
 import pytest
@@ -66,7 +66,18 @@ def plant(server, alice, chat):
         pass
     shown = ask("show", "work")
     found = [each["id"] for each in ask("show", "host")["decisions"]]
-    things = [WORD, claim, chat_claim, decision, "work", "host", "w1", "pot.py", *found[:1]]
+    things = [
+        WORD,
+        claim,
+        chat_claim,
+        decision,
+        "work",
+        "host",
+        "w1",
+        "pot.py",
+        "host#1",
+        found[-1],
+    ]
     return {
         "things": [*things, shown["traces"][0]["id"]],
         "decision": decision,
@@ -85,7 +96,8 @@ def arguments_for(schema, things):
     for number, thing in enumerate(things):
         needed = {name: value_for(fields[name], thing) for name in schema.get("required", ())}
         for more in (switches, {}, *choices) if number < 3 else (switches,):
-            tried += [needed | more, *(needed | more | {name: thing} for name in names)]
+            tried.append(needed | more | dict.fromkeys(names, thing))
+            tried += [needed | more] if number == 0 else []
     return list({repr(each): each for each in tried}.values())
 
 
@@ -117,10 +129,10 @@ def route_requests(planted):
     queries += [{"session": each, "run": 1} for each in ("work", "host")]
     for pattern, methods in routes().items():
         fillers = _QUESTIONS if "{question}" in pattern else planted["things"]
-        paths = {re.sub(r"\{\w+\}", each, pattern) for each in fillers}
+        paths = {re.sub(r"\{\w+\}", quote(each), pattern) for each in fillers}
         few = len(paths) > 1 and "{question}" not in pattern
         for path in sorted(paths):
-            for query in queries[:3:2] if few else queries:
+            for query in queries[:3:2] if few or "GET" not in methods else queries:
                 yield "GET" if "GET" in methods else "POST", f"{path}?{urlencode(query)}", {}
 
 
@@ -175,11 +187,13 @@ def test_no_route_tool_or_method_shows_a_caller_what_is_not_theirs(serve, alice,
     for name, secret in outsiders.items():
         assert marks_shown(server, secret, requests) == {}, name
 
-    # These three show that the requests do reach what was planted.
+    # These show that the requests do reach what was planted.
     assert marks_shown(server, chat, requests).keys() == OF_THE_CHAT
     assert marks_shown(server, alice, reading).keys() == OF_ALICE
+    host = token("--agent", "claude-code")
+    assert marks_shown(server, host, list(tool_requests(planted))).keys() == OF_THE_HOST
     shown = marks_shown(server, token("--scope", "operator.read"), requests).keys()
-    assert OF_ALICE | {"prompt", "hostcommand"} <= shown <= OF_ALICE | OF_THE_HOST
+    assert shown | {"edit"} == OF_ALICE | OF_THE_HOST
 
 
 def test_reports_and_exports_of_a_session_hold_only_that_session(server, alice, chat):

@@ -13,7 +13,7 @@ from thoughtgraph.cli.output import note, open_services
 if TYPE_CHECKING:
     from thoughtgraph.app.services import Services
 
-_GROUPS = ("context", "vault", "decisions", "explain", "kcp")
+_GROUPS = ("context", "vault", "decisions", "explain", "kcp", "core")
 _HANDSHAKE_SECONDS = 1.0
 
 
@@ -34,7 +34,7 @@ def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
             metavar="A,B",
             help=(
                 f"The groups of tools to offer, of {', '.join(_GROUPS)}, or all. Default: all but"
-                " kcp."
+                " kcp and core, which is seven tools for everyday use."
             ),
         ),
     ):

@@ -71,7 +71,7 @@ class Context(Limits, frozen=True):
     agents: dict[str, Limits] = {}
 
 
-Group = Literal["context", "vault", "decisions", "explain", "kcp"]
+Group = Literal["context", "vault", "decisions", "explain", "kcp", "core"]
 
 
 class Mcp(_Section, frozen=True):

@@ -83,9 +83,15 @@ class DecisionLog:
             return self.choices.search(db, text, filters, limit)
 
     def query_input(
-        self, query: params.Query, mode: str, hits: list[Hit], choices: Sequence[Json] = ()
+        self,
+        query: params.Query,
+        mode: str,
+        hits: list[Hit],
+        choices: Sequence[Json] = (),
+        *,
+        personal: bool = False,
     ) -> Event:
-        """Of a choice only the id is kept, since every agent can read a deliberation."""
+        """Other agents will see the query, unless it is `personal`. Of a choice, only the id."""
         asked = self._cut(query.query, 2000)
         found = [
             {
@@ -97,7 +103,7 @@ class DecisionLog:
         ]
         text = f"Queried '{asked[:50]}': {len(hits) + len(choices)} results ({mode})"
         result = {"query": asked, "mode": mode, "found": found}
-        result |= present(choices=[each["id"] for each in choices])
+        result |= present(choices=[each["id"] for each in choices], personal=personal)
         return self.input("query", "queryDecisions", text, query.labels, **result)
 
     def check(self, given: params.Check) -> tuple[Verdict, Event]:

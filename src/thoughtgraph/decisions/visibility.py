@@ -13,7 +13,11 @@ from thoughtgraph.timeline.access_index import VAULT
 
 # What is shown in place of an input's own text.
 LOOKUP = "Retrieved a decision"
-_PRIVATE = {"trace": "Loaded documents (private)", "read": "Read the vault (private)"}
+_PRIVATE = {
+    "trace": "Loaded documents (private)",
+    "read": "Read the vault (private)",
+    "query": "Searched (private)",
+}
 _ALWAYS_SHOWN = ("id", "type", "source", "timestamp", "basis", "link")
 
 # Says whether the reader may see an agent's work.
@@ -32,7 +36,8 @@ def hide_private_inputs(
     is_own = sees(made.recorded_by) and conversation in (None, made.conversation)
     hidden = set()
     for each in made.tracked_inputs:
-        if each["type"] in _PRIVATE and not (is_own and sees(_loader_of(db, each, made))):
+        is_private = each["type"] in ("trace", "read") or each.get("personal")
+        if is_private and not (is_own and sees(_loader_of(db, each, made))):
             kept = {name: each[name] for name in _ALWAYS_SHOWN}
             each.clear()
             each.update(kept, found=[], private=True)

@@ -16,6 +16,10 @@ from thoughtgraph.text.redact import identifier, storable
 Json = dict[str, Any]
 
 _INSTRUCTIONS = {
+    # Codex shows about 250 characters of these.
+    "core": "This project's documents, earlier sessions, notes and decisions. Use search when"
+    " something may have been done, said or decided before, and load_context for the rules on a"
+    " task. No call is required.",
     "context": "Before you start on a task, call load_context with it.",
     "vault": "Look in the vault with vault_find before asking, and keep what you learn with"
     " vault_remember. Cite a record by the `link` that comes with it.",
@@ -31,7 +35,8 @@ def server_info() -> Json:
 
 
 def instructions(groups: Sequence[str]) -> str:
-    return " ".join(_INSTRUCTIONS[group] for group in groups if group in _INSTRUCTIONS)
+    found = {group: _INSTRUCTIONS[group] for group in groups if group in _INSTRUCTIONS}
+    return " ".join(text for group, text in found.items() if group != "core" or len(found) == 1)
 
 
 def tool_list(groups: Sequence[str]) -> Json:
