@@ -83,3 +83,18 @@ def test_an_updated_decision_has_its_new_text_everywhere(bot, page):
         # The lookup that followed the decision quotes the text that it then had.
         text = re.sub("Retrieved decision .{10}Use polling", "", text)
         assert ("Use webhooks" in text, "Use polling" in text) == (True, False), text
+
+
+@pytest.mark.both_engines
+def test_calibration_judges_the_confidence_that_was_held_before_the_outcome(bot, server):
+    for _ in range(3):
+        name = bot.decide(confidence=0.5, reasons=[{"text": "why not"}])["id"]
+        bot("updateDecision", id=name, updates={"confidence": 0.9})
+        bot("reviewDecision", id=name, outcome="failure")
+    for hindsight in (0.3, 0.1):
+        bot("updateDecision", id=name, updates={"confidence": hindsight})
+    assert bot("getCalibration", filters={"minDecisions": 1})["overall"]["brierScore"] == 0.81
+    assert bot("getReasonStats", minReviewed=1)["byReasonType"][0]["avgConfidence"] == 0.9
+    (point,) = server.get("/api/decisions", headers=operator()).json()["figures"]["points"]
+    assert point["confidence"] == pytest.approx(0.9)
+    assert bot("listDecisions", maxConfidence=0.2)["total"] == 1

@@ -29,8 +29,8 @@ class Sample(NamedTuple):
 
 def samples(db: Database, where: Where) -> list[Sample]:
     """An imported confidence may be out of range, and is then left out."""
-    sql = f"SELECT confidence, outcome FROM decisions WHERE {where.sql}"
-    rows = db.rows(f"{sql} AND confidence BETWEEN 0 AND 1", *where.values)
+    sql = f"SELECT forecast, outcome FROM decisions WHERE {where.sql}"
+    rows = db.rows(f"{sql} AND forecast BETWEEN 0 AND 1", *where.values)
     return [Sample(confidence, WORTH.get(outcome)) for confidence, outcome in rows]
 
 

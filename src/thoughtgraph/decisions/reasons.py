@@ -61,7 +61,7 @@ def reason_stats(db: Database, given: params.ReasonStats, now: int) -> Json:
     where, least = where_of(given.filters), given.min_reviewed
     # Grouped by the database, which holds up no other thread while it works.
     groups = db.rows(
-        "SELECT reasons, outcome, count(*), sum(confidence), sum(confidence * confidence)"
+        "SELECT reasons, outcome, count(*), sum(forecast), sum(forecast * forecast)"
         f" FROM decisions WHERE {where.sql} AND reasons <> '[]' GROUP BY reasons, outcome ORDER"
         " BY min(seq)",
         *where.values,

@@ -24,7 +24,7 @@ TEXT = "decision_text"
 _COLUMNS = (
     "seq", "id", "request", "changed", "at", "agent", "category", "stakes", "confidence", "status",
     "outcome", "reviewed", "review_by", "project", "feature", "pr", "pattern", "blocked",
-    "reasons", "workflow",
+    "reasons", "workflow", "forecast",
 )  # fmt: skip
 decode = msgspec.json.Decoder(Decision).decode
 
@@ -120,7 +120,7 @@ def _save(db: Database, seq: int, made: Decision, changed: int, request: str | N
         made.confidence, made.status, made.outcome, made.reviewed, made.review_by, made.project,
         made.feature, made.pr, made.pattern, int(bool(made.blocks)),
         msgspec.json.encode([(each.type, each.strength) for each in made.reasons]).decode(),
-        ",".join(sorted(made.workflow())),
+        ",".join(sorted(made.workflow())), made.confidence_before_outcome,
     )  # fmt: skip
     db.insert("decisions", _COLUMNS, [row], replace=True)
     db.insert(

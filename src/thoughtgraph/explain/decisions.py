@@ -95,7 +95,7 @@ def decision_figures(db: Database, viewer: Viewer) -> Json:
     """The outcomes, and for each tenth of confidence how often it was borne out."""
     where = _within(viewer, EVERY)
     rows = db.rows(
-        f"SELECT agent, category, outcome, confidence, count(*) FROM decisions WHERE {where.sql}"
+        f"SELECT agent, category, outcome, forecast, count(*) FROM decisions WHERE {where.sql}"
         " GROUP BY 1, 2, 3, 4",
         *where.values,
     )
