@@ -4,16 +4,19 @@ Routes, tools and CSTP methods are read from the product, so a new one is tried 
 """
 
 import re
+import tarfile
 from urllib.parse import quote, urlencode
 
 import msgspec
 import pytest
 
+from tests.releases import FOLDER
 from tests.support.cstp import Cstp, texts
 from tests.support.product import ask, bearer, configure, run, token, write
 from tests.support.transcripts import REJECTED, call, prompt, record, result, transcript
 from tests.support.vaults import Vault
 from tests.surface import routes
+from thoughtgraph.client import Session
 from thoughtgraph.decisions.cstp.methods import METHODS
 from thoughtgraph.mcp.groups import GROUPS, tools_in
 from thoughtgraph.mcp.tools import schema_of
@@ -245,3 +248,20 @@ def test_an_agent_reads_a_hosts_session_only_if_the_host_recorded_its_call(serve
     bob.headers["x-call-id"] = "c1"
     bob.think("This is the call that the host recorded")
     assert marked("prompt") in why().text
+
+
+def test_decisions_that_an_earlier_release_stored_are_filtered_too(home):
+    with tarfile.open(FOLDER / "0.1.0.tar.xz") as archive:
+        archive.extractall(home.parent, filter="data")
+
+    def found(agent, name):
+        with Session(agent) as session:
+            made = session.tool("get_decision", id=name)["decision"]
+        inputs = made["deliberation"]["inputs"]
+        return [
+            hit for each in inputs if each["type"] in ("trace", "read") for hit in each["found"]
+        ]
+
+    (made, *_) = ask("decisions", "list", "--agent", "incident-response")
+    assert found("incident-response", made["id"])
+    assert found("someone-else", made["id"]) == []

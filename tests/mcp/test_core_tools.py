@@ -1,11 +1,12 @@
 """The `core` group: a few short tools that cover everyday use."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from tests.support.agents import over_stdio
-from tests.support.product import ask
+from tests.support.product import ask, configure, run
 from tests.support.transcripts import REJECTED, call, prompt, record, result, transcript
 from thoughtgraph.client import Session
 from thoughtgraph.errors import ThoughtgraphError
@@ -50,6 +51,16 @@ def test_the_group_is_small_and_its_short_forms_are_true():
     together = tools_in(["core", "vault"])
     assert len({each.name for each in together}) == len(together)
     assert others["vault_remember"] in together
+
+
+def test_connect_registers_the_group_unless_the_settings_choose_tools():
+    def registered():
+        assert run("connect", "claude-code").status == 0
+        return json.loads(Path(".mcp.json").read_text())["mcpServers"]["thoughtgraph"]["args"]
+
+    assert "--tools core" in " ".join(registered())
+    configure("[mcp]\ntools = ['vault']\n")
+    assert "--tools" not in registered()
 
 
 def test_a_host_can_do_a_days_work_with_it(history):

@@ -24,6 +24,9 @@ _Excerpt = Annotated[str, Meta(max_length=16_000, description="Their exact words
 
 class _Load(msgspec.Struct):
     task: Annotated[str, Meta(description="What you are about to do, in plain words")]
+    unit: Annotated[str, Meta(description="Read this document, by its id")] | None = None
+    section: Annotated[int, Meta(description="With unit: start at this section")] | None = None
+    changing: Annotated[str, Meta(description="A file, to get the rules for it")] | None = None
 
 
 class Search(msgspec.Struct, forbid_unknown_fields=True):

@@ -15,6 +15,7 @@ from thoughtgraph.admin.connect.jsonfile import JsonFile, Place
 from thoughtgraph.admin.connect.programs import CONTEXT, RECORDER, command_line, program
 from thoughtgraph.admin.connect.servers import SERVER, set_json_server, with_toml_server
 from thoughtgraph.core.data_folder import make_private_folder
+from thoughtgraph.core.settings import Mcp, load_settings
 from thoughtgraph.errors import InputError
 from thoughtgraph.hosts.base import Host
 from thoughtgraph.hosts.registry import plugin_targets
@@ -81,10 +82,12 @@ class Wiring:
                 )
             set_hooks(file, wanted)
         if server:
+            has_own_tools = load_settings(self._home).config.mcp != Mcp()
             arguments = [
                 "mcp",
                 "--agent",
                 agent.name,
+                *([] if has_own_tools else ["--tools", "core"]),
                 *(["--manifest", str(manifest)] if manifest else []),
             ]
             entry: dict[str, Any] = {"command": program("thoughtgraph"), "args": arguments}
