@@ -8,10 +8,10 @@ from thoughtgraph.timeline.span_sessions import SpanSessions
 
 # Hooks report these without the id that a transcript gives them.
 _PAIRED_BY_TEXT = ("prompt", "compaction", "given")
-# KCP's index and a host date the same command alike, give or take a wait for the user's permission.
-_KCP_WINDOW = 3600 * SECOND
 # How long after its transcript's time for a call a hook with another id may still report it.
 _LATE_HOOK = 3600 * SECOND
+# KCP's index and a host mostly date a command alike, so the whole session is searched last.
+_USUAL_DELAY = 120 * SECOND
 
 
 def find_duplicate(
@@ -114,13 +114,14 @@ def _may_be_same(step: Entry, other: Entry) -> bool:
 def _same_command(rows: RowCache, session: Session, step: Entry) -> Entry | None:
     """KCP's index keeps commands without their call ids or sub-agents."""
     source = "sources NOT LIKE '%kcp%'" if step.sources == "kcp" else "sources = 'kcp'"
-    found = rows.load(
+    same = (
         f"WHERE session = ? AND rank BETWEEN ? AND ? AND kind = 'step' AND text = ? AND {source}"
-        " ORDER BY abs(at - ?), id LIMIT 1",
-        *(session.id, (step.at - _KCP_WINDOW) * 1000, (step.at + _KCP_WINDOW) * 1000),
-        *(step.text, step.at),
+        " ORDER BY abs(at - ?), id LIMIT 1"
     )
-    return found[0] if found else None
+    for first, last in ((step.at - _USUAL_DELAY, step.at + _USUAL_DELAY), (0, LATEST)):
+        if found := rows.load(same, session.id, first * 1000, last * 1000, step.text, step.at):
+            return found[0]
+    return None
 
 
 def _nearest_unpaired(rows: RowCache, session: Session, entry: Entry) -> Entry | None:
