@@ -125,6 +125,23 @@ def test_file_names_licences_forks_and_vendored_copies_join_nothing(start):
     assert len(set(repositories().values())) == 5
 
 
+def test_a_remote_that_one_of_many_sessions_saw_does_not_part_a_folder_from_its_clones(start):
+    pushed(start("a", "/home/a/shop"), "example.com:ada/shop.git").read("app.py", CODE).imported()
+    pushed(start("b", "/home/b/shop"), "example.com:ada/packages.git").imported()
+    for name in "cdef":
+        start(name, "/home/b/shop").read("app.py", CODE).imported()
+
+    assert set(repositories().values()) == {"shop"}
+
+
+def test_a_folder_of_worktrees_for_many_projects_joins_nothing(start):
+    for name in ("shop", "blog"):
+        start(name, f"/home/ada/.worktrees/{name}").imported()
+        start(f"{name}-2", f"/home/ada/code/.worktrees/{name}").imported()
+
+    assert len(set(repositories().values())) == 4
+
+
 def test_one_container_folder_may_hold_several_repositories(start):
     for name in ("shop", "blog"):
         session = pushed(start(name, "/workspace"), f"example.com:ada/{name}.git")

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -101,6 +100,8 @@ class Blame:
 
         A merge counts as the commits that it brought in. `wants` chooses files by their paths.
         """
+        from concurrent.futures import ThreadPoolExecutor
+
         clone = self._clone
         if clone is None:
             raise InputError("git.no-repository", "outside a Git repository there are no commits")

@@ -1,25 +1,26 @@
 """What a question is put to: a snapshot of the ledger, as far as the one who asks may see it."""
 
 import difflib
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from thoughtgraph.core.paths import is_absolute, is_windows, last_name, normal_path, path_key
+from thoughtgraph.core.paths import last_name
 from thoughtgraph.core.times import format_time
 from thoughtgraph.decisions.wording import use_current_wording
 from thoughtgraph.errors import InputError, NotFoundError
 from thoughtgraph.explain.answers import Fact
+from thoughtgraph.explain.file_names import FileNames, indexed_names
 from thoughtgraph.explain.timeline import basis_of, is_of_a_vault, took_effect
 from thoughtgraph.explain.traces import StoredTraces
 from thoughtgraph.explain.viewer import LOOKUP, Viewer
 from thoughtgraph.ledger import Basis, Database
-from thoughtgraph.repositories.events import Root
-from thoughtgraph.repositories.git import Clone, GitError, find_clone
-from thoughtgraph.repositories.index import Location, Repositories, Repository, is_local
+from thoughtgraph.repositories.git import Clone, GitError
+from thoughtgraph.repositories.index import Location, Repositories, Repository
+from thoughtgraph.repositories.roots import Root
 from thoughtgraph.text.redact import identifier
 from thoughtgraph.timeline.access_index import Touch
 from thoughtgraph.timeline.facts import DecisionFacts, TraceFacts
@@ -40,6 +41,8 @@ _SHORTEST_START = 4
 
 
 class RecordNow(NamedTuple):
+    """A vault record as it now stands."""
+
     id: str
     vault: str
     title: str
@@ -57,6 +60,8 @@ class Use(NamedTuple):
 
 @dataclass
 class QueryContext:
+    """Finds entries, files and their uses for one question, as far as the asker may see them."""
+
     db: Database
     viewer: Viewer
     traces: StoredTraces
@@ -81,6 +86,10 @@ class QueryContext:
         with suppress(GitError):
             return self.repositories.of_clone(self.clone) if self.clone else None
         return None
+
+    @cached_property
+    def _files(self) -> FileNames:
+        return FileNames(self.repositories, self.cwd, self.clone, self.repository)
 
     @cached_property
     def blame(self) -> "Blame":
@@ -167,38 +176,19 @@ class QueryContext:
 
     def locate(self, path: str, session: str | None = None) -> Location | None:
         """The repository and relative path of an absolute path, recorded or on this machine."""
-        if self.clone and self.repository and is_local(path):
-            inside = self.clone.relative(path)
-            found = self.repositories.locate(path, session)
-            if inside and not (session and found) and find_clone(path) == self.clone:
-                return Location(self.repository.id, inside)
-        return self.repositories.locate(path, session)
+        return self._files.locate(path, session)
 
     def file_named(self, name: str, actions: Sequence[str]) -> str | None:
-        """A whole path of the file that was touched so: as seen from here, or by how it ends.
+        """A whole path of the file that was touched so: as seen from here, or by how it ends."""
+        recorded = self._files.recorded(name, actions)
 
-        Inside a clone, a name means a file of that repository.
-        """
-        places = self._places_called(name, actions)
-        meant = [name]
-        if self.cwd and not is_absolute(normal_path(name)):
-            meant.append(os.path.normpath(os.path.join(self.cwd, os.path.expanduser(name))))
-        meant += [os.path.realpath(path) for path in meant[-1:] if is_local(path)]
-        for path in meant:
-            if self._same_file(path, places) and self._is_visible(path, actions):
+        def is_visible(path: str) -> bool:
+            return not self.viewer.is_limited or bool(self.file_uses(path, actions, 200))
+
+        for path in self._files.whole_paths(name):
+            if self._files.same_file(path, recorded) and is_visible(path):
                 return path
-        fitting = [place for place in places if _ends_with(place, name)]
-        if self.clone and (self.repository or os.path.lexists(meant[-1])):
-            own = self.repository and self.repository.id
-            known = {place: self.repositories.locations(place) for place in fitting}
-            inside = [p for p in fitting if any(each.repository == own for each in known[p])]
-            fitting = inside or [place for place in fitting if not known[place]]
-        files = []
-        while fitting:
-            files.append(min(fitting, key=len))
-            same = self._same_file(files[-1], fitting)
-            fitting = [place for place in fitting if place not in same]
-        files = [path for path in files if self._is_visible(path, actions)]
+        files = list(islice(filter(is_visible, self._files.ending_in(name, recorded)), 8))
         if len(files) > 1:
             raise ambiguous(name, files)
         return files[0] if files else None
@@ -211,8 +201,8 @@ class QueryContext:
 
     def file_uses(self, path: str, actions: Sequence[str], most: int) -> list[Use]:
         """The latest first, in every clone and worktree of the file's repository."""
-        places = self._same_file(path, self._places_called(path, actions))
-        found = self._uses("file", _file_names(path), places, actions, most)
+        places = self._files.same_file(path, self._files.recorded(path, actions))
+        found = self._uses("file", indexed_names(path), places, actions, most)
         wanted = self.locate(path)
         shared = {place for place in places if len(self.repositories.locations(place)) > 1}
 
@@ -221,28 +211,6 @@ class QueryContext:
             return not (own and wanted) or own.repository == wanted.repository
 
         return [use for use in found if use.touch.place not in shared or is_wanted(use)]
-
-    def _places_called(self, name: str, actions: Sequence[str]) -> list[str]:
-        names = _file_names(name)
-        rows = self.db.rows(
-            f"SELECT DISTINCT place FROM touches WHERE name IN {_marks(names)} AND kind = 'file'"
-            f" AND action IN {_marks(actions)}",
-            *names,
-            *actions,
-        )
-        return sorted(place for (place,) in rows)
-
-    def _same_file(self, path: str, places: list[str]) -> list[str]:
-        key, wanted = path_key(path), self.locate(path)
-        return [
-            place
-            for place in places
-            if path_key(place) == key
-            or (wanted and any(map(wanted.is_same_file, self.repositories.locations(place))))
-        ]
-
-    def _is_visible(self, path: str, actions: Sequence[str]) -> bool:
-        return not self.viewer.is_limited or bool(self.file_uses(path, actions, 200))
 
     def _uses(
         self,
@@ -326,17 +294,6 @@ def one_record(name: str, records: list[RecordNow]) -> RecordNow:
     if len({record.id for record in records}) > 1:
         raise ambiguous(name, {f"{record.id} ({record.title})" for record in records})
     return records[0]
-
-
-def _file_names(path: str) -> list[str]:
-    """The names under which the file may be in `touches`: on Windows, it is in lower case."""
-    name = identifier(last_name(path))
-    return [name, name.lower()]
-
-
-def _ends_with(place: str, name: str) -> bool:
-    ending = "/" + name.replace("\\", "/").removeprefix("./")
-    return f"/{path_key(place)}".endswith(ending.lower() if is_windows(place) else ending)
 
 
 def _marks(values: Sequence[object]) -> str:

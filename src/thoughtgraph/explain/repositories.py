@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 import msgspec
 
 from thoughtgraph.core.paths import normal_path, path_key
-from thoughtgraph.repositories.events import Method
 from thoughtgraph.repositories.index import Repositories
+from thoughtgraph.repositories.roots import Method
 
 # Copies of one template can also have these in common.
 _THIN = ("files", "lines", "branch", "folder")

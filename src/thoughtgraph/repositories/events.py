@@ -1,7 +1,7 @@
 """The event that says which repositories a session worked in, and the tables of evidence."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, cast
+from typing import cast
 
 import msgspec
 
@@ -17,37 +17,9 @@ from thoughtgraph.ledger import (
 )
 from thoughtgraph.ledger.database import Row
 from thoughtgraph.repositories.remotes import normal_remote
+from thoughtgraph.repositories.roots import ROOT_COLUMNS, Root
 
-# stated: by the user. disk: the folder was there to look at. The others are inferred from what the
-# transcripts show; `folder` means that nothing joins the folder to any other.
-Method = Literal[
-    "stated", "disk", "remote", "worktree", "commits", "files", "lines", "branch", "folder"
-]
 _SHORTEST_HASH = 7
-
-
-class Root(msgspec.Struct, omit_defaults=True, frozen=True):
-    """A folder of a session that is the top of a repository's working tree."""
-
-    IDS = ("repository", "method", "root_commit")
-
-    # A normal path, on the machine where the session ran.
-    folder: str
-    # An id that all roots of the repository share.
-    repository: str
-    name: str
-    method: Method
-    remote: str | None = None
-    root_commit: str | None = None
-    # A working tree of the repository, on the machine that recorded this.
-    clone: str | None = None
-    # The branch on disk, for a live session whose host reports none.
-    branch: str | None = None
-
-    @property
-    def is_settled(self) -> bool:
-        """True if further evidence from transcripts should not change it."""
-        return self.clone is not None or self.method == "stated"
 
 
 class SessionRoots(Body, kw_only=True):
@@ -57,9 +29,6 @@ class SessionRoots(Body, kw_only=True):
     ERASE = Erase.AND_BLOCK
 
     roots: list[Root]
-
-
-ROOT_COLUMNS = Root.__struct_fields__
 
 
 def _apply(db: Database, events: Sequence[Event]) -> None:

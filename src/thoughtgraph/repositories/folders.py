@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from thoughtgraph.core.paths import folders_above, is_absolute, last_name, normal_path, path_key
 from thoughtgraph.ledger import Database
-from thoughtgraph.repositories.events import Root
-from thoughtgraph.repositories.worktrees import worktree_of
+from thoughtgraph.repositories.roots import Root
+from thoughtgraph.repositories.worktrees import is_home, worktree_of
 
 # Git's shortest abbreviation, by which longer spellings of one commit are compared.
 _HASH_START = 7
-_HOME = re.compile(r"(?:[a-z]:)?(?:/(?:home|users)(?:/[^/]+)?|/root|/)?", re.IGNORECASE)
 # Many projects have the very same bytes in these: licences, settings and other people's code.
 _STOCK = re.compile(
     r"(?:^|/)(?:(?:licen[cs]e|copying|notice|code.of.conduct|gradlew|mvnw|manage\.py)[^/]*$"
@@ -204,7 +203,7 @@ class _Tops:
             key = path_key(folder)
             if root := self._settled[session].get(key):
                 return folder, root
-            if len(folder) < len(top) and not _HOME.fullmatch(folder):
+            if len(folder) < len(top) and not is_home(folder):
                 same_branch = branches & self._branches[key]
                 if same_branch or (not branches and key in self._visited[session]):
                     top = folder

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 
 from thoughtgraph.errors import InputError, NotFoundError
@@ -44,6 +45,11 @@ class Clone:
     """A working tree on this machine. Paths in and out are relative to `root`, with slashes."""
 
     root: Path
+
+    @property
+    def key(self) -> str:
+        """Tells this working tree from others, without saying where it is."""
+        return sha256(os.fsencode(self.root)).hexdigest()[:16]
 
     def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
         """Starts Git with pipes for its three streams. `finish` waits for it."""

@@ -7,9 +7,9 @@ from itertools import combinations
 from msgspec.structs import replace
 
 from thoughtgraph.core.paths import last_name, path_key, relative_to
-from thoughtgraph.repositories.events import Method, Root
 from thoughtgraph.repositories.folders import Folder, is_stock
 from thoughtgraph.repositories.index import id_from
+from thoughtgraph.repositories.roots import Method, Root
 
 # Comparing more folders than this in pairs would add nothing but time.
 _MOST_SHARING = 30
@@ -48,7 +48,7 @@ def _identity(members: list[Folder]) -> Root:
         return replace(settled, clone=None, branch=None, remote=settled.remote or remote)
     names = Counter(folder.name for folder in members)
     name = last_name(remote) if remote else min(names, key=lambda name: (-names[name], name))
-    first = min(path_key(folder.main or folder.path) for folder in members)
+    first = min(path_key(folder.path) for folder in members)
     root_commit = next((folder.root_commit for folder in members if folder.root_commit), None)
     return Root("", id_from(remote or first), name, "folder", remote, root_commit)
 
@@ -62,8 +62,14 @@ def _may_join(one: list[Folder], other: list[Folder]) -> bool:
 def _links(folders: list[Folder]) -> Iterator[Link]:
     """The strongest evidence first, so that weaker evidence cannot stand in its way."""
     yield from _chains(folders, "remote", lambda folder: folder.own_remotes)
-    mains = {path_key(folder.main) for folder in folders if folder.main}
-    near = [folder for folder in folders if folder.main or path_key(folder.path) in mains]
+    # One `.worktrees` folder may serve several projects, unless its parent is known as a clone.
+    paths = {path_key(folder.path) for folder in folders}
+    mains = {
+        path_key(folder.main)
+        for folder in folders
+        if folder.main and (path_key(folder.main) in paths or "/.worktrees/" not in folder.path)
+    }
+    near = [folder for folder in folders if path_key(folder.main or folder.path) in mains]
     yield from _chains(near, "worktree", lambda folder: [path_key(folder.main or folder.path)])
     commits = _shared(folders, lambda folder: folder.commits)
     files = _shared(folders, _own_files)

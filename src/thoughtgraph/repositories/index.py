@@ -20,8 +20,8 @@ from thoughtgraph.core.paths import (
     relative_to,
 )
 from thoughtgraph.ledger import Database
-from thoughtgraph.repositories.events import ROOT_COLUMNS, Method, Root
 from thoughtgraph.repositories.git import Clone, GitError, find_clone
+from thoughtgraph.repositories.roots import ROOT_COLUMNS, Method, Root
 from thoughtgraph.repositories.worktrees import without_worktree
 
 _COLUMNS = ", ".join(ROOT_COLUMNS)

@@ -10,10 +10,10 @@ from thoughtgraph.conversation.edit_index import RecordedEdit, edits_in_sessions
 from thoughtgraph.core.paths import folders_above, is_windows, normal_path, relative_to
 from thoughtgraph.core.times import DAY
 from thoughtgraph.ledger import Database
-from thoughtgraph.repositories.events import Method
 from thoughtgraph.repositories.folders import Folder, is_stock
 from thoughtgraph.repositories.git import Clone
 from thoughtgraph.repositories.revisions import Change, changes
+from thoughtgraph.repositories.roots import Method
 from thoughtgraph.text.code_lines import essences, split_lines
 
 _EDITS_COMPARED = 12

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from thoughtgraph.core.paths import folders_above, normal_path, path_key, relative_to
 from thoughtgraph.core.times import SECOND
 from thoughtgraph.ledger import Database
-from thoughtgraph.repositories.events import Root
 from thoughtgraph.repositories.folders import Folder, Visit, gather, read_visits, written_files
 from thoughtgraph.repositories.git import Clone, GitError, find_clone
 from thoughtgraph.repositories.grouping import group
 from thoughtgraph.repositories.index import Repositories, id_from, is_local
 from thoughtgraph.repositories.matching import CloneMatcher
+from thoughtgraph.repositories.roots import Root
 from thoughtgraph.repositories.worktrees import worktree_of
 
 # For so long after a session's last event, the branch on disk is taken to be the session's.
@@ -167,7 +167,7 @@ class Resolver:
         if os.path.isdir(folder):
             clone = find_clone(folder)
             top = str(clone.root) if clone else folder
-        elif worktree and worktree.main and os.path.isdir(worktree.main):
+        elif worktree and worktree.main and os.path.exists(f"{worktree.main}/.git"):
             clone, top = find_clone(worktree.main), worktree.root
         else:
             return None, folder

@@ -10,9 +10,8 @@ from thoughtgraph.ledger import Basis, Database, Event, Ledger, Transaction
 from thoughtgraph.ledger.transaction import head_of
 
 if TYPE_CHECKING:
-    from thoughtgraph.repositories.events import Root
     from thoughtgraph.repositories.git import Clone
-    from thoughtgraph.repositories.resolver import Resolver
+    from thoughtgraph.repositories.roots import Root
 
 # Seconds. What cannot be stored in that time is used from memory, and worked out again later.
 _TIMEOUT = 0.5
@@ -39,21 +38,26 @@ def update_repositories(ledger: Ledger, clone: "Clone | None" = None) -> dict[st
         seq, _ = head_of(db)
         done = _progress(db, _ON_DISK)
         sessions = _sessions_since(db, done.seq)
-        if not sessions and not clone:
+        to_compare = _sessions_to_compare(db, clone) if clone else set()
+        if not sessions and not to_compare:
             return {}
+        from thoughtgraph.repositories.git import GitError
         from thoughtgraph.repositories.resolver import Resolver
 
         resolver = Resolver(db)
-        marks = {_ON_DISK: _Progress(seq)} if sessions else {}
+        marks = {_ON_DISK: _Progress(seq)}
         resolver.look_on_disk(sessions, done.seq, now)
         if resolver.has_unsettled(sessions):
             resolver.group_by_evidence()
-        if clone:
-            marks |= _compare(resolver, clone, seq, now)
+        if clone and to_compare:
+            # A partial clone may lack what is compared. Trying again would not help.
+            with suppress(GitError):
+                resolver.match(clone, to_compare, _progress(db, clone.key).seq)
+                resolver.note_place(clone)
+            marks[clone.key] = _Progress(seq, clone.head, now)
         events = _events(db, resolver.changed, seq)
     try:
-        if marks:
-            ledger.write(partial(_store, events, marks), _TIMEOUT)
+        ledger.write(partial(_store, events, marks), _TIMEOUT)
     except StorageError:
         return resolver.changed
     return {}
@@ -75,23 +79,18 @@ def map_folder(ledger: Ledger, folder: str, target: "Clone | str") -> int:
     return count
 
 
-def _compare(resolver: "Resolver", clone: "Clone", seq: int, now: int) -> dict[str, _Progress]:
-    """Git may be missing, or refuse the clone. The question then goes on without it."""
+def _sessions_to_compare(db: Database, clone: "Clone") -> set[str]:
+    """Those with new events, and recent ones if the clone has new commits. None if Git refuses."""
     from thoughtgraph.repositories.git import GitError
-    from thoughtgraph.repositories.index import id_from
 
-    db, key = resolver.db, id_from(str(clone.root))
-    done = _progress(db, key)
-    with suppress(GitError):
-        sessions = _sessions_since(db, done.seq)
-        if clone.head != done.head:
-            recent = "SELECT name FROM sessions WHERE latest > ?"
-            sessions.update(name for (name,) in db.rows(recent, done.at - _UNTIL_COMMITTED))
-        if sessions:
-            resolver.match(clone, sessions, done.seq)
-            resolver.note_place(clone)
-            return {key: _Progress(seq, clone.head, now)}
-    return {}
+    done = _progress(db, clone.key)
+    try:
+        has_moved = clone.head != done.head
+    except GitError:
+        return set()
+    recent = "SELECT name FROM sessions WHERE latest > ?"
+    rows = db.rows(recent, done.at - _UNTIL_COMMITTED) if has_moved else []
+    return _sessions_since(db, done.seq) | {name for (name,) in rows}
 
 
 def _sessions_since(db: Database, seq: int) -> set[str]:

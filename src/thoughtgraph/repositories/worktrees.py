@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 # Hosts give each worktree one folder. People who use `.worktrees` often nest a branch's name.
 _INSIDE_A_CLONE = re.compile(
-    r"(?P<main>.+?)(?:/\.(?:claude|gemini)/worktrees/[^/]+|[/.]\.?worktrees/(?P<name>.+))"
+    r"(?P<main>.+?)(?:/\.(?:claude|gemini)/worktrees/[^/]+|/?\.worktrees/.+)"
 )
+_HOME = re.compile(r"(?:[a-z]:)?(?:/(?:home|users)(?:/[^/]+)?|/root|/)?", re.IGNORECASE)
 _ELSEWHERE = re.compile(r".+?/\.(?:codex|cursor)/worktrees/[^/]+/[^/]+")
 
 
@@ -24,9 +25,12 @@ def worktree_of(folder: str) -> Worktree | None:
     if found := _ELSEWHERE.match(folder):
         return Worktree(found[0], None)
     found = _INSIDE_A_CLONE.match(folder)
-    if found and not found["main"].endswith("/") and not re.search(r"/\.\w+$", found["main"]):
-        return Worktree(found[0], found["main"])
-    return None
+    return found and Worktree(found[0], None if is_home(found["main"]) else found["main"])
+
+
+def is_home(folder: str) -> bool:
+    """Whether it is someone's home folder, or above one. Such a folder holds many projects."""
+    return _HOME.fullmatch(folder) is not None
 
 
 def without_worktree(relative_path: str) -> str:
