@@ -1,0 +1,99 @@
+"""Says, file by file, which of a commit's lines were tested and which no recorded edit wrote."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from thoughtgraph.blame.lines import BlamedChange
+from thoughtgraph.core.paths import last_name
+from thoughtgraph.core.times import SECOND
+from thoughtgraph.explain.answers import Fact, short
+from thoughtgraph.explain.check_scope import is_prose
+from thoughtgraph.explain.conversation import Conversation
+from thoughtgraph.explain.query_context import QueryContext
+from thoughtgraph.ledger.erasure import runs_of
+from thoughtgraph.text.plural import pluralize
+from thoughtgraph.timeline.rows import Entry
+
+_MOST_SPANS = 6
+
+
+class _Result(NamedTuple):
+    """How lines were tested. The worst sorts first."""
+
+    rank: int
+    words: str
+    tone: str
+
+
+_FAILED = _Result(0, "the last tests before the commit failed", "bad")
+_UNTESTED = _Result(1, "no test was seen in the session before the commit", "warn")
+_UNKNOWN = _Result(2, "tests ran, with no known result", "warn")
+_PASSED = _Result(3, "tests passed", "good")
+
+
+def tested_lines(
+    context: QueryContext,
+    change: BlamedChange,
+    steps: Mapping[int, Entry],
+    conversations: Mapping[int, Conversation],
+) -> list[Fact]:
+    """For the lines of code that agents wrote. `steps` and `conversations` are by their ids."""
+    until = max((commit.committed for commit in change.commits), default=0) + SECOND
+    results: dict[tuple[int, str], tuple[_Result, Entry | None]] = {}
+    numbers, runs = defaultdict(list), {}
+    for line in change.lines:
+        if (step := steps.get(line.entry or 0)) and not is_prose(line.path):
+            if (step.id, line.path) not in results:
+                conversation = conversations[step.session]
+                results[step.id, line.path] = _last_test(conversation, step, line.path, until)
+            result, runs[result, line.path] = results[step.id, line.path]
+            numbers[result, line.path].append(line.line)
+    facts = []
+    for (result, path), own in sorted(numbers.items()):
+        text = f"{spans(path, own)}: {result.words}"
+        about = {"file": path, "lines": len(own)}
+        if run := runs[result, path]:
+            about |= context.fact(run, "").about
+            text += f" ({short(run.text, 60)})"
+        facts.append(Fact(text, "inferred", tone=result.tone, about=about))
+    return facts
+
+
+def lines_by_nobody(change: BlamedChange) -> list[Fact]:
+    """Blank lines are listed only beside others. The files with the most lines come first."""
+    numbers, filled = defaultdict(list), set()
+    for line in change.lines:
+        if line.session is None:
+            numbers[line.path].append(line.line)
+            filled.update([(line.path, line.line)] if line.text.strip() else [])
+    facts = []
+    for path, own in numbers.items():
+        runs = [range(first, last + 1) for first, last in runs_of(own)]
+        if kept := [n for run in runs if any((path, n) in filled for n in run) for n in run]:
+            text = f"{spans(path, kept)} ({pluralize(len(kept), 'line')})"
+            facts.append(Fact(text, "inferred", about={"file": path, "lines": len(kept)}))
+    return sorted(facts, key=lambda fact: -fact.about["lines"])
+
+
+def spans(path: str, numbers: list[int]) -> str:
+    """Such as `app.py:3-9, 12`."""
+    runs = [f"{first}-{last}" if last > first else str(first) for first, last in runs_of(numbers)]
+    more = f" and {len(runs) - _MOST_SPANS:,} more" if len(runs) > _MOST_SPANS else ""
+    return f"{path}:{', '.join(runs[:_MOST_SPANS])}{more}"
+
+
+def _last_test(
+    conversation: Conversation, edit: Entry, path: str, until: int
+) -> tuple[_Result, Entry | None]:
+    """The last run with a known result that covers the file, between the edit and that time."""
+    written = edit.files.wrote if edit.files else []
+    recorded = next((each for each in written if last_name(each) == last_name(path)), None)
+    tests = [
+        (step, check.passed)
+        for step, check in conversation.checks_after(edit, recorded or next(iter(written), path))
+        if check.kind == "test" and step.at <= until
+    ]
+    if known := [(step, passed) for step, passed in tests if passed is not None]:
+        return _PASSED if known[-1][1] else _FAILED, known[-1][0]
+    return (_UNKNOWN, tests[-1][0]) if tests else (_UNTESTED, None)

@@ -1,0 +1,255 @@
+"""`why REV` and `why A..B`: the requests, corrections and tests behind a commit or a branch."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from thoughtgraph.blame.lines import BlamedChange, BlamedLine
+from thoughtgraph.core.times import format_time
+from thoughtgraph.explain.answers import Answer, Fact, Section, short
+from thoughtgraph.explain.blame import added_by, caveats
+from thoughtgraph.explain.commit_lines import lines_by_nobody, tested_lines
+from thoughtgraph.explain.conversation import Conversation, position
+from thoughtgraph.explain.query_context import QueryContext
+from thoughtgraph.explain.reasons import Reasons
+from thoughtgraph.explain.requests import request_behind
+from thoughtgraph.explain.wording import describe
+from thoughtgraph.text.plural import pluralize
+from thoughtgraph.timeline.facts import ChoiceFacts
+from thoughtgraph.timeline.rows import Entry
+
+_RANGE = re.compile(r"(?!.*(?:^|[/\\])\.\.(?:[/\\]|$))\S*\.\.\S*")
+# How many it lists, and for how many of the largest edits it looks up sources and failures.
+_MOST_REQUESTS = 8
+_MOST = 6
+_MOST_FILES = 12
+_MOST_STEPS = 16
+
+
+@dataclass
+class _Work:
+    """What one request led to."""
+
+    conversation: Conversation
+    prompt: Entry | None
+    steps: list[Entry] = field(default_factory=list)
+    lines: list[BlamedLine] = field(default_factory=list)
+
+
+def names_commits(context: QueryContext, name: str) -> bool:
+    """Whether the name is a commit of the asker's clone, or could only be meant as one."""
+    if _RANGE.fullmatch(name) or re.fullmatch(r"HEAD([~^]\d*)*", name):
+        return True
+    return context.clone is not None and context.clone.find_commit(name) is not None
+
+
+def why_commits(context: QueryContext, revisions: str, *, everything: bool = False) -> Answer:
+    change = added_by(context, revisions)
+    steps = context.by_ids(list({line.entry for line in change.lines if line.entry}))
+    committers = _committing_steps(context, change)
+    # A commit that only deletes has no lines to follow, but the step that made it has a request.
+    every = _works(context, list(steps.values()) or list(committers.values()), change.lines)
+    largest = sorted(every, key=lambda work: -len(work.lines))[
+        : None if everything else _MOST_REQUESTS
+    ]
+    works = [work for work in every if work in largest]
+    found = _reasons(context, works, everything)
+    conversations = {work.conversation.session.id: work.conversation for work in every}
+    most, most_files = (None, None) if everything else (_MOST, _MOST_FILES)
+    asked = Section("Asked", found["Asked"], len(every) - len(works))
+    tested = tested_lines(context, change, steps, conversations)
+    return Answer(
+        _title(revisions, change),
+        " ".join([_summary(change, every), *caveats(context, change.lines, context.keep)]),
+        [
+            asked,
+            Section.of(
+                "Decided and corrected", _decisions(context, works, everything), most and 2 * most
+            ),
+            Section.of("Because", found["Because"], most),
+            Section.of("Drew on", found["Drew on"], most),
+            Section.of("It said", found["It said"], most),
+            Section.of("Tested after the last edit", tested, most_files),
+            Section.of("Written by no recorded edit", lines_by_nobody(change), most_files),
+            Section.of("Sessions", _sessions(every), most_files),
+            Section.of("Commits", _commits(context, change, committers), most_files),
+        ],
+        figures={
+            "commits": len(change.commits),
+            "sessions": len(conversations),
+            "lines": len(change.lines),
+            "by_agents": sum(bool(line.session) for line in change.lines),
+        },
+    )
+
+
+def _title(revisions: str, change: BlamedChange) -> str:
+    if ".." in revisions or not change.commits:
+        return f"Why {revisions}"
+    return f"Why {change.tip[:7]}: {short(change.commits[0].subject, 100)}"
+
+
+def _summary(change: BlamedChange, works: list[_Work]) -> str:
+    if not change.commits:
+        return "That range holds no commit."
+    files = pluralize(len({line.path for line in change.lines}), "file")
+    size = f"{pluralize(len(change.commits), 'commit')} added"
+    if not change.lines:
+        return f"{size} no line of text."
+    size += f" {pluralize(len(change.lines), 'line')} to {files}."
+    if not (written := sum(len(work.lines) for work in works)):
+        return f"{size} No recorded edit wrote any of them."
+    sessions = pluralize(len({work.conversation.session.id for work in works}), "session")
+    return f"{size} Agents wrote {written:,} of them, in {sessions}."
+
+
+def _works(context: QueryContext, steps: list[Entry], lines: list[BlamedLine]) -> list[_Work]:
+    """In the order in which they began."""
+    by_step = defaultdict(list)
+    for line in lines:
+        by_step[line.entry].append(line)
+    conversations = {
+        session: Conversation.of(context.db, session, context.viewer)
+        for session in {step.session for step in steps}
+    }
+    works: dict[tuple[int, int | None], _Work] = {}
+    for step in sorted(steps, key=lambda step: (step.at, step.id)):
+        conversation = conversations[step.session]
+        request = request_behind(conversation, step)
+        prompt = request.asked if request else None
+        key = step.session, prompt.id if prompt else None
+        work = works.setdefault(key, _Work(conversation, prompt))
+        work.steps.append(step)
+        work.lines += by_step[step.id]
+    return list(works.values())
+
+
+def _reasons(context: QueryContext, works: list[_Work], everything: bool) -> dict[str, list[Fact]]:
+    """What `why` says of the first and last step of each request and of the largest edits."""
+    sizes = Counter(line.entry for work in works for line in work.lines)
+    largest = {entry for entry, _ in sizes.most_common(None if everything else _MOST_STEPS)}
+    found: dict[str, list[Fact]] = defaultdict(list)
+    sources: list[tuple[int, Fact]] = []
+    for work in works:
+        for step in work.steps:
+            if step.id not in largest and step not in (work.steps[0], work.steps[-1]):
+                continue
+            own = [line for line in work.lines if line.entry == step.id]
+            path, text = own[0].path if own else None, "\n".join(line.text for line in own)
+            reasons = Reasons(context, step, path, text, everything=everything)
+            facts = {section.title: section.facts for section in reasons.sections()}
+            if step is work.steps[0]:
+                found["Asked"] += _with_amount(reasons.asked(), work, found["Asked"])
+            found["Because"] += facts["Because"]
+            sources += [(sizes[step.id], fact) for fact in facts["Drew on"]]
+            if step is work.steps[-1] and facts["It said"]:
+                found["It said"] += [
+                    f for f in facts["It said"] if not f.text.startswith("Just before")
+                ]
+    # A prompt is shown already, and a file's own lines say nothing of where a change came from.
+    plain = ("The prompt of turn", "The same file")
+    sources.sort(key=lambda source: -source[0])
+    found["Drew on"] = [fact for _, fact in sources if not fact.text.startswith(plain)]
+    for title in ("Because", "Drew on"):
+        found[title] = _first_of_each(found[title])
+    return found
+
+
+def _with_amount(facts: list[Fact], work: _Work, shown: list[Fact]) -> list[Fact]:
+    """The facts that are new, the first with the lines that came of the request."""
+    said = {fact.about.get("node") for fact in shown}
+    new = [fact for fact in facts if fact.about.get("node") not in said]
+    if new and work.lines:
+        files = [path for path, _ in Counter(line.path for line in work.lines).most_common()]
+        more = f" and {pluralize(len(files) - 2, 'other file')}" if len(files) > 2 else ""
+        new[0].notes.append(
+            f"That led to {pluralize(len(work.lines), 'line')} in {', '.join(files[:2])}{more}."
+        )
+    return new
+
+
+def _first_of_each(facts: Iterable[Fact]) -> list[Fact]:
+    """One fact for each file or step."""
+    firsts: dict[object, Fact] = {}
+    for fact in facts:
+        firsts.setdefault(fact.about.get("file") or fact.about.get("node"), fact)
+    return list(firsts.values())
+
+
+def _decisions(context: QueryContext, works: list[_Work], everything: bool) -> list[Fact]:
+    """What the person chose and the agent decided, from each request to its last edit."""
+    facts = []
+    for work in works:
+        conversation, last = work.conversation, work.steps[-1]
+        start = position(work.prompt) if work.prompt else (0, 0)
+        for each in conversation.entries("e.kind IN ('choice', 'decision')"):
+            is_plan = getattr(each.facts, "type", None) == "plan"
+            if start <= position(each) < position(last) and not (
+                is_plan or conversation.is_rewound(each, last)
+            ):
+                facts.append(context.fact(each, _decision_text(conversation, each, everything)))
+    return _first_of_each(facts)
+
+
+def _decision_text(conversation: Conversation, entry: Entry, everything: bool) -> str:
+    if not isinstance(choice := entry.facts, ChoiceFacts):
+        return describe(entry)
+    answer, project = (
+        short(choice.answer, 4000 if everything else 300),
+        conversation.session.project,
+    )
+    if choice.type == "question":
+        return f'Asked "{short(choice.question)}", the person answered: {answer}'
+    step = choice.question.replace(f"{project}/", "")
+    return f"The person rejected {short(step, 60)}: {answer}"
+
+
+def _sessions(works: list[_Work]) -> list[Fact]:
+    facts = []
+    for _, group in groupby(sorted(works, key=_session_id), _session_id):
+        own = list(group)
+        session, count = own[0].conversation.session, sum(len(work.lines) for work in own)
+        who = ", ".join(filter(None, [session.agent, session.model]))
+        text = f"{session.name} ({who}) wrote {pluralize(count, 'line')}"
+        about = {"session": session.name, "lines": count}
+        facts += (
+            [Fact(text, "inferred", format_time(own[0].steps[0].at), about=about)] if count else []
+        )
+    return sorted(facts, key=lambda fact: -fact.about["lines"])
+
+
+def _session_id(work: _Work) -> int:
+    return work.conversation.session.id
+
+
+def _commits(
+    context: QueryContext, change: BlamedChange, committers: dict[str, Entry]
+) -> list[Fact]:
+    facts = []
+    for commit in reversed(change.commits):
+        text = f"{commit.hash[:7]} by {commit.author}: {short(commit.subject)}"
+        fact = Fact(text, "observed", format_time(commit.authored), about={"commit": commit.hash})
+        if step := committers.get(commit.hash):
+            fact.notes.append(f"The agent made this commit, in session {context.name_of(step)}.")
+        facts.append(fact)
+    return facts
+
+
+def _committing_steps(context: QueryContext, change: BlamedChange) -> dict[str, Entry]:
+    """By the hash of each commit whose making a transcript shows."""
+    starts = {commit.hash[:7]: commit.hash for commit in change.commits}
+    rows = context.db.rows_in(
+        "SELECT c.value, e.id FROM repository_clues c JOIN events v ON v.seq = c.seq"
+        " JOIN sessions s ON s.name = c.session"
+        " JOIN entries e ON e.ref = v.call_id AND e.session = s.id"
+        " WHERE c.kind = 'made' AND e.origin IS NULL AND substr(c.value, 1, 7) IN (...)",
+        among=starts,
+    )
+    steps = context.by_ids([number for _, number in rows])
+    return {
+        starts[name[:7]]: steps[number]
+        for name, number in rows
+        if number in steps and starts[name[:7]].startswith(name)
+    }
