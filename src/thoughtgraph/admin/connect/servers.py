@@ -52,8 +52,12 @@ def _updated(present: object, entry: dict[str, Any]) -> dict[str, Any]:
     if isinstance(present.get("env"), dict):
         merged["env"] = present["env"] | entry.get("env", {})
     if isinstance(arguments := present.get("args"), list):
-        # Ours are: mcp --agent NAME, and perhaps --manifest PATH.
-        only_ours = len(arguments) <= len(entry["args"]) and arguments[3:4] in ([], ["--manifest"])
+        # Ours are: mcp --agent NAME, perhaps --tools core, and perhaps --manifest PATH.
+        old, new = (
+            each[5:] if each[3:5] == ["--tools", "core"] else each[3:]
+            for each in (arguments, entry["args"])
+        )
+        only_ours = len(old) <= len(new) and old[:1] in ([], ["--manifest"])
         merged["args"] = entry["args"] if only_ours else arguments
     return merged
 
