@@ -227,6 +227,19 @@ def test_a_changed_rule_and_request_are_shared_by_the_address(pyodide, visit):
     assert shown(page) == verdicts(planned(INCIDENT)) != expected
 
 
+def test_an_edit_made_while_python_downloads_is_kept_and_the_steps_say_so(pyodide, visit):
+    page = visit(address(INCIDENT), viewport={"width": 340, "height": 700})
+    page.context.route("**/worker.js", lambda route: None)
+    page.fill("[name=task]", "zebra")
+    expect(page.locator(".pg-verdicts")).to_have_css("opacity", "0.45")
+    page.reload()
+    expect(page.locator("[name=task]")).to_have_value("zebra")
+    page.get_by_role("button", name="Steps", exact=True).click()
+    expect(page.get_by_text("Your changes apply only under Decisions")).to_be_visible()
+    assert page.locator(".progress").bounding_box()["height"] < 30
+    page.context.unroute_all(behavior="ignoreErrors")
+
+
 def test_bad_input_in_a_field_or_the_address_keeps_the_last_good_result(pyodide, visit):
     page = visit(address(INCIDENT) + "#budget=<b>lots&unit.escalation.valid_from=soon&colour=red")
     budget = page.locator("[name=budget]")

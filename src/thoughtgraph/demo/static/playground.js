@@ -16,6 +16,8 @@ export function mountPlayground(element, { model, evaluate, message }) {
   const units = new Map(model.units.map((unit) => [unit.id, unit]));
   let changes = new Map();
   let result = model.result;
+  // The changes that `result` is for.
+  let answered = "";
   let errors = new Map();
   let editing = null;
   let timer;
@@ -64,12 +66,19 @@ export function mountPlayground(element, { model, evaluate, message }) {
     schedule(TYPING_PAUSE_MS);
   }
 
+  const fragment = () => String(new URLSearchParams([...changes]));
+
+  function writeAddress(hash) {
+    const address = new URL(location);
+    if (hash || address.hash.includes("=")) address.hash = hash;
+    history.replaceState(history.state, "", address);
+  }
+
   function schedule(delay) {
     const question = ++newest;
     // Kept at once, so that a reload loses nothing while an answer is awaited.
-    const address = new URL(location);
-    if (changes.size || address.hash.includes("=")) address.hash = new URLSearchParams([...changes]);
-    history.replaceState(history.state, "", address);
+    writeAddress(fragment());
+    root.classList.toggle("pg-stale", fragment() !== answered);
     clearTimeout(timer);
     timer = setTimeout(() => run(question), delay);
     root.setAttribute("aria-busy", true);
@@ -88,7 +97,10 @@ export function mountPlayground(element, { model, evaluate, message }) {
     if (question !== newest) return;
     errors = new Map(Object.entries(answer.errors ?? {}));
     if (answer.failure !== undefined) warn(`The gates could not be run, so this is the last good result. ${answer.failure}`);
-    if (answer.units) result = answer;
+    if (answer.units) [result, answered] = [answer, fragment()];
+    // An address that is shared should hold no mistake.
+    if (errors.size) writeAddress(answered);
+    root.classList.remove("pg-stale");
     revealErrors();
     draw();
     root.setAttribute("aria-busy", false);
