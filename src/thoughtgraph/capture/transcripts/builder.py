@@ -395,7 +395,17 @@ class EventBuilder:
             call = call_id and identifier(call_id)
             agent = self._host.name
             self.events.append(
-                Event(body, self._at, "transcript", key, agent, self.session, call, basis)
+                Event(
+                    body,
+                    self._at,
+                    "transcript",
+                    key,
+                    agent,
+                    self.session,
+                    call,
+                    basis,
+                    thread=self._subagent,
+                )
             )
 
 
