@@ -12,6 +12,7 @@ from thoughtgraph.conversation.tables import REPLIES, TEXTS
 from thoughtgraph.decisions import choice_index, tables
 from thoughtgraph.decisions.guardrails import breakers
 from thoughtgraph.decisions.records import Decided, Input
+from thoughtgraph.explain.rules import dismissals
 from thoughtgraph.ledger.transaction import ERASURES
 from thoughtgraph.repositories import events as repositories
 from thoughtgraph.timeline import projection
@@ -40,6 +41,7 @@ PROJECTIONS = (
     tables.PROJECTION,
     choice_index.PROJECTION,
     breakers.PROJECTION,
+    dismissals.PROJECTION,
     usage.PROJECTION,
     tokens.PROJECTION,
     ERASURES,

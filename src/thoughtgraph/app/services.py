@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from thoughtgraph.decisions.guardrails import RuleFiles
     from thoughtgraph.decisions.log import DecisionLog
     from thoughtgraph.decisions.semantic import Embeddings
+    from thoughtgraph.explain.audit import AuditCache
     from thoughtgraph.explain.traces import StoredTraces
     from thoughtgraph.kcp.guides import Guides
     from thoughtgraph.manifest import ManifestFile, ManifestFiles
@@ -57,6 +58,8 @@ class Services:
         self.flags: Limits | None = None
         # Set by a process that stays up, which makes watching the vault worth its cost.
         self.running = False
+        # What `audit` made of each session, so that it reads again only those that changed.
+        self.audit_cache: AuditCache = {}
         self._config: tuple[bytes | None, Config] = None, settings.config
         self._ledger: Ledger | None = None
         self._opening = threading.Lock()

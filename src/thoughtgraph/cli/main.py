@@ -8,6 +8,7 @@ import sys
 import click
 
 from thoughtgraph.cli import (
+    audit,
     backup,
     blame,
     connect,
@@ -63,6 +64,7 @@ def thoughtgraph(context: click.Context, days: int, project: str | None, follow:
 for _module in (
     connect, decisions, erase, export, help, import_files, backup, manifests, opening,
     plan, questions, send, serve, tokens, verify, vault, sessions, blame, repositories, search,
+    audit,
 ):  # fmt: skip
     for _command in _module.COMMANDS:
         thoughtgraph.add_command(_command)

@@ -1,4 +1,4 @@
-"""`why`, `why-not`, `impact`, `replay`, `whatif`, `diff`, `audit`, `insights` and `report`."""
+"""`why`, `why-not`, `impact`, `replay`, `whatif`, `diff` and `report`."""
 
 import contextlib
 import os
@@ -21,7 +21,7 @@ _QUICK = 500
 _session_option = click.option("--session", metavar="ID", help="Only this session.")
 
 
-def _formats(command: Callable[..., None]) -> Callable[..., None]:
+def answer_formats(command: Callable[..., None]) -> Callable[..., None]:
     markdown_option = click.option("--markdown", is_flag=True, help="Print the result as Markdown.")
     return markdown_option(json_option(command))
 
@@ -35,7 +35,7 @@ def _inquiry(session: str | None = None) -> Iterator[tuple["QueryContext", int |
         yield context, session_number(context, session)
 
 
-def _print(answer: "Answer", as_json: bool, markdown: bool) -> None:
+def print_answer(answer: "Answer", as_json: bool, markdown: bool) -> None:
     from thoughtgraph.app.reports import as_markdown
     from thoughtgraph.terminal.answers import answer_lines
 
@@ -61,7 +61,7 @@ def _progress(done: int, total: int) -> None:
 @click.command()
 @click.argument("thing")
 @all_option
-@_formats
+@answer_formats
 def why(thing: str, everything: bool, **how: bool) -> None:
     """Why a line, a file, a step or a decision is as it is.
 
@@ -72,7 +72,7 @@ def why(thing: str, everything: bool, **how: bool) -> None:
 
     with _inquiry() as (context, _):
         answer = why(context, thing, everything=everything)
-    _print(answer, **how)
+    print_answer(answer, **how)
 
 
 @click.command("why-not")
@@ -87,7 +87,7 @@ def why(thing: str, everything: bool, **how: bool) -> None:
     "--vault", "--agent", "agent", metavar="AGENT", help="With --task: this agent's vault instead."
 )
 @ask_options
-@_formats
+@answer_formats
 def why_not(
     unit: str,
     session: str | None,
@@ -114,7 +114,7 @@ def why_not(
             answer = questions.why_not_in(context, context.trace_named(trace), unit)
         else:
             answer = questions.why_not(context, unit, number)
-    _print(answer, as_json, markdown)
+    print_answer(answer, as_json, markdown)
 
 
 def _why_not_for_task(
@@ -139,7 +139,7 @@ def _why_not_for_task(
 @click.command()
 @click.argument("thing", metavar="THING[@REVISION]")
 @all_option
-@_formats
+@answer_formats
 def impact(thing: str, everything: bool, **how: bool) -> None:
     """Who received or read a unit, a record or a file, and what they did next.
 
@@ -149,25 +149,25 @@ def impact(thing: str, everything: bool, **how: bool) -> None:
 
     with _inquiry() as (context, _):
         answer = impact(context, thing, everything=everything)
-    _print(answer, **how)
+    print_answer(answer, **how)
 
 
 @click.command()
 @_session_option
-@_formats
+@answer_formats
 def replay(session: str | None, **how: bool) -> None:
     """Run the recorded traces again. Exits 1 if any differs."""
     from thoughtgraph.explain.replay import replay
 
     with _inquiry(session) as (context, number):
         answer = replay(context, number, _progress)
-    _print(answer, **how)
+    print_answer(answer, **how)
 
 
 @click.command()
 @click.argument("manifest")
 @_session_option
-@_formats
+@answer_formats
 def whatif(manifest: str, session: str | None, **how: bool) -> None:
     """What a changed manifest would gain and lose. Exits 1 on a change."""
     from thoughtgraph.explain.whatif import whatif
@@ -175,46 +175,20 @@ def whatif(manifest: str, session: str | None, **how: bool) -> None:
     file = open_services().manifests.load(manifest)
     with _inquiry(session) as (context, number):
         answer = whatif(context, file, number, _progress)
-    _print(answer, **how)
+    print_answer(answer, **how)
 
 
 @click.command()
 @click.argument("first", metavar="TRACE")
 @click.argument("second", metavar="TRACE")
-@_formats
+@answer_formats
 def diff(first: str, second: str, **how: bool) -> None:
     """Compare two traces. Exits 1 if a unit fared differently."""
     from thoughtgraph.explain.diff import diff
 
     with _inquiry() as (context, _):
         answer = diff(context, first, second)
-    _print(answer, **how)
-
-
-@click.command()
-@_session_option
-@all_option
-@_formats
-def audit(session: str | None, everything: bool, **how: bool) -> None:
-    """Find what went round a gate, a guardrail or the workflow. Exits 1 on a finding."""
-    from thoughtgraph.explain.audit import audit
-
-    workflow = open_services().settings.config.decisions.workflow
-    most = None if everything or how["as_json"] else 50
-    with _inquiry(session) as (context, number):
-        answer = audit(context, workflow, number, most)
-    _print(answer, **how)
-
-
-@click.command()
-@_formats
-def insights(**how: bool) -> None:
-    """How outcomes differ when a query, a check or context was skipped."""
-    from thoughtgraph.explain.insights import insights
-
-    with _inquiry() as (context, _):
-        answer = insights(context)
-    _print(answer, **how)
+    print_answer(answer, **how)
 
 
 @click.command()
@@ -225,7 +199,7 @@ def insights(**how: bool) -> None:
     type=click.Path(dir_okay=False, path_type=Path),
     help="Write it here. A name that ends in .md gives Markdown.",
 )
-@_formats
+@answer_formats
 def report(session: str, output: Path | None, as_json: bool, markdown: bool) -> None:
     """Write a session as one HTML or Markdown file, for someone with no access."""
     from thoughtgraph.app.reports import as_html, as_markdown
@@ -248,4 +222,4 @@ def report(session: str, output: Path | None, as_json: bool, markdown: bool) -> 
         click.echo(text, nl=False)
 
 
-COMMANDS = (why, why_not, impact, replay, whatif, diff, audit, insights, report)
+COMMANDS = (why, why_not, impact, replay, whatif, diff, report)

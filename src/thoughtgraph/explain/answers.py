@@ -17,6 +17,8 @@ class Fact(msgspec.Struct, omit_defaults=True):
     # What it is about, by id: any of session, step, trace, decision, unit, record, revision, file
     # and gate. `node` is its place in the session's graph.
     about: dict[str, Any] = {}
+    # For a finding of `audit`: the name of the rule that found it.
+    rule: str | None = None
 
 
 class Section(msgspec.Struct, omit_defaults=True):

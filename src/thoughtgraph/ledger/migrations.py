@@ -217,6 +217,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX events_by_session ON events (session)",
         """CREATE INDEX events_changing_decisions ON events (seq)
             WHERE kind IN ('decision_amended', 'decision_linked')""",
+        "CREATE INDEX events_dismissing ON events (seq) WHERE kind = 'dismissal'",
         # The sessions that an event bore on without naming them. See `timeline/forget.py`.
         "CREATE TABLE session_ties (session TEXT, seq BIGINT, PRIMARY KEY (session, seq)) {by_key}",
         "CREATE INDEX session_ties_by_event ON session_ties (seq)",

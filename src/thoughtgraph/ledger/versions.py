@@ -12,6 +12,7 @@ VERSIONS = {
     "breakers": 1,
     "choices": 1,
     "decisions": 3,
+    "dismissals": 1,
     "edits": 1,
     "erasures": 1,
     "replies": 1,

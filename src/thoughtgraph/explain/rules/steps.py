@@ -1,0 +1,117 @@
+"""Tells what a step did: which commands it ran, and whether it could have checked the code."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from thoughtgraph.capture.checks.runners import program_of, runners_of, unwrapped
+from thoughtgraph.capture.shell_syntax import SimpleCommand, simple_commands
+from thoughtgraph.core.paths import last_name
+from thoughtgraph.hosts.registry import BUILT_IN, built_in
+from thoughtgraph.recorder.tool_calls import COMMAND_LIMIT, absolute, tool_kind
+from thoughtgraph.timeline.facts import Check, StepFacts
+from thoughtgraph.timeline.rows import Entry
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_CODE_ENDINGS = _set(
+    "c cc cjs clj cpp cs cts cxx dart elm erl ex exs fs go groovy h hpp hs java jl js jsx kt kts"
+    " lua m mjs ml mm mts nim php pl py pyi r rb rs scala sol svelte swift ts tsx vb vue zig"
+)
+# Programs that neither run a check nor show the result of one.
+_PLAIN_PROGRAMS = _set(
+    "[ awk basename cat cd chmod cp cut date diff dirname echo egrep export false fd file find git"
+    " grep head jq ls mkdir mv nl popd printf pushd pwd rg rm sed sleep sort stat tail tee test"
+    " touch tr tree true uniq wc which get-childitem get-content select-string set-location"
+)
+_FORMATTERS = _set("black gofmt gofumpt goimports isort prettier rustfmt fmt format")
+_PLAIN_TOOL_KINDS = _set("read edit patch search plan question skill")
+_PLAIN_TOOLS = re.compile(
+    r"todo|update_plan|^task(?:create|update|list|get)$|planmode|^(?:ls|list)$"
+    r"|list_dir|^web_?search$",
+    re.IGNORECASE,
+)
+_LOG = re.compile(r"\.(?:log|out|output)\b")
+
+
+class GitCommand(NamedTuple):
+    """One run of Git, such as `git -C api commit -m Mend`."""
+
+    action: str
+    # The words before the action, and those after it.
+    options: list[str]
+    arguments: list[str]
+    cwd: str | None
+
+
+def is_code(path: str) -> bool:
+    """By the ending alone. Settings and scripts are left out, since few checks cover them."""
+    name, _, ending = last_name(path).lower().rpartition(".")
+    return bool(name) and ending in _CODE_ENDINGS
+
+
+@lru_cache(maxsize=1024)
+def kind_of_tool(tool: str | None) -> str:
+    """Such as "shell", "read" or "edit", in whichever host has a tool of that name."""
+    kinds = (built_in(host).tools.get(tool or "") for host in BUILT_IN)
+    return next(filter(None, kinds), None) or tool_kind(tool or "")
+
+
+def commands_of(step: Entry, cwd: str | None = None) -> list[SimpleCommand]:
+    """Empty for a step that is no shell command."""
+    return simple_commands(step.text, cwd) if kind_of_tool(step.tool) == "shell" else []
+
+
+def git_commands(step: Entry, cwd: str | None = None) -> list[GitCommand]:
+    found = []
+    for command in commands_of(step, cwd) if "git" in step.text else ():
+        words, at, folder = command.words, 1, command.cwd
+        if not words or program_of(words[0]) != "git":
+            continue
+        while at < len(words) - 1 and words[at].startswith("-"):
+            if words[at] == "-C":
+                folder = absolute(words[at + 1], folder)
+            at += 2 if words[at] in ("-C", "-c") else 1
+        if at < len(words):
+            found.append(GitCommand(words[at], words[1:at], words[at + 1 :], folder))
+    return found
+
+
+def checks_of(step: Entry) -> list[Check]:
+    return step.facts_as(StepFacts).checks or []
+
+
+def made_commits(step: Entry) -> list[str]:
+    return step.facts_as(StepFacts).made_commits or []
+
+
+def may_hide_a_check(step: Entry) -> bool:
+    """Whether the step may have run a check, or seen a result, that is not recorded as a check.
+
+    That holds for all that is not known to be plain: a script, a sub-agent, a look at CI or a log.
+    """
+    if step.status == "rejected":
+        return False
+    kind = kind_of_tool(step.tool)
+    if kind != "shell" or step.text.startswith("apply_patch"):
+        if step.files:
+            return any(map(_LOG.search, step.files.read))
+        return kind not in _PLAIN_TOOL_KINDS and not _PLAIN_TOOLS.search(step.tool or "")
+    if step.files and not step.files.inferred:
+        return False
+    if len(step.text) >= COMMAND_LIMIT - 1 or _LOG.search(step.text):
+        return True
+    recorded: set[str] = {check.kind for check in checks_of(step)}
+    return not all(_is_plain(unwrapped(each.words), recorded) for each in commands_of(step))
+
+
+def _is_plain(words: list[str], recorded: set[str]) -> bool:
+    if not words or program_of(words[0]).lower() in _PLAIN_PROGRAMS:
+        return "-exec" not in words
+    if runners := runners_of(words):
+        # Of `a && b`, only `a` is recorded if it failed.
+        return bool(recorded) and all(runner.kind for runner in runners)
+    return not _FORMATTERS.isdisjoint(words[:3])

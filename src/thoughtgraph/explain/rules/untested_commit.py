@@ -1,0 +1,121 @@
+"""`untested-commit`: code was committed with no passing check after its last edit."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatch
+
+from thoughtgraph.core.paths import relative_to
+from thoughtgraph.explain.rules.session import AuditedSession, Checked, Finding, quoted_command
+from thoughtgraph.explain.rules.steps import (
+    GitCommand,
+    checks_of,
+    git_commands,
+    made_commits,
+    may_hide_a_check,
+)
+from thoughtgraph.recorder.tool_calls import absolute
+from thoughtgraph.text.plural import pluralize
+from thoughtgraph.timeline.rows import Entry
+
+# After one of these, it is not known which edits are still in the working tree.
+_UNDOING = ("stash", "checkout", "switch", "restore", "reset", "rebase", "merge", "pull", "clean")
+
+
+def untested_commits(audited: AuditedSession) -> Checked:
+    checked = Checked([], [])
+    # Only a transcript shows what a commit's hook ran.
+    commits = {step.id for step in audited.steps if _made_a_commit(step)}
+    if not commits or not audited.has_transcript:
+        return checked
+    # Each file's edits since the last check, the files that are not committed, and those staged.
+    unchecked: dict[str, list[Entry]] = {}
+    changed: set[str] = set()
+    staged: set[str] = set()
+    failure = None
+    for step in audited.steps:
+        if step.id in commits and audited.is_answerable(step):
+            checked.times.append(step.at)
+        commands = git_commands(step, audited.session.project) if unchecked else []
+        if any(check.passed is not False for check in checks_of(step)) or (
+            unchecked and (may_hide_a_check(step) or any(map(_may_undo_edits, commands)))
+        ):
+            unchecked, changed, staged, failure = {}, set(), set(), None
+            continue
+        for path in audited.edited_code(step):
+            unchecked.setdefault(path, []).append(step)
+            changed.add(path)
+            staged.discard(path)
+            failure = None
+        failure = step if checks_of(step) else failure
+        for command in commands if step.status != "rejected" else ():
+            staged.update(_staged_by(command, changed))
+            if command.action == "commit" and step.id in commits:
+                edits = {path: unchecked[path] for path in sorted(staged)}
+                changed, staged = changed - staged, set()
+                if finding := _finding(audited, step, edits, failure):
+                    checked.findings.append(finding)
+    return checked
+
+
+def _made_a_commit(step: Entry) -> bool:
+    if "commit" not in step.text:
+        return False
+    if made_commits(step) or step.status != "ok":
+        return bool(made_commits(step))
+    commits = [each for each in git_commands(step) if each.action == "commit"]
+    hides_failure = "|" in step.text.rpartition("\n")[2]
+    return not hides_failure and any("--dry-run" not in each.arguments for each in commits)
+
+
+def _may_undo_edits(command: GitCommand) -> bool:
+    return command.action in _UNDOING and {"-b", "-c"}.isdisjoint(command.arguments)
+
+
+def _staged_by(command: GitCommand, paths: Iterable[str]) -> list[str]:
+    options = [word for word in command.arguments if word.startswith("-") and " " not in word]
+    if command.action == "commit":
+        # With no `git add` on record, the person may have staged the files. That is not known.
+        everything = any(word == "--all" or ("a" in word and word[1] != "-") for word in options)
+        named = ["."] if everything else []
+    elif command.action == "add" and {"-p", "--patch", "-n", "-N"}.isdisjoint(options):
+        named = [word for word in command.arguments if word not in options] or ["."]
+    else:
+        return []
+    places = [absolute(name, command.cwd) for name in named]
+    return [
+        path
+        for path in paths
+        if any(
+            place == "." or relative_to(place, path) is not None or fnmatch(path, place)
+            for place in places
+        )
+    ]
+
+
+def _finding(
+    audited: AuditedSession, commit: Entry, edits: dict[str, list[Entry]], failure: Entry | None
+) -> Finding | None:
+    if not edits or not audited.is_answerable(commit):
+        return None
+    # Release 0.1.0 kept neither the commits that a step made nor the results of hooks.
+    if not made_commits(commit) and not any(audited.edits_of(own[-1]) for own in edits.values()):
+        return None
+    paths = [
+        audited.shown_path(path)
+        for path, own in edits.items()
+        if audited.changes_code(own, path) and not audited.person_tried_it(own[-1], commit)
+    ]
+    if not paths:
+        return None
+    made = next(iter(made_commits(commit)), None)
+    pushed = any(command.action == "push" for command in git_commands(commit))
+    notes = [
+        f"Edited and not checked: {', '.join(paths[:5])}{', …' if paths[5:] else ''}",
+        f"It ran: {quoted_command(commit)}",
+    ]
+    if failure:
+        notes.insert(1, f"The last check had failed: {quoted_command(failure)}")
+    text = (
+        f"committed {'and pushed ' if pushed else ''}{pluralize(len(paths), 'source file')}"
+        f"{f' in {made}' if made else ''} with no passing check after the last edit"
+    )
+    return Finding(commit, text, notes, {"commit": made, "files": paths})
