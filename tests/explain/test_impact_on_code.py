@@ -106,8 +106,8 @@ def test_a_unit_that_has_left_the_manifest_is_still_found(chat):
 def test_a_session_that_had_only_a_dependent_record_is_reached():
     writer = Vault("bot", "writing")
     base = writer.claim("The pool holds 200 connections")
-    resting = writer.claim("Checkout can take 200 orders at once", dependsOn=[base])
-    Vault("bot", "reading")("get", id=resting)
+    resting = writer.page("Checkout capacity", dependencies=[base])
+    Vault("bot", "reading").session.read(resting)
     (session,) = [each for each in sections("impact", base)["Sessions"] if "reading" in each]
     assert f"depends on {base}" in session
 

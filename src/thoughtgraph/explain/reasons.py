@@ -16,6 +16,8 @@ from thoughtgraph.timeline.rows import Entry
 _MOST_CORRECTIONS = 3
 _MOST_SOURCES = 4
 _MOST_RETRIES = 10
+# How many steps may lie between a step and words that can still be about it.
+_MOST_STEPS_BETWEEN = 3
 _NOUNS = {"test": "tests", "lint": "linter", "build": "build"}
 
 
@@ -228,7 +230,7 @@ class Reasons:
         return facts
 
     def _replies(self) -> list[Fact]:
-        """What the agent said just before the step, and at the end of the turn."""
+        """What the agent said shortly before the step, and at the end of the turn."""
         if self.request is None:
             return []
         prompt, entry = self.request.last, self._entry
@@ -236,8 +238,11 @@ class Reasons:
         shown = []
         if (before := [each for each in replies if each.at <= entry.at]) and not entry.subagent:
             between = "e.kind = 'step' AND e.subagent IS NULL AND e.at >= ? AND e.rank < ?"
-            if len(self.conversation.entries(between, before[-1].at, entry.rank)) <= 1:
-                shown.append(("Just before", before[-1].text))
+            if (
+                len(self.conversation.entries(between, before[-1].at, entry.rank))
+                <= _MOST_STEPS_BETWEEN
+            ):
+                shown.append(("Shortly before", before[-1].text))
         if replies and replies[-1].at > entry.at:
             shown.append(("Its last words in the turn", replies[-1].text))
         about = self._context.fact(prompt, "").about
