@@ -217,6 +217,16 @@ def test_the_last_change_is_the_latest_in_time_whatever_the_order_of_import(cloc
     assert "Task new" in why("app.py")
 
 
+def test_an_edit_without_a_result_is_not_given_as_the_last_change(start):
+    start("done", "/srv/shop").edited("app.py", "1", "2").imported()
+    start("cut", "/srv/shop").edited("app.py", "2", "3", output=None).imported()
+
+    answer = ask("why", "app.py")
+
+    assert "in session done" in answer["summary"]
+    assert answer["sections"][-1]["title"] == "Later edits whose result is not known"
+
+
 def test_a_project_may_be_named_by_its_repository_or_any_of_its_folders(start):
     pushed(start("ada", "/home/ada/shop"), "example.com:ada/shop.git").imported()
     pushed(start("bo", "/home/bo/store"), "example.com:ada/shop.git").imported()

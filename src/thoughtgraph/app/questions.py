@@ -1,30 +1,28 @@
-"""Puts the questions to the ledger and the vaults, for whichever surface asks."""
+"""Puts the questions to the ledger and the vaults, for whichever surface asks.
+
+Each question imports its own modules, so that a command loads only what it answers with.
+"""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 from thoughtgraph.access import Caller
 from thoughtgraph.app.live_import import import_live
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import ForbiddenError, NotFoundError, ThoughtgraphError
 from thoughtgraph.explain.answers import Answer
-from thoughtgraph.explain.impact import impact
-from thoughtgraph.explain.knowledge.stores import look, store_of
 from thoughtgraph.explain.query_context import QueryContext, RecordNow
-from thoughtgraph.explain.sessions import find_session
 from thoughtgraph.explain.timeline import is_of_a_vault
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
-from thoughtgraph.explain.why import why_entry
-from thoughtgraph.explain.why_not import unit_named, why_not_in, why_not_planned_in
-from thoughtgraph.gates import Ask
-from thoughtgraph.manifest import ManifestFile
 from thoughtgraph.repositories.git import usable_clone
 from thoughtgraph.repositories.update import update_repositories
 from thoughtgraph.timeline.facts import TraceFacts, VaultFacts
-from thoughtgraph.vault.access import VaultContext
-from thoughtgraph.vault.format.records import Record, bare_path, normal
-from thoughtgraph.vault.storage import history
+
+if TYPE_CHECKING:
+    from thoughtgraph.gates import Ask
+    from thoughtgraph.manifest import ManifestFile
 
 Question = Callable[[QueryContext], Answer]
 
@@ -44,7 +42,7 @@ def query_context(
     unsaved = update_repositories(services.ledger, clone)
     keep = services.keep()
     with services.ledger.read() as db:
-        yield QueryContext(db, viewer, services.traces, records, cwd, clone, unsaved, keep)
+        yield QueryContext(db, viewer, lambda: services.traces, records, cwd, clone, unsaved, keep)
 
 
 def as_agent(services: Services, caller: Caller) -> contextlib.AbstractContextManager[QueryContext]:
@@ -57,11 +55,17 @@ def as_agent(services: Services, caller: Caller) -> contextlib.AbstractContextMa
 
 
 def session_number(context: QueryContext, name: str | None) -> int | None:
+    from thoughtgraph.explain.sessions import find_session
+
     return None if name is None else find_session(context.db, name, context.viewer).id
 
 
 def about_entry(number: int, unit: str | None, context: QueryContext) -> Answer:
     """The question that suits an entry, or a unit of a trace."""
+    from thoughtgraph.explain.impact import impact
+    from thoughtgraph.explain.why import why_entry
+    from thoughtgraph.explain.why_not import why_not_in
+
     entry = context.entry(number)
     if entry is None:
         raise NotFoundError("explain.not-found", "that is not in this session")
@@ -78,9 +82,11 @@ def about_entry(number: int, unit: str | None, context: QueryContext) -> Answer:
 
 
 def why_not_planned(
-    context: QueryContext, files: list[ManifestFile], ask: Ask, name: str
+    context: QueryContext, files: list["ManifestFile"], ask: "Ask", name: str
 ) -> Answer:
     """For a task that need never have been asked."""
+    from thoughtgraph.explain.why_not import unit_named, why_not_planned_in
+
     manifests = {unit: file for file in reversed(files) for unit in file.manifest.by_id}
     unit = unit_named(context, name, manifests, "unit")
     return why_not_planned_in(manifests[unit], ask, unit)
@@ -89,43 +95,6 @@ def why_not_planned(
 def _records(services: Services, viewer: Viewer, name: str) -> list[RecordNow]:
     if not (services.settings.home / "knowledge").is_dir():
         return []
-    vaults = services.vaults
-    if viewer.agents is None:
-        stores = vaults.registry().stores
-    else:
-        stores = {store.id: store for agent in viewer.agents if (store := store_of(vaults, agent))}
-    found = []
-    for store in stores.values():
-        # One store that cannot be opened must not stop an answer about the others.
-        with contextlib.suppress(ThoughtgraphError):
-            found += look(vaults, store, "operator", partial(_named, name))
-    return found
+    from thoughtgraph.app.record_names import records_named
 
-
-def _named(name: str, visit: VaultContext) -> list[RecordNow]:
-    if not name:
-        return []
-    root = visit.partition.root
-    found = []
-    for record in _matching(name, visit):
-        dependents = [(each.id, each.front.title) for each in visit.catalog.resting_on(record.id)]
-        path = f"{root}/{record.path}"
-        found.append(RecordNow(record.id, visit.store.id, record.front.title, path, dependents))
-    if found:
-        return found
-    # One whose file is gone.
-    with visit.partition.ledger.read() as db:
-        gone = history.known(db, visit.partition.id, [name]).get(name)
-    return [RecordNow(name, visit.store.id, name, f"{root}/{gone.path}", [])] if gone else []
-
-
-def _matching(name: str, visit: VaultContext) -> Sequence[Record]:
-    """By id, title or alias, path, or else the start of an id."""
-    catalog = visit.catalog
-    path = bare_path(name.removeprefix(f"{visit.partition.root}/"))
-    for index, key in (("id", name), ("name", normal(name)), ("path", path)):
-        if found := catalog.having(index, key):
-            return found
-    if len(name) < 4:
-        return []
-    return [same[0] for known, same in catalog.keys("id").items() if known.startswith(name)][:10]
+    return records_named(services, viewer, name)

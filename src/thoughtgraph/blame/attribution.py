@@ -138,7 +138,14 @@ class Attribution:
             origin.commit in candidate.commits or origin.authored < self.origins[beside].authored
         )
         formatted = origin.commit in candidate.reformatted and text.startswith(tuple(")}{"))
-        if (is_as_old and candidate.spare[text] > 0) or formatted:
+        other = 2 * index - beside
+        # Git and the host may disagree about which of two closing brackets is the new one.
+        enclosed = (
+            0 <= other < len(self.lines)
+            and self.credits[other]
+            and self.origins[beside] == origin == self.origins[other]
+        )
+        if (is_as_old and candidate.spare[text] > 0) or formatted or enclosed:
             candidate.spare[text] -= 1
             self.credits[index] = Credit(credit.edit, "neighbour")
 

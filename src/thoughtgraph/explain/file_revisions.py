@@ -3,13 +3,13 @@
 from bisect import bisect_right
 from typing import NamedTuple
 
-from thoughtgraph.capture.transcripts.git_output import blob_id
 from thoughtgraph.core.paths import last_name
 from thoughtgraph.core.times import SECOND
 from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.hosts.registry import BUILT_IN, built_in
 from thoughtgraph.ledger import Basis
 from thoughtgraph.repositories.git import Clone
+from thoughtgraph.text.blob_id import blob_id
 from thoughtgraph.timeline.facts import StepFacts
 from thoughtgraph.timeline.rows import Entry, Session
 

@@ -15,7 +15,6 @@ from thoughtgraph.errors import InputError, NotFoundError
 from thoughtgraph.explain.answers import Fact
 from thoughtgraph.explain.file_names import FileNames, indexed_names
 from thoughtgraph.explain.timeline import basis_of, is_of_a_vault, took_effect
-from thoughtgraph.explain.traces import StoredTraces
 from thoughtgraph.explain.viewer import LOOKUP, Viewer
 from thoughtgraph.ledger import Basis, Database
 from thoughtgraph.repositories.git import Clone, GitError
@@ -28,6 +27,7 @@ from thoughtgraph.timeline.rows import ENTRY_COLUMNS, SELECT_SESSIONS, Entry, Se
 
 if TYPE_CHECKING:
     from thoughtgraph.blame.lines import Blame
+    from thoughtgraph.explain.traces import StoredTraces
 
 UNLIMITED = 2**31
 # The actions by which an agent comes to have something.
@@ -64,7 +64,8 @@ class QueryContext:
 
     db: Database
     viewer: Viewer
-    traces: StoredTraces
+    # Called when first needed, since traces load all the gates.
+    load_traces: Callable[[], "StoredTraces"]
     # The records that a name can mean, in the vaults that the viewer may see.
     records: Callable[[str], list[RecordNow]]
     cwd: str | None = None
@@ -75,6 +76,10 @@ class QueryContext:
     # What the data folder keeps: "conversation" or "steps".
     keep: str = "conversation"
     _sessions: dict[int, Session | None] = field(default_factory=dict)
+
+    @cached_property
+    def traces(self) -> "StoredTraces":
+        return self.load_traces()
 
     @cached_property
     def repositories(self) -> Repositories:

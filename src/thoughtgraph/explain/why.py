@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.conversation import Conversation
-from thoughtgraph.explain.decisions import decision_at
 from thoughtgraph.explain.query_context import UNLIMITED, QueryContext, Use, ambiguous, one_record
 from thoughtgraph.explain.reasons import Reasons
 from thoughtgraph.explain.reliance import Version, reliances
@@ -43,9 +42,9 @@ _EARLIER = (
 
 class _Subject(NamedTuple):
     entry: Entry
-    # For a file or a record: what to call it, and the changes to it before this one.
+    # For a file or a record: what to call it, and its other changes.
     label: str = ""
-    earlier_changes: tuple[Entry, ...] = ()
+    other_changes: tuple[Entry, ...] = ()
 
 
 class Account(NamedTuple):
@@ -56,18 +55,29 @@ class Account(NamedTuple):
 
 
 def why(context: QueryContext, name: str, *, everything: bool = False) -> Answer:
-    """`name` is a decision, a step, a changed file or record, or lines of a file."""
+    """`name` is a decision, a step, a changed file or record, some lines, or commits."""
     name = storable(name)
     if (lines := lines_named(name)) and not context.by_ref(name, "step"):
         return _why_lines(context, who_wrote(context, lines), everything)
-    entry, label, earlier = _subject(context, name, UNLIMITED if everything else _CHANGES)
+    subject = _subject(context, name, UNLIMITED if everything else _CHANGES)
+    if subject is None:
+        from thoughtgraph.explain.why_commit import names_commits, why_commits
+
+        if names_commits(context, name):
+            return why_commits(context, name, everything=everything)
+        raise context.unknown(name, "decision, step, commit or changed file")
+    entry, label, others = subject
     answer = why_entry(context, entry, label, everything=everything)
-    changes = [
-        context.fact(each, f"{describe(each)} in session {context.name_of(each)}")
-        for each in earlier[: None if everything else _MOST_CHANGES]
-    ]
-    if changes:
-        answer.sections.append(Section("Earlier changes", changes, len(earlier) - len(changes)))
+    for title, entries in (
+        ("Later edits whose result is not known", [each for each in others if each.at > entry.at]),
+        ("Earlier changes", [each for each in others if each.at <= entry.at]),
+    ):
+        changes = [
+            context.fact(each, f"{describe(each)} in session {context.name_of(each)}")
+            for each in entries[: None if everything else _MOST_CHANGES]
+        ]
+        if changes:
+            answer.sections.append(Section(title, changes, len(entries) - len(changes)))
     return answer
 
 
@@ -149,6 +159,8 @@ def _had_before(
 
 
 def account_of(context: QueryContext, decision: Entry) -> Account:
+    from thoughtgraph.explain.decisions import decision_at
+
     made = decision_at(context.db, decision.id, context.viewer)
     notes = [f"Recorded against the block {each['guardrailId']}." for each in made.blocks]
     notes += review_notes(context, made)
@@ -171,7 +183,7 @@ def account_of(context: QueryContext, decision: Entry) -> Account:
     return Account(checks, [itself, *reported])
 
 
-def _subject(context: QueryContext, name: str, reach: int) -> _Subject:
+def _subject(context: QueryContext, name: str, reach: int) -> _Subject | None:
     """A whole id comes first, then a file, then the start of an id, and then a record."""
     found = _decisions_named(context, name) + context.by_ref(name, "step")
     found += context.by_ref(f"choice:{name}", "choice")
@@ -190,7 +202,7 @@ def _subject(context: QueryContext, name: str, reach: int) -> _Subject:
             return _last_change(f"record {record.id}", changes)
     if found := context.by_ref(name, "notice") or _by_hook_id(context, name):
         return _Subject(found[0])
-    raise context.unknown(name, "decision, step or changed file")
+    return None
 
 
 def _by_hook_id(context: QueryContext, name: str) -> list[Entry]:
@@ -208,8 +220,10 @@ def _decisions_named(context: QueryContext, name: str) -> list[Entry]:
 
 
 def _last_change(thing: str, changes: list[Use]) -> _Subject:
-    last, *earlier = (use.entry for use in changes)
-    return _Subject(last, f"{thing} was changed", tuple(earlier))
+    """An edit whose result is not known may have changed nothing, so a confirmed one goes first."""
+    entries = [use.entry for use in changes]
+    last = next((each for each in entries if each.status != "unknown"), entries[0])
+    return _Subject(last, f"{thing} was changed", tuple(e for e in entries if e is not last))
 
 
 def _whereabouts(context: QueryContext, entry: Entry) -> str:
@@ -270,6 +284,8 @@ def _only_in_deliberation(
     context: QueryContext, decision: Entry, known: Container[Version]
 ) -> dict[Version, Fact]:
     """A decision keeps its inputs when their traces are pruned, or are in yesterday's session."""
+    from thoughtgraph.explain.decisions import decision_at
+
     facts = {}
     for had, link in reliances(decision_at(context.db, decision.id, context.viewer)):
         if had not in known:

@@ -10,11 +10,12 @@ from thoughtgraph.blame.lines import BlamedChange, BlamedLine
 from thoughtgraph.core.times import format_time
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.blame import added_by, caveats
+from thoughtgraph.explain.check_scope import is_prose
 from thoughtgraph.explain.commit_lines import lines_by_nobody, tested_lines
 from thoughtgraph.explain.conversation import Conversation, position
 from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.reasons import Reasons
-from thoughtgraph.explain.requests import request_behind
+from thoughtgraph.explain.requests import is_steering, request_behind
 from thoughtgraph.explain.wording import describe
 from thoughtgraph.text.plural import pluralize
 from thoughtgraph.timeline.facts import ChoiceFacts
@@ -26,6 +27,8 @@ _MOST_REQUESTS = 8
 _MOST = 6
 _MOST_FILES = 12
 _MOST_STEPS = 16
+# A prompt shorter than this may make sense only with the agent's question before it.
+_SHORT_PROMPT = 120
 
 
 @dataclass
@@ -69,7 +72,7 @@ def why_commits(context: QueryContext, revisions: str, *, everything: bool = Fal
                 "Decided and corrected", _decisions(context, works, everything), most and 2 * most
             ),
             Section.of("Because", found["Because"], most),
-            Section.of("Drew on", found["Drew on"], most),
+            Section.of("Drew on", found["Drew on"], most and most // 2),
             Section.of("It said", found["It said"], most),
             Section.of("Tested after the last edit", tested, most_files),
             Section.of("Written by no recorded edit", lines_by_nobody(change), most_files),
@@ -127,9 +130,10 @@ def _works(context: QueryContext, steps: list[Entry], lines: list[BlamedLine]) -
 
 
 def _reasons(context: QueryContext, works: list[_Work], everything: bool) -> dict[str, list[Fact]]:
-    """What `why` says of the first and last step of each request and of the largest edits."""
+    """What `why` says of the first and last step of each request, and of the largest edits."""
     sizes = Counter(line.entry for work in works for line in work.lines)
     largest = {entry for entry, _ in sizes.most_common(None if everything else _MOST_STEPS)}
+    summed_up = sorted(works, key=lambda work: -len(work.lines))[: None if everything else 2]
     found: dict[str, list[Fact]] = defaultdict(list)
     sources: list[tuple[int, Fact]] = []
     for work in works:
@@ -141,33 +145,66 @@ def _reasons(context: QueryContext, works: list[_Work], everything: bool) -> dic
             reasons = Reasons(context, step, path, text, everything=everything)
             facts = {section.title: section.facts for section in reasons.sections()}
             if step is work.steps[0]:
-                found["Asked"] += _with_amount(reasons.asked(), work, found["Asked"])
+                found["Asked"] += _asked(context, work, reasons.asked(), found["Asked"])
             found["Because"] += facts["Because"]
             sources += [(sizes[step.id], fact) for fact in facts["Drew on"]]
-            if step is work.steps[-1] and facts["It said"]:
-                found["It said"] += [
-                    f for f in facts["It said"] if not f.text.startswith("Just before")
-                ]
-    # A prompt is shown already, and a file's own lines say nothing of where a change came from.
-    plain = ("The prompt of turn", "The same file")
-    sources.sort(key=lambda source: -source[0])
-    found["Drew on"] = [fact for _, fact in sources if not fact.text.startswith(plain)]
+            if step is work.steps[-1] and work in summed_up:
+                found["It said"] += [f for f in facts["It said"] if not f.text.startswith("Just")]
+    # Documents and pages say more than code. A prompt, or the file itself, says nothing new.
+    sources.sort(key=lambda source: (not _is_document(source[1]), -source[0]))
+    known = ("The prompt of turn", "The same file")
+    changed = tuple(f"{line.path}," for work in works for line in work.lines[:1])
+    found["Drew on"] = [fact for _, fact in sources if not fact.text.startswith(known + changed)]
     for title in ("Because", "Drew on"):
         found[title] = _first_of_each(found[title])
     return found
 
 
-def _with_amount(facts: list[Fact], work: _Work, shown: list[Fact]) -> list[Fact]:
-    """The facts that are new, the first with the lines that came of the request."""
+def _is_document(source: Fact) -> bool:
+    is_governed = "unit" in source.about or "record" in source.about
+    return is_governed or source.text.startswith("http") or is_prose(source.about.get("file", ""))
+
+
+def _asked(context: QueryContext, work: _Work, facts: list[Fact], shown: list[Fact]) -> list[Fact]:
+    """The facts that are new, with what the request answered and the lines that came of it."""
     said = {fact.about.get("node") for fact in shown}
     new = [fact for fact in facts if fact.about.get("node") not in said]
-    if new and work.lines:
+    conversation, prompt = work.conversation, work.prompt
+    if not new or prompt is None:
+        return new
+    turn = conversation.turn_of(prompt) or 1
+    if turn > 1 and len(prompt.text) < _SHORT_PROMPT:
+        before = conversation.prompts[turn - 2]
+        replies = conversation.replies([before]).get(before.ref)
+        if replies and "?" in (ending := " ".join(replies[-1].text.split())[-240:]):
+            new[0].notes.append(f"That answered the agent's: …{ending}")
+    if work.lines:
         files = [path for path, _ in Counter(line.path for line in work.lines).most_common()]
         more = f" and {pluralize(len(files) - 2, 'other file')}" if len(files) > 2 else ""
-        new[0].notes.append(
-            f"That led to {pluralize(len(work.lines), 'line')} in {', '.join(files[:2])}{more}."
-        )
-    return new
+        amount = pluralize(len(work.lines), "line")
+        new[0].notes.append(f"That led to {amount} in {', '.join(files[:2])}{more}.")
+    is_first = all(fact.about.get("session") != conversation.session.name for fact in shown)
+    return [*(_opening(context, conversation, prompt) if is_first else ()), *new]
+
+
+def _opening(context: QueryContext, conversation: Conversation, request: Entry) -> list[Fact]:
+    """The prompt that began a discussion, where the first edit came only some turns later."""
+    made = conversation.entries(
+        """e.facts LIKE '%"made_commits":["%' AND e.rank < ?""", request.rank
+    )
+    earlier = [
+        each
+        for each in conversation.prompts
+        if (made[-1].rank if made else -1) < each.rank < request.rank
+        and not is_steering(each.text)
+        and not conversation.is_rewound(each, request)
+    ]
+    if not earlier:
+        return []
+    lead = "After its last commit, the session went on with" if made else "The session began with"
+    text = conversation.whole_prompts(earlier[:1])[earlier[0].id]
+    notes = [f"Then: {short(each.text, 160)}" for each in earlier[1:][-3:]]
+    return [context.fact(earlier[0], f"{lead}: {short(text, 400)}", notes=notes)]
 
 
 def _first_of_each(facts: Iterable[Fact]) -> list[Fact]:

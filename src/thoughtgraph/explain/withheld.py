@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from thoughtgraph.context.traces import detail
 from thoughtgraph.explain.answers import Section
 from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.timeline.facts import TraceFacts
@@ -42,6 +41,9 @@ def withheld_in(context: QueryContext, traces: list[Entry], most: int | None) ->
 
 def _stops(context: QueryContext, trace: Entry) -> Iterator[_Stop]:
     """The best match first."""
+    # Loads all the gates, which a session without traces does not need.
+    from thoughtgraph.context.traces import detail
+
     stored = context.traces.replayable(context.db, trace.id)
     if stored is None:
         for view in context.traces.view(context.db, trace.id).units:

@@ -63,7 +63,7 @@ class Call:
     def context(self) -> Iterator[QueryContext]:
         """Of the ledger alone, so that it waits for no vault."""
         with self.services.ledger.read() as db:
-            yield QueryContext(db, self.viewer, self.services.traces, lambda name: [])
+            yield QueryContext(db, self.viewer, lambda: self.services.traces, lambda name: [])
 
 
 def paging(offset: int, limit: int, total: int) -> Json:

@@ -52,6 +52,7 @@ from thoughtgraph.recorder.tool_calls import (
     tool_kind,
     typed_text,
 )
+from thoughtgraph.text.blob_id import blob_id
 from thoughtgraph.text.redact import Redactor, identifier
 
 # Raise this when the same calls from a reader give other events. Old history is then read again.
@@ -323,7 +324,7 @@ class EventBuilder:
         if file_text is not None and len(action.paths) == 1:
             self._files.note_text(action.paths[0], file_text)
             action.file_text = file_text
-            evidence.blobs = {action.paths[0]: git_output.blob_id(file_text)} if file_text else {}
+            evidence.blobs = {action.paths[0]: blob_id(file_text)} if file_text else {}
         if step.shell and step.status != "rejected":
             exit_code = step.exit_code or {"ok": 0}.get(step.status)
             evidence.checks = checks_of(action.command, output, exit_code)

@@ -1,7 +1,6 @@
 """Finds the commits and remotes that Git printed. They show which repository a session was in."""
 
 import re
-from hashlib import sha1
 
 _RUNS_GIT = re.compile(r"\bgit\s")
 # As in "[main 4e1c9a2] Mend the retries".
@@ -30,9 +29,3 @@ def remotes(output: str) -> list[str]:
 
 def without_credentials(url: str) -> str:
     return re.sub(r"(?<=://)[^/@]*@", "", url)
-
-
-def blob_id(text: str) -> str:
-    """The id that Git gives a file with this text."""
-    content = text.encode(errors="replace")
-    return sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()

@@ -1,0 +1,58 @@
+"""Finds the vault records that a name in a question can mean."""
+
+import contextlib
+from collections.abc import Sequence
+from functools import partial
+
+from thoughtgraph.app.services import Services
+from thoughtgraph.errors import ThoughtgraphError
+from thoughtgraph.explain.knowledge.stores import look, store_of
+from thoughtgraph.explain.query_context import RecordNow
+from thoughtgraph.explain.viewer import Viewer
+from thoughtgraph.vault.access import VaultContext
+from thoughtgraph.vault.format.records import Record, bare_path, normal
+from thoughtgraph.vault.storage import history
+
+
+def records_named(services: Services, viewer: Viewer, name: str) -> list[RecordNow]:
+    """In every store that the viewer may see."""
+    vaults = services.vaults
+    if viewer.agents is None:
+        stores = vaults.registry().stores
+    else:
+        stores = {store.id: store for agent in viewer.agents if (store := store_of(vaults, agent))}
+    found = []
+    for store in stores.values():
+        # One store that cannot be opened must not stop an answer about the others.
+        with contextlib.suppress(ThoughtgraphError):
+            found += look(vaults, store, "operator", partial(_named, name))
+    return found
+
+
+def _named(name: str, visit: VaultContext) -> list[RecordNow]:
+    if not name:
+        return []
+    root = visit.partition.root
+    found = []
+    for record in _matching(name, visit):
+        dependents = [(each.id, each.front.title) for each in visit.catalog.resting_on(record.id)]
+        path = f"{root}/{record.path}"
+        found.append(RecordNow(record.id, visit.store.id, record.front.title, path, dependents))
+    if found:
+        return found
+    # One whose file is gone.
+    with visit.partition.ledger.read() as db:
+        gone = history.known(db, visit.partition.id, [name]).get(name)
+    return [RecordNow(name, visit.store.id, name, f"{root}/{gone.path}", [])] if gone else []
+
+
+def _matching(name: str, visit: VaultContext) -> Sequence[Record]:
+    """By id, title or alias, path, or else the start of an id."""
+    catalog = visit.catalog
+    path = bare_path(name.removeprefix(f"{visit.partition.root}/"))
+    for index, key in (("id", name), ("name", normal(name)), ("path", path)):
+        if found := catalog.having(index, key):
+            return found
+    if len(name) < 4:
+        return []
+    return [same[0] for known, same in catalog.keys("id").items() if known.startswith(name)][:10]

@@ -1,0 +1,100 @@
+"""`why` of a commit and of a range of commits."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.clones import Clock, Clone, Session
+from tests.support.product import ask, refusal, run
+
+REFUND = "def refund(order, gateway):\n    return gateway.refund(order.charge, key=order.number)\n"
+POSTAGE = "def postage(parcel):\n    return round(parcel.weight * RATE_PER_KILOGRAM)\n"
+REJECTION = (
+    "The user doesn't want to proceed with this tool use. The tool use was rejected."
+    " To tell you how to proceed, the user said:\nno sleeping in the request thread"
+)
+
+
+@pytest.fixture
+def clone():
+    made = Clone(Path.cwd(), Clock())
+    made.commit({"README.md": "# Shop\n"})
+    made.git("switch", "-c", "work")
+    return made
+
+
+def start(clone, name, prompt):
+    return Session(name, clone.root, clone.clock, clone).asked(prompt)
+
+
+def sections(name):
+    return {
+        section["title"]: [fact["text"] for fact in section["facts"]]
+        for section in ask("why", name)["sections"]
+    }
+
+
+def test_a_commit_is_explained_by_its_request_corrections_and_tests(clone):
+    agent = start(clone, "first", "Refunds are paid twice")
+    agent.wrote("refunds.py", "sleep(5)\n", output=REJECTION, failed=True)
+    agent.wrote("refunds.py", REFUND).ran("pytest", "=== 3 passed in 0.1s ===")
+    agent.asked("yes, commit this").wrote("postage.py", POSTAGE)
+    commit = clone.commit({"refunds.py": REFUND + "LIMIT = 3\n"}, "Reuse the key")
+    agent.ran("pytest", "=== 4 passed in 0.1s ===").imported()
+
+    found = sections(commit[:9])
+
+    assert ask("why", "HEAD")["title"] == f"Why {commit[:7]}: Reuse the key"
+    assert found["Asked"] == ["The prompt was: Refunds are paid twice"]
+    assert found["Decided and corrected"] == [
+        "The person rejected Write refunds.py: no sleeping in the request thread"
+    ]
+    assert found["Tested after the last edit"] == [
+        "postage.py:1-2: no test was seen in the session before the commit",
+        "refunds.py:1-2: tests passed (pytest)",
+    ]
+    assert found["Written by no recorded edit"] == ["refunds.py:3 (1 line)"]
+
+
+def test_a_range_has_each_sessions_request_and_only_the_lines_that_it_leaves(clone):
+    start(clone, "first", "Add refunds").wrote("refunds.py", REFUND).imported()
+    clone.commit()
+    start(clone, "dropped", "Add a draft").wrote("draft.py", "DRAFT = True\n").imported()
+    clone.commit()
+    (clone.root / "draft.py").unlink()
+    second = start(clone, "second", "Add postage").wrote("postage.py", POSTAGE)
+    second.ran("pytest", "Exit code 1\n=== 1 failed in 0.1s ===", failed=True).imported()
+    clone.commit()
+
+    found = sections("main..work")
+
+    assert found["Asked"] == ["The prompt was: Add refunds", "The prompt was: Add postage"]
+    assert found["Tested after the last edit"][0].startswith("postage.py:1-2: the last tests")
+    assert len(found["Commits"]) == 3
+    assert ask("why", "work..work")["summary"].startswith("That range holds no commit.")
+
+
+def test_a_commit_that_only_deletes_is_explained_by_the_step_that_made_it(clone):
+    agent = start(clone, "first", "Remove the outdated readme")
+    (clone.root / "README.md").unlink()
+    commit = clone.commit()
+    agent.ran("git commit -am Remove", f"[work {commit[:7]}] Remove\n 1 file changed").imported()
+
+    assert sections("HEAD")["Asked"] == ["The prompt was: Remove the outdated readme"]
+
+
+def test_markdown_keeps_recorded_text_as_text(clone):
+    prompt = "Fix <img src=x> for @everyone, see [this](https://example.com) #12"
+    start(clone, "first", prompt).wrote("refunds.py", REFUND).imported()
+    clone.commit()
+
+    out = run("why", "main..work", "--markdown").out
+
+    assert r"Fix \<img src=x\> for \@everyone, see \[this\](https\://example.com) \#12" in out
+
+
+def test_a_commit_that_cannot_be_found_is_refused_with_the_cause(clone, monkeypatch):
+    assert "has no commit 'nowhere'" in refusal("why", "main..nowhere")
+    assert "explain.not-found" in refusal("why", "../missing.py")
+    monkeypatch.chdir(Path.home())
+    assert "git.no-repository" in refusal("why", "HEAD")
