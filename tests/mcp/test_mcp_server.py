@@ -116,6 +116,12 @@ def test_the_handshake_imports_neither_the_sdk_nor_the_tools():
         assert slow not in imported
 
 
+def test_listing_the_tools_imports_nothing_that_only_answers_questions():
+    _, imported = exchange(hello(), request(1, "tools/list"), python=["-X", "importtime"])
+    assert "thoughtgraph.vault.arguments" in imported
+    assert "thoughtgraph.explain" not in imported
+
+
 def untyped(schema, where):
     if "type" not in schema and "anyOf" not in schema:
         yield where

@@ -1,4 +1,7 @@
-"""`why`, `why_not`, `impact` and `search_history`, over what the calling agent may see."""
+"""`why`, `why_not`, `impact` and `search_history`, over what the calling agent may see.
+
+Each imports what answers it when it is called, so that listing the tools is quick.
+"""
 
 from dataclasses import replace
 from typing import Annotated
@@ -6,15 +9,8 @@ from typing import Annotated
 import msgspec
 
 from thoughtgraph.access import Caller
-from thoughtgraph.app import questions
-from thoughtgraph.app.search import search_filters
 from thoughtgraph.app.services import Services
 from thoughtgraph.context.policy import MAX_TASK
-from thoughtgraph.explain.answers import Answer
-from thoughtgraph.explain.impact import impact
-from thoughtgraph.explain.search import Hit, search
-from thoughtgraph.explain.why import why
-from thoughtgraph.explain.why_not import why_not
 from thoughtgraph.mcp.tools import Tool
 
 _Name = Annotated[str, msgspec.Meta(min_length=1, max_length=1000)]
@@ -39,24 +35,37 @@ class _Search(msgspec.Struct):
     limit: Annotated[int, msgspec.Meta(ge=1, le=50)] = 10
 
 
-def _search(services: Services, caller: Caller, given: _Search) -> dict[str, list[Hit]]:
+def _search(services: Services, caller: Caller, given: _Search) -> object:
+    from thoughtgraph.app import questions
+    from thoughtgraph.app.search import search_filters
+    from thoughtgraph.explain.search import search
+
     filters = msgspec.structs.asdict(given)
     query, limit = filters.pop("query"), filters.pop("limit")
     with questions.as_agent(services, caller) as context:
         return {"hits": search(context, query, search_filters(context, **filters), limit)}
 
 
-def _why(services: Services, caller: Caller, given: _Thing) -> Answer:
+def _why(services: Services, caller: Caller, given: _Thing) -> object:
+    from thoughtgraph.app import questions
+    from thoughtgraph.explain.why import why
+
     with questions.as_agent(services, caller) as context:
         return why(context, given.thing)
 
 
-def _impact(services: Services, caller: Caller, given: _Thing) -> Answer:
+def _impact(services: Services, caller: Caller, given: _Thing) -> object:
+    from thoughtgraph.app import questions
+    from thoughtgraph.explain.impact import impact
+
     with questions.as_agent(services, caller) as context:
         return impact(context, given.thing)
 
 
-def _why_not(services: Services, caller: Caller, given: _Unit) -> Answer:
+def _why_not(services: Services, caller: Caller, given: _Unit) -> object:
+    from thoughtgraph.app import questions
+    from thoughtgraph.explain.why_not import why_not
+
     with questions.as_agent(services, caller) as context:
         if not given.task:
             return why_not(context, given.unit)

@@ -5,6 +5,7 @@ it. A server that has only tools needs little of the protocol, so this module sp
 """
 
 import contextlib
+import importlib
 import os
 import threading
 import traceback
@@ -118,8 +119,10 @@ class _Connection:
             return self._fail(number, _ProtocolError(-32600, f"Invalid request: {error}"))
         if request.method != "tools/call":
             return self._answer(request)
-        # Imports the tools in this thread, since two threads that import at once can deadlock.
+        # Two threads that import one package at once can deadlock, so this thread imports first.
+        # `core_calls` brings in what most of the tools use.
         tools_in(self._groups)
+        importlib.import_module("thoughtgraph.mcp.core_calls")
         self._workers.submit(self._answer, request)
         return None
 
