@@ -126,6 +126,12 @@ def test_the_pages_mark_a_choice_as_the_persons(server):
     for shown in ("&lt;b&gt;refunds", "Cassandra", "chosen", "observed", "Read docs/payments.md"):
         assert shown in page
     assert "confident" not in page
+    assert '<option value="claude-code"' in listing
+    node = listed()[ANSWER]["node"]
+    assert (
+        f"/decisions/{name}" in server.get(f"/sessions/planning?node={node}", headers=reader).text
+    )
+    assert "<h2>Calibration" not in server.get("/", headers=reader).text
     api = server.get("/api/decisions", headers=reader).json()
     assert (api["total"], api["figures"]["points"]) == (3, [])
     limited = operator("read", "--role", "other")

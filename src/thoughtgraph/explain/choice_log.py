@@ -111,6 +111,14 @@ class ChoiceLog:
         deliberation = deliberation_before(db, self.viewer, conversation, found[0])
         return _view(conversation, found[0]) | {"deliberation": deliberation, "titles": {}}
 
+    def agents(self, db: Database) -> list[str]:
+        """The agents in whose sessions the person made a choice."""
+        rows = db.rows(
+            "SELECT DISTINCT s.agent FROM entries e JOIN sessions s ON s.id = e.session"
+            f" WHERE {_IS_CHOICE} AND s.agent IS NOT NULL"
+        )
+        return [agent for (agent,) in rows if self.viewer.sees(agent)]
+
     def _sees(self, db: Database, session: int) -> bool:
         viewer = self.viewer
         return not viewer.is_limited or viewer.sees_session(

@@ -6,6 +6,7 @@ import msgspec
 
 from thoughtgraph.decisions.records import Json
 from thoughtgraph.errors import NotFoundError
+from thoughtgraph.explain.choice_log import ChoiceLog
 from thoughtgraph.explain.decisions import decision_view
 from thoughtgraph.explain.knowledge.record_diff import as_seen
 from thoughtgraph.explain.query_context import QueryContext
@@ -34,6 +35,8 @@ def node_view(
     shown: Json = {"id": number, "kind": entry.kind} | _records(context, entry, record, vaults)
     if entry.kind == "decision":
         shown["decision"] = decision_view(context.db, number, context.viewer)
+    if entry.kind == "choice":
+        shown["decision"] = ChoiceLog(context.viewer).named(context.db, entry.ref or "")
     if entry.kind == "trace":
         shown |= _trace(context, entry, gate, offset)
     return shown | {"entry": views_of(context.db, [entry])[number]}

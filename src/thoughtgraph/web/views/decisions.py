@@ -1,6 +1,7 @@
 """The pages that list decisions and show one."""
 
 from thoughtgraph.decisions.cstp import params
+from thoughtgraph.explain.choice_log import ChoiceLog
 from thoughtgraph.explain.decisions import decision_figures, decision_named, list_decisions
 from thoughtgraph.web.request import Call, Json, paging
 
@@ -16,7 +17,9 @@ def listing(call: Call) -> Json:
     for name in ("agent", "category", "stakes", "status", "project", "since", "until"):
         setattr(given, name, call.text(name, 200) or None)
     with call.context() as context:
-        shown: Json = {"figures": decision_figures(context.db, call.viewer)}
+        figures = decision_figures(context.db, call.viewer)
+        agents = sorted({*figures["agents"], *ChoiceLog(call.viewer).agents(context.db)})
+        shown: Json = {"figures": figures, "agents": agents}
         with call.showing_problems(shown):
             found, total = list_decisions(
                 context.db, given, call.viewer, call.text("outcome"), call.text("by")
