@@ -2,9 +2,11 @@
 
 import sqlite3
 from hashlib import sha256
+from pathlib import Path
+from statistics import median
 
 from benchmarks.manifests import ASK, FLAGS, TASK, write_manifest
-from benchmarks.measuring import ask, command_ms, median_ms
+from benchmarks.measuring import ask, command_cost, command_ms, median_ms
 from thoughtgraph.gates import plan, scan
 from thoughtgraph.manifest import parse_manifest
 
@@ -25,6 +27,14 @@ def run(bench):
     bench.figure(
         "repeated plan command, as JSON", command_ms(*command, "--json"), "ms CPU", under=300
     )
+
+    def after_an_edit(number):
+        edited = source.replace(b"  - id: u00500\n", b"  - id: u00500\n    # %d\n" % number)
+        Path("knowledge.yaml").write_bytes(edited)
+        return 1000 * command_cost(*command, "--kcp", "plan")[0]
+
+    bench.figure("KCP's plan, first after an edit", median(map(after_an_edit, range(5))), "ms CPU")
+    Path("knowledge.yaml").write_bytes(source)
 
     ask(*command[1:], "--session", "bench")
     with sqlite3.connect("data/ledger.db") as db:

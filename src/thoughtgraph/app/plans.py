@@ -1,9 +1,9 @@
-"""`plan`: run the gates, and record the trace if a session is named."""
+"""Runs the gates for the `plan` command, and records the trace if a session is named."""
 
 import os
 from collections.abc import Sequence
 from datetime import date
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
@@ -13,21 +13,23 @@ from thoughtgraph.context.policy import Policy
 from thoughtgraph.context.search import reading_of
 from thoughtgraph.context.traces import PROFILES, Planned, make_plan, redacted
 from thoughtgraph.errors import InputError
-from thoughtgraph.explain.sessions import session_to_write
-from thoughtgraph.explain.traces import StoredTraces, TraceView, planned_view
 from thoughtgraph.gates import Ask
 from thoughtgraph.manifest import ManifestFile
 from thoughtgraph.manifest.signatures import require_sound
+
+if TYPE_CHECKING:
+    from thoughtgraph.explain.traces import TraceView
 
 
 class Outcome(NamedTuple):
     """What `plan` made, and the session that it was recorded in, if any."""
 
     planned: Planned
-    trace: TraceView
+    warnings: Sequence[str]
     session: str | None = None
     new_session: bool = False
-    warnings: Sequence[str] = ()
+    # The number of its event.
+    seq: int | None = None
 
 
 def source_of(services: Services, manifest: str, agent: str | None, day: date) -> ManifestFile:
@@ -59,14 +61,25 @@ def plan_task(
     planned.signature = signature
     warnings = _try_delivery(services, planned) if profile == "enforce" else []
     if session is None:
-        return Outcome(planned, planned_view(planned), warnings=warnings)
+        return Outcome(planned, warnings)
+    from thoughtgraph.explain.sessions import session_to_write
+
     with services.ledger.read() as db:
         session, exists = session_to_write(db, session)
     event = planned.event(Caller("cli", "cli", session, "named", cwd=os.getcwd()), services.clock())
     event.agent = None if exists else "cli"
     (stored,) = services.ledger.append([event])
+    return Outcome(planned, warnings, session, not exists, stored.seq)
+
+
+def view_of(services: Services, outcome: Outcome) -> "TraceView":
+    """The trace with every verdict in words, which KCP's own output does without."""
+    from thoughtgraph.explain.traces import planned_view
+
+    if outcome.seq is None:
+        return planned_view(outcome.planned)
     with services.ledger.read() as db:
-        return Outcome(planned, StoredTraces().view(db, stored.seq), session, not exists, warnings)
+        return services.traces.view(db, outcome.seq)
 
 
 def _try_delivery(services: Services, planned: Planned) -> list[str]:

@@ -63,12 +63,11 @@ def plan(
     **options: Any,
 ) -> None:
     """Show which documents the gates give for a task, and why not the others."""
-    from thoughtgraph.app.plans import plan_task, source_of
+    from thoughtgraph.app.plans import plan_task, source_of, view_of
     from thoughtgraph.context.changed_files import repository_path
     from thoughtgraph.core.times import to_datetime
     from thoughtgraph.gates import Ask
     from thoughtgraph.manifest.files import not_followed
-    from thoughtgraph.terminal.traces import trace_lines
 
     if task is None and not words and not options["changing"]:
         raise InputError("ask.invalid", "no task was given", 'For example: plan "refund an order"')
@@ -100,9 +99,11 @@ def plan(
         made = (sourced_plan if shape == "plan" else sourced_trace)(outcome.planned, budgets)
         print_json(made | {"schemaVersion": 1, "kind": shape})
     elif as_json:
-        print_json(outcome.trace)
+        print_json(view_of(services, outcome))
     else:
-        print_lines(trace_lines(outcome.trace, everything=everything))
+        from thoughtgraph.terminal.traces import trace_lines
+
+        print_lines(trace_lines(view_of(services, outcome), everything=everything))
         note(*outcome.warnings)
         if outcome.session is not None:
             note(

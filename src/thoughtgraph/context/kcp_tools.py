@@ -17,8 +17,6 @@ from thoughtgraph.kcp.formats import Json, present
 from thoughtgraph.kcp.options import ask_of, budgets_of
 from thoughtgraph.kcp.shapes import plan_json, trace_json
 from thoughtgraph.manifest.files import NOT_FOLLOWED, not_followed
-from thoughtgraph.manifest.validation import validate
-from thoughtgraph.vault.format.records import length
 
 _UNCOMPARED = ("signature", "schemaVersion", "kind", "correlationId")
 
@@ -61,6 +59,8 @@ def kcp_trace(loader: Loader, wishes: KcpWishes) -> Json:
 
 
 def kcp_load(loader: Loader, wishes: KcpLoad) -> Json:
+    from thoughtgraph.vault.format.records import length
+
     planned, notes = _plan(loader, wishes)
     run, tree = planned.trace.run, _tree(planned, wishes)
     known = wishes.known or {}
@@ -112,6 +112,8 @@ def kcp_load(loader: Loader, wishes: KcpLoad) -> Json:
 
 
 def kcp_validate(loader: Loader, manifest: str | None) -> Json:
+    from thoughtgraph.manifest.validation import validate
+
     return present(**asdict(validate(loader.one_manifest(manifest), loader.today)))
 
 

@@ -45,6 +45,24 @@ def index_of(manifest: Manifest) -> WordIndex:
     return index
 
 
+def carry_over(old: Manifest, new: Manifest) -> None:
+    """Gives `new` the index of `old`, indexing afresh only the units that they do not share."""
+    if "index" not in old.derived:
+        return
+    places = {id(unit): at for at, unit in enumerate(new.units)}
+    moved = [places.pop(id(unit), -1) for unit in old.units]
+    index = index_of(old)
+    parts = [
+        {key: [now for at in held if (now := moved[at]) >= 0] for key, held in postings.items()}
+        for postings in (*index.fields, index.not_for)
+    ]
+    for at in places.values():
+        for postings, keys in zip(parts, _keys_of(new.units[at]), strict=True):
+            for key in keys:
+                postings.setdefault(key, []).append(at)
+    new.derived["index"] = WordIndex(parts[:-1], parts[-1])
+
+
 def _keys_of(unit: Unit) -> list[frozenset[str]]:
     """Those of each weighted field, and then those of `not_for`."""
     return [*fields_of(unit), frozenset().union(*map(keys_of, unit.not_for))]

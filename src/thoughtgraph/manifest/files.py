@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -79,18 +80,22 @@ class ManifestFile:
         return sha256(self.rules).hexdigest()
 
 
+# A unit without the fields that are at their defaults, as most are.
+_BriefUnit = msgspec.defstruct(
+    "_BriefUnit",
+    [(each.name, Any, each.default) for each in fields(Unit)],
+    omit_defaults=True,
+    gc=False,
+)
+
+
 def from_rules(rules: bytes) -> Manifest:
     return msgspec.json.decode(rules, type=Manifest)
 
 
 def _rules_of(manifest: Manifest) -> bytes:
     if "rules" not in manifest.derived:
-        # Most fields of most units are at their defaults, and are left out.
-        defaults = [(each.name, each.default) for each in fields(Unit)]
-        units = [
-            {name: value for name, default in defaults if (value := getattr(unit, name)) != default}
-            for unit in manifest.units
-        ]
+        units = msgspec.convert(manifest.units, list[_BriefUnit], from_attributes=True)  # type: ignore[valid-type]
         rest = msgspec.to_builtins(replace(manifest, units=()))
         manifest.derived["rules"] = msgspec.json.encode(rest | {"units": units})
     rules: bytes = manifest.derived["rules"]
@@ -98,9 +103,10 @@ def _rules_of(manifest: Manifest) -> bytes:
 
 
 class _Cached(msgspec.Struct):
+    source: bytes
     # `rules` says the same, but filling in its defaults takes three times as long as reading them.
     manifest: Manifest
-    rules: msgspec.Raw
+    rules: bytes
     # None where units are matched by their text, which has an index of its own.
     index: WordIndex | None
 
@@ -119,7 +125,7 @@ class ManifestFiles:
         if known is None or known.source != source:
             digest = sha256(source).hexdigest()
             sections = known.sections if known else self.sections(path.absolute())
-            manifest = self._parse(source, digest, path)
+            manifest = self._parse(source, path)
             known = ManifestFile(path.absolute(), source, digest, manifest, sections=sections)
             self._loaded[known.path] = known
         return known
@@ -127,22 +133,29 @@ class ManifestFiles:
     def sections(self, path: Path) -> SectionIndex:
         return SectionIndex(path, self._cache and self._cache.with_name("sections"))
 
-    def _parse(self, source: bytes, digest: str, path: Path) -> Manifest:
-        cached = None
-        if self._cache is not None and len(source) >= _WORTH_CACHING:
-            cached = self._cache / f"{digest}-{READER_VERSION}-{ENGINE_VERSION}.json"
-            with contextlib.suppress(OSError, ValueError):
-                found = msgspec.json.decode(cached.read_bytes(), type=_Cached)
-                found.manifest.derived.update(rules=bytes(found.rules))
-                if found.index:
-                    found.manifest.derived.update(index=found.index)
+    def _parse(self, source: bytes, path: Path) -> Manifest:
+        if self._cache is None or len(source) < _WORTH_CACHING:
+            return parse_manifest(source, str(path))
+        name = sha256(os.fsencode(path.absolute())).hexdigest()[:32]
+        cached = self._cache / f"{name}-{READER_VERSION}-{ENGINE_VERSION}.msgpack"
+        try:
+            found = msgspec.msgpack.decode(cached.read_bytes(), type=_Cached)
+        except (OSError, ValueError):
+            manifest = None
+        else:
+            if found.index:
+                found.manifest.derived["index"] = found.index
+            if found.source == source:
+                found.manifest.derived["rules"] = found.rules
                 return found.manifest
-        manifest = parse_manifest(source, str(path))
-        if cached is not None:
-            with contextlib.suppress(OSError):
-                index = None if manifest.relevance == "sections" else index_of(manifest)
-                content = _Cached(manifest, msgspec.Raw(_rules_of(manifest)), index)
-                write_cached(cached, msgspec.json.encode(content))
+            from thoughtgraph.manifest.reparse import reparse
+
+            manifest = reparse(found.manifest, found.source, source, str(path))
+        manifest = manifest or parse_manifest(source, str(path))
+        index = None if manifest.relevance == "sections" else index_of(manifest)
+        with contextlib.suppress(OSError):
+            content = _Cached(source, manifest, _rules_of(manifest), index)
+            write_cached(cached, msgspec.msgpack.encode(content))
         return manifest
 
 

@@ -29,6 +29,12 @@ def parse_manifest(text: str | bytes, name: str = "knowledge.yaml") -> Manifest:
 
 def read_manifest(text: str | bytes, name: str) -> tuple[Manifest, Block]:
     """Also gives the root as it was written, with its lines and the warnings."""
+    manifest, root = read_rules(text, name)
+    return with_warnings(manifest, root.findings), root
+
+
+def read_rules(text: str | bytes, name: str) -> tuple[Manifest, Block]:
+    """The first half of `read_manifest`, which looks at each unit by itself."""
     from thoughtgraph.manifest.tree import read_tree  # A cached manifest needs no YAML.
 
     if len(text) > MAX_BYTES:
@@ -44,10 +50,15 @@ def read_manifest(text: str | bytes, name: str) -> tuple[Manifest, Block]:
     manifest = _manifest(root)
     if findings.errors:
         raise ManifestError(name, sorted(findings.errors, key=_place))
+    return manifest, root
+
+
+def with_warnings(manifest: Manifest, findings: Findings) -> Manifest:
+    """The second half, which checks how the units refer to each other."""
     _check_successors(manifest, findings)
     warnings = sorted(findings.warnings, key=_place)
     worded = tuple(f"line {w.line}: {w.message}. {w.remedy}" for w in warnings)
-    return replace(manifest, warnings=worded), root
+    return replace(manifest, warnings=worded)
 
 
 def _place(problem: Problem) -> tuple[int, str]:

@@ -28,6 +28,7 @@ from thoughtgraph.text.words import search_words
 # Raise it when the same text can give other sections or words.
 INDEX_VERSION = 1
 _HASH_BYTES = 8
+_SAVE_SECONDS = 1.5
 _MOST_PIECES = 200_000
 # A file's two times and its size. Empty if it is missing.
 _Stamp = tuple[int, ...]
@@ -143,8 +144,13 @@ class SectionIndex:
                 last = self._last = _Last(manifest, withheld, given, paths)
             stamps = list(map(_stamp, last.paths))
             if last.corpus is None or stamps != last.stamps:
-                stored = self._open()
-                files = [self._file(stored, *pair) for pair in zip(last.given, stamps, strict=True)]
+                stored, files, saved = self._open(), [], time.monotonic()
+                for unit, stamp in zip(last.given, stamps, strict=True):
+                    files.append(self._file(stored, unit, stamp))
+                    # A host ends a slow hook. The next one then goes on from here.
+                    if self._changed and time.monotonic() - saved > _SAVE_SECONDS:
+                        self._save(stored, manifest.units)
+                        saved = time.monotonic()
                 last.stamps = [file.stamp for file in files]
                 last.corpus = self._corpus(stored, last, files)
                 self._save(stored, manifest.units)

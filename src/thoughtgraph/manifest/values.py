@@ -86,7 +86,10 @@ def names(node: Node) -> tuple[str, ...]:
 
 def identifiers(node: Node) -> tuple[str, ...]:
     """Names that hold no comma, so that `["human, agent"]` is two as well."""
-    return tuple(part for each in names(node) for part in names(each))
+    found = names(node)
+    if any("," in each or ";" in each for each in found):
+        return tuple(part for each in found for part in names(each))
+    return found
 
 
 def actions(node: Node) -> tuple[str, ...]:
