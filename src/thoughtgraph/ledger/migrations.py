@@ -224,9 +224,8 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX touches_by_entry ON touches (entry)",
         # For pairing the reports that have no id. See `timeline/duplicates.py`.
         """CREATE INDEX entries_begun ON entries (session, kind, rank)
-            WHERE ref IS NULL AND status = 'unknown'""",
-        """CREATE INDEX entries_by_length ON entries (session, kind, length(text), at)
-            WHERE kind <> 'step'""",
+            WHERE coalesce(ref, '') = '' AND status = 'unknown'""",
+        "CREATE INDEX entries_by_text ON entries (session, substr(text, length(text) - 11), at)",
         # One row: the schema that the ledger had before this migration, or 0 for a new ledger.
         "CREATE TABLE origin (first_schema INTEGER NOT NULL)",
         "INSERT INTO origin (first_schema) VALUES ({previous})",

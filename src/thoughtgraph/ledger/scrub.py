@@ -21,9 +21,9 @@ BUSY = 3
 _INTERIOR_PAGES, _LEAF_PAGES = (2, 5), (10, 13)
 _PAGE_HEADER = struct.Struct(">BxxHH")
 _PAGE_NUMBER = struct.Struct(">I")
-# The indexes of these two tables hold only ids and times, which stay in the events' headers.
-_TREES = """SELECT rootpage FROM sqlite_master
-    WHERE rootpage > 1 AND NOT (type = 'index' AND tbl_name IN ('events', 'entries'))"""
+# The indexes that are left out hold only ids and times, which stay in the events' headers.
+_TREES = """SELECT rootpage FROM sqlite_master WHERE rootpage > 1 AND NOT
+    (type = 'index' AND (tbl_name = 'events' OR name IN ('entries_in_order', 'entries_by_ref')))"""
 _ATTEMPTS, _PAUSE = 40, 0.1
 
 

@@ -10,8 +10,8 @@ from thoughtgraph.timeline.span_sessions import SpanSessions
 _PAIRED_BY_TEXT = ("prompt", "compaction", "given")
 # How long after its transcript's time for a call a hook with another id may still report it.
 _LATE_HOOK = 3600 * SECOND
-# KCP's index and a host mostly date a command alike, so the whole session is searched last.
-_USUAL_DELAY = 120 * SECOND
+# With a plain `ref IS NULL`, SQLite would go through all of a session's entries that have no ref.
+_NO_REF = "coalesce(ref, '') = ''"
 
 
 def find_duplicate(
@@ -60,7 +60,7 @@ def _latest_begun(rows: RowCache, session: Session, end: Entry) -> Entry | None:
     """For the end of a call or of a compaction: the latest that began is the one that ended."""
     found = rows.load(
         # The first two conditions are those of the partial index `entries_begun`.
-        "WHERE ref IS NULL AND status = 'unknown' AND session = ? AND kind = ? AND text = ?"
+        f"WHERE {_NO_REF} AND status = 'unknown' AND session = ? AND kind = ? AND text = ?"
         " AND coalesce(subagent, '') = ? AND coalesce(tool, '') = ?"
         " ORDER BY rank DESC, id DESC LIMIT 1",
         *(session.id, end.kind, end.text, end.subagent or "", end.tool or ""),
@@ -76,18 +76,16 @@ def _same_call(rows: RowCache, session: Session, step: Entry) -> Entry | None:
     if not ("hook" in session.sources and "transcript" in session.sources):
         return None
     if step.sources == "transcript" and step.tool:
-        which = "sources = 'hook'" + ("" if "#" in (step.ref or "") else " AND ref IS NULL")
+        which = "sources = 'hook'" + ("" if "#" in (step.ref or "") else f" AND {_NO_REF}")
     elif step.sources == "hook" and step.ref is None:
         # The end of a call may also belong to a step whose start a hook has reported.
         which = "sources = 'transcript'" if step.status == "unknown" else "ref IS NOT NULL"
     elif step.sources == "hook":
         earliest = (step.at - _LATE_HOOK) * 1000
-        which = f"rank > {earliest} AND ref LIKE '%#%' AND sources LIKE '%transcript%'"
+        which = f"rank + 0 > {earliest} AND ref LIKE '%#%' AND sources LIKE '%transcript%'"
     else:
         return None
-    found = rows.load(
-        f"WHERE session = ? AND {which} AND kind = 'step' AND text = ?", session.id, step.text
-    )
+    found = _with_text(rows, session, step, which)
     fitting = [other for other in found if _may_be_same(step, other)]
     return min(
         fitting,
@@ -114,27 +112,37 @@ def _may_be_same(step: Entry, other: Entry) -> bool:
 def _same_command(rows: RowCache, session: Session, step: Entry) -> Entry | None:
     """KCP's index keeps commands without their call ids or sub-agents."""
     source = "sources NOT LIKE '%kcp%'" if step.sources == "kcp" else "sources = 'kcp'"
-    same = (
-        f"WHERE session = ? AND rank BETWEEN ? AND ? AND kind = 'step' AND text = ? AND {source}"
-        " ORDER BY abs(at - ?), id LIMIT 1"
-    )
-    for first, last in ((step.at - _USUAL_DELAY, step.at + _USUAL_DELAY), (0, LATEST)):
-        if found := rows.load(same, session.id, first * 1000, last * 1000, step.text, step.at):
-            return found[0]
-    return None
+    return _nearest(rows, session, step, source)
 
 
 def _nearest_unpaired(rows: RowCache, session: Session, entry: Entry) -> Entry | None:
-    """Of another source's reports with the same text, the nearest in time."""
-    # `kind <> 'step'` and the length of the text let this use the index `entries_by_length`.
-    same = (
-        "WHERE kind <> 'step' AND session = ? AND kind = ? AND length(text) = length(?)"
-        " AND text = ? AND coalesce(subagent, '') = ? AND sources NOT LIKE ?"
-        f" AND ref IS {'NOT NULL' if entry.ref is None else 'NULL'} AND at BETWEEN ? AND ?"
-    )
-    text, source = entry.text, f"%{entry.sources}%"
-    parameters = session.id, entry.kind, text, text, entry.subagent or "", source
-    later = rows.load(f"{same} ORDER BY at, id LIMIT 1", *parameters, entry.at, LATEST)
-    earliest = 2 * entry.at - later[0].at if later else 0
-    earlier = rows.load(f"{same} ORDER BY at DESC, id LIMIT 1", *parameters, earliest, entry.at)
+    """Another source's report that has an id where this entry has none, or the reverse."""
+    other_ref = f"NOT {_NO_REF}" if entry.ref is None else _NO_REF
+    unpaired = f"{other_ref} AND coalesce(subagent, '') = ? AND sources NOT LIKE ?"
+    return _nearest(rows, session, entry, unpaired, entry.subagent or "", f"%{entry.sources}%")
+
+
+def _nearest(
+    rows: RowCache, session: Session, entry: Entry, condition: str, *values: object
+) -> Entry | None:
+    """Of the entries with the same text that meet the condition, the nearest in time."""
+
+    def first(order: str, start: int, end: int) -> list[Entry]:
+        sql = f"{condition} AND at BETWEEN ? AND ? ORDER BY {order}, id LIMIT 1"
+        return _with_text(rows, session, entry, sql, *values, start, end)
+
+    later = first("at", entry.at, LATEST)
+    earlier = first("at DESC", 2 * entry.at - later[0].at if later else 0, entry.at)
     return min(earlier + later, key=lambda each: (abs(each.at - entry.at), each.id), default=None)
+
+
+def _with_text(
+    rows: RowCache, session: Session, entry: Entry, condition: str, *values: object
+) -> list[Entry]:
+    """Entries of the same kind and text. The index `entries_by_text` has each text's end."""
+    return rows.load(
+        "WHERE session = ? AND substr(text, length(text) - 11) = substr(?, length(?) - 11)"
+        # Given a plain `text = ?`, SQLite would rewrite the line above, and miss the index.
+        f" AND text || '' = ? AND kind = ? AND {condition}",
+        *(session.id, entry.text, entry.text, entry.text, entry.kind, *values),
+    )
