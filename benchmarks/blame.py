@@ -9,14 +9,18 @@ import argparse
 import contextlib
 import json
 import re
-import shutil
 import subprocess
 import time
 from collections import Counter, defaultdict
 from datetime import datetime
 from pathlib import Path
 
+import msgspec
+
 from benchmarks.measuring import Bench, ask, command_cost, command_ms, throwaway_home
+from thoughtgraph.app.services import Services
+from thoughtgraph.core.settings import load_settings
+from thoughtgraph.ledger import Event
 
 CHECKPOINTS = "origin/entire/checkpoints/v1"
 LOCK_FILE = re.compile(r"(\.lock|go\.sum|-lock\.(json|yaml))$")
@@ -59,20 +63,24 @@ class Transcripts:
         self.first = float("inf")
         # For each line without white space: the time, path and session of each edit that added it.
         self.added = defaultdict(list)
-        self.held = defaultdict(str)
+        # The letters and digits of each session's tool input, and of the patches in its results.
+        self.held, self.shown = defaultdict(str), defaultdict(str)
         self.names = {file.stem for file in folder.glob("*.jsonl")}
         # One session's file can start with the records of another, which keep their own id.
         self.files_of = defaultdict(set)
         for file in sorted(folder.glob("*.jsonl")):
             for line in file.open(errors="replace"):
                 with contextlib.suppress(ValueError, KeyError):
-                    if '"tool_use"' in line:
+                    if '"tool_use"' in line or '"structuredPatch"' in line:
                         self._read(file.stem, json.loads(line))
 
     def _read(self, name, record):
         at = datetime.fromisoformat(record["timestamp"]).timestamp()
         self.first = min(self.first, at)
         self.files_of[record.get("sessionId", name)].add(name)
+        patches = record.get("toolUseResult")
+        if isinstance(patches, dict):
+            self.shown[name] += letters("".join(texts_in(patches.get("structuredPatch"))))
         for call in tool_calls(record.get("message") or record.get("data")):
             given = call["input"]
             self.held[name] += letters("".join(texts_in(given)))
@@ -87,8 +95,8 @@ class Transcripts:
         edits = self.added.get(squeezed(line), ())
         return {name for at, file, name in edits if at <= before and file.endswith(f"/{path}")}
 
-    def held_it(self, session, line):
-        return any(letters(line) in self.held[name] for name in self.files_of[session])
+    def has(self, texts, session, line):
+        return any(letters(line) in texts[name] for name in self.files_of[session])
 
 
 def named_sessions(known):
@@ -118,11 +126,14 @@ def score(transcripts, commits):
             continue
         names, at = commits[line["commit"]]
         writers = transcripts.writers(line["path"], line["text"], at)
+        names = names | {file for name in names for file in transcripts.files_of[name[-36:]]}
         certain = bool(writers) and writers <= names
         right = bool(({line["session"]} | transcripts.files_of[line["session"]]) & names)
-        false = bool(line["session"]) and not transcripts.held_it(line["session"], line["text"])
+        asked = line["session"], line["text"]
+        untyped = bool(line["session"]) and not transcripts.has(transcripts.held, *asked)
+        false = untyped and not transcripts.has(transcripts.shown, *asked)
         own = {"all": 1, "right": right, "certain": certain, "certain right": certain and right}
-        own |= {"false": false, "given": bool(line["session"])}
+        own |= {"false": false, "untyped": untyped, "given": bool(line["session"])}
         for half in ("all commits", "tuned on" if line["commit"] < "8" else "held out"):
             counts[half].update(own)
         if (false or not right) and line["commit"] < "8":
@@ -138,14 +149,26 @@ def older_lines_given(first):
     return len(old), sum(bool(line["session"]) for line in old)
 
 
-def copy_history(source, target, copy):
-    """The same sessions again under other ids, so that every line has more candidates."""
-    target.mkdir(parents=True)
-    for file in source.glob("*.jsonl"):
-        text = re.sub(
-            rb'("(?:sessionId|uuid|parentUuid)":"|"toolu_)', rb"\g<1>%d" % copy, file.read_bytes()
-        )
-        (target / file.name).write_bytes(text)
+def repeat_edits(times):
+    """Stores each edit and its step again in new sessions, so that every line has more rivals."""
+    with Services(load_settings()) as services:
+        with services.ledger.read() as db:
+            rows = db.rows(
+                "SELECT seq, kind, body, at, source, agent, session, call_id FROM events"
+                " WHERE kind IN ('checkout', 'repository') OR (kind IN ('step', 'edit')"
+                " AND call_id IN (SELECT call_id FROM edits)) ORDER BY seq"
+            )
+        bodies = services.ledger.config.bodies
+        for copy in range(1, times):
+            events = [
+                Event(
+                    msgspec.json.decode(body, type=bodies[kind]),
+                    at + copy, source, str(seq), agent, f"{copy}-{session}",
+                    call_id and f"{copy}-{call_id}",
+                )
+                for seq, kind, body, at, source, agent, session, call_id in rows
+            ]  # fmt: skip
+            services.ledger.append(events)
 
 
 def time_blame(bench, label):
@@ -168,13 +191,11 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.blame")
     parser.add_argument("clone", type=lambda path: Path(path).absolute())
     parser.add_argument("transcripts", type=lambda path: Path(path).absolute())
-    parser.add_argument("--copies", type=int, default=1, help="also time with so many histories")
     parser.add_argument("--peers", type=lambda path: Path(path).absolute())
     parser.add_argument("--missed", type=argparse.FileType("w"), help="list the tuning half's")
     options = parser.parse_args()
     bench, transcripts = Bench(1, options.peers), Transcripts(options.transcripts)
     with throwaway_home():
-        copies = Path("copies").absolute()
         ask("import", options.transcripts)
         _grouping(bench, "outside any clone")
         with contextlib.chdir(options.clone):
@@ -188,12 +209,8 @@ def main():
             bench.figure(f"given, of {old:,} lines older than any session", given, under=1)
             time_blame(bench, "this history")
             time_peer(bench, options.transcripts)
-            for copy in range(1, options.copies):
-                copy_history(options.transcripts, copies / str(copy), copy)
-                ask("import", copies / str(copy))
-                shutil.rmtree(copies / str(copy))
-            if options.copies > 1:
-                time_blame(bench, f"{options.copies} histories")
+            repeat_edits(10)
+            time_blame(bench, "10 times the edits")
     if options.missed:
         json.dump(missed, options.missed)
 
@@ -212,6 +229,9 @@ def _accuracy(bench, half, count):
     bench.figure("certain lines given to a named session", certain, "%", over=98)
     bench.figure(
         "all lines given to a named session", 100 * count["right"] / count["all"], "%", over=79
+    )
+    bench.figure(
+        "given, but not whole in any tool input", 100 * count["untyped"] / count["all"], "%"
     )
     bench.figure("given to any session", 100 * count["given"] / count["all"], "%")
     bench.figure(

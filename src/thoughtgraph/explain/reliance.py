@@ -1,12 +1,15 @@
 """What a decision relied on, and what has become of a record since it was seen."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from thoughtgraph.decisions.records import Decision
 from thoughtgraph.ledger import Basis, Database
 from thoughtgraph.timeline.access_index import VAULT, Touch
-from thoughtgraph.vault.storage import history
+
+if TYPE_CHECKING:
+    # Imported where it is used: it loads the manifest reader, which most questions do not need.
+    from thoughtgraph.vault.storage import history
 
 # The fates after which a record no longer stands.
 ENDED = ("withdrawn", "corrected")
@@ -68,7 +71,9 @@ def title_of(db: Database, vault: str, name: str, revision: str) -> str:
     return then.body.title if then else ""
 
 
-def revision_of(db: Database, vault: str, name: str, revision: str) -> history.Revision | None:
+def revision_of(db: Database, vault: str, name: str, revision: str) -> "history.Revision | None":
+    from thoughtgraph.vault.storage import history
+
     # Another planner's trace names no revision.
     return history.numbered(db, private(vault), name, int(revision)) if revision else None
 
@@ -93,7 +98,9 @@ def private(vault: str) -> str:
     return f"{vault}/private"
 
 
-def _latest(db: Database, vault: str, name: str) -> history.Known | None:
+def _latest(db: Database, vault: str, name: str) -> "history.Known | None":
+    from thoughtgraph.vault.storage import history
+
     return history.known(db, private(vault), [name]).get(name)
 
 

@@ -31,7 +31,7 @@ _MOST_STEPS = 16
 _SHORT_PROMPT = 120
 
 
-@dataclass
+@dataclass(eq=False)
 class _Work:
     """What one request led to."""
 
@@ -54,10 +54,7 @@ def why_commits(context: QueryContext, revisions: str, *, everything: bool = Fal
     committers = _committing_steps(context, change)
     # A commit that only deletes has no lines to follow, but the step that made it has a request.
     every = _works(context, list(steps.values()) or list(committers.values()), change.lines)
-    largest = sorted(every, key=lambda work: -len(work.lines))[
-        : None if everything else _MOST_REQUESTS
-    ]
-    works = [work for work in every if work in largest]
+    works = every if everything else _main_works(every)
     found = _reasons(context, works, everything)
     conversations = {work.conversation.session.id: work.conversation for work in every}
     most, most_files = (None, None) if everything else (_MOST, _MOST_FILES)
@@ -129,6 +126,13 @@ def _works(context: QueryContext, steps: list[Entry], lines: list[BlamedLine]) -
     return list(works.values())
 
 
+def _main_works(works: list[_Work]) -> list[_Work]:
+    """The largest few, in their order. One that led to a line or two of hundreds is left out."""
+    total = sum(len(work.lines) for work in works)
+    largest = sorted(works, key=lambda work: -len(work.lines))[:_MOST_REQUESTS]
+    return [work for work in works if work in largest and 200 * len(work.lines) >= total]
+
+
 def _reasons(context: QueryContext, works: list[_Work], everything: bool) -> dict[str, list[Fact]]:
     """What `why` says of the first and last step of each request, and of the largest edits."""
     sizes = Counter(line.entry for work in works for line in work.lines)
@@ -149,7 +153,7 @@ def _reasons(context: QueryContext, works: list[_Work], everything: bool) -> dic
             found["Because"] += facts["Because"]
             sources += [(sizes[step.id], fact) for fact in facts["Drew on"]]
             if step is work.steps[-1] and work in summed_up:
-                found["It said"] += [f for f in facts["It said"] if not f.text.startswith("Just")]
+                found["It said"] += facts["It said"][-1:]
     # Documents and pages say more than code. A prompt, or the file itself, says nothing new.
     sources.sort(key=lambda source: (not _is_document(source[1]), -source[0]))
     known = ("The prompt of turn", "The same file")
