@@ -93,8 +93,12 @@ def ours(bench, agent, count):
     bench.figure("  durable write", ms["write"], "ms wall", under=50)
     bench.figure("  load_context", load, "ms wall")
     bench.figure("  a write, and then load_context", load_after_write, "ms wall")
-    command = ("thoughtgraph", "vault", "search", QUERIES[20], "--agent", agent)
-    bench.figure("  search from a new process", command_ms(*command, runs=3), "ms CPU")
+    title = next(notes(count))[0]
+    for name, *words in (("search", QUERIES[20]), ("list", "--limit", "20"), ("show", title)):
+        cpu = command_ms("thoughtgraph", "vault", name, *words, "--agent", agent, runs=3)
+        bench.figure(f"  {name} from a new process", cpu, "ms CPU", under=500)
+    cpu = command_ms("thoughtgraph", "vault", "status", "--agent", agent, runs=3)
+    bench.figure("  status, which checks every link", cpu, "ms CPU", under=500)
     return ms | {"indexing": indexing}
 
 

@@ -1,9 +1,12 @@
 """What Obsidian takes for a link, a tag, an alias or a title, the vault does too."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support.product import ask, write
 from tests.support.vaults import Vault
+from thoughtgraph.vault.format.links import links_and_tags
 
 LINKS = [
     "[[Shed/Plan (v2)]]",
@@ -112,3 +115,27 @@ def test_tags_are_found_anywhere_in_any_case_and_cover_their_subtags():
 def test_the_title_is_the_stated_one_or_the_first_heading(text, title):
     assert imported({"n.md": text})["warnings"] == []
     assert [each["title"] for each in ask("vault", "list")] == [title]
+
+
+PIECES = [
+    "[[a]]",
+    "[[b|c]]",
+    "[",
+    "]",
+    "!",
+    "\n",
+    "\n\n",
+    " ",
+    "- ",
+    "> ",
+    "# ",
+    "*",
+    "|",
+    "x",
+    "=",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=20).map("".join))
+def test_a_plain_note_has_the_same_links_as_one_that_must_be_parsed(body):
+    assert links_and_tags(body, 1) == links_and_tags(body + "\n\n`code`", 1)

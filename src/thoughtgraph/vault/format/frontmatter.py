@@ -6,9 +6,6 @@ from typing import Any
 
 import msgspec
 
-from thoughtgraph.manifest import ManifestError
-from thoughtgraph.manifest.nodes import Mapping
-
 Json = dict[str, Any]
 MAX_DEPTH = 20
 _FRONT = re.compile(r"---[ \t]*\r?\n(.*?)^---[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
@@ -31,6 +28,8 @@ class RecordError(ValueError):
 
 
 def read_yaml(text: str, first_line: int = 1) -> Any:
+    # Imported here, since a command that reads no changed file needs no YAML.
+    from thoughtgraph.manifest import ManifestError
     from thoughtgraph.manifest.tree import read_values
 
     try:
@@ -64,8 +63,8 @@ def line_of(tree: Any, error: msgspec.ValidationError) -> int:
         if key:
             line = tree.lines[key]
         tree = tree[key or int(index)]
-        if isinstance(tree, Mapping) and not key:
-            line = tree.line
+        if not key:
+            line = getattr(tree, "line", line)
     return line
 
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote
 
-from thoughtgraph.manifest.nodes import Mapping
+if TYPE_CHECKING:
+    from thoughtgraph.manifest.nodes import Mapping
 
 # With a leading "!" it is an embed, which is a link too.
 WIKILINK = re.compile(r"!?\[\[([^\[\]|\n]+?)(?:\\?\|([^\[\]\n]*))?\]\]")
@@ -17,6 +18,9 @@ TAG = re.compile(rf"(?<![^\s*~])#\d*+(?:[\w/-]|[^{_ENDS_A_TAG}])+")
 _GENERATED_BACKLINKS = re.compile(
     r"(?s)<!-- (?:knowledge:)?backlinks:start -->.*?(?:<!-- (?:knowledge:)?backlinks:end -->|\Z)"
 )
+# Code, HTML, an escape, a Markdown link, a tag or a table. A note with none of them has only plain
+# wikilinks, and parsing it would double the time that an import takes.
+_NEEDS_PARSER = re.compile(r"[`<\\\t\r]|~~~|    |\][(:]|#[^\s#]|\|\s*:?-|-:?\s*\|")
 _EXTERNAL = re.compile(r"//|[a-zA-Z][a-zA-Z0-9+.-]*:|www\.")
 
 
@@ -53,6 +57,10 @@ def links_and_tags(body: str, first_line: int) -> tuple[list[Link], list[str]]:
     """Code, HTML and a generated list of backlinks have neither."""
     if not _may_have_any(body):
         return [], []
+    if not _NEEDS_PARSER.search(body):
+        lines = enumerate(body.split("\n"), start=first_line)
+        found = (wikilink(m[1], line) for line, text in lines for m in WIKILINK.finditer(text))
+        return [link for link in found if link.target], []
     from thoughtgraph.vault.format.markdown import blocks_of, inline_of
 
     context: dict[str, object] = {}
@@ -84,7 +92,7 @@ def links_and_tags(body: str, first_line: int) -> tuple[list[Link], list[str]]:
     return [link for link in links if link and link.target], list(tags)
 
 
-def links_in_properties(frontmatter: Mapping, but: frozenset[str]) -> Iterator[Link]:
+def links_in_properties(frontmatter: "Mapping", but: frozenset[str]) -> Iterator[Link]:
     """A property is a link if its whole value, or a whole item of its list, is a wikilink."""
     for key in (key for key in frontmatter if key not in but):
         for text in _texts(frontmatter[key]):

@@ -1,5 +1,6 @@
 """Reads a partition's page types and relationship labels: the default and its extensions."""
 
+import tomllib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -160,7 +161,8 @@ def vocabulary_of(files: Mapping[str, bytes | str]) -> Vocabulary:
 
 @cache
 def _default() -> Ontology:
-    return _parse(Path(__file__).with_name("default-vocabulary.yaml").read_bytes())
+    written = Path(__file__).with_name("default-vocabulary.toml").read_text("utf-8")
+    return msgspec.convert(tomllib.loads(written), Ontology)
 
 
 def _parse(content: bytes | str) -> Ontology:

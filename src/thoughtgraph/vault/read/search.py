@@ -278,7 +278,7 @@ def _pattern_of(stems: list[str]) -> re.Pattern[str]:
 
 def _hit(visit: VaultContext, record: Record, pattern: re.Pattern[str], *, full: bool) -> Json:
     hit, front = visit.summary(record), record.front
-    hit["snippet"] = _snippet(visit.partition.text(record), pattern)
+    hit["snippet"] = _snippet(visit.partition.recent_text(record), pattern)
     if not full:
         inferred = front.assertion_origin == "agent_inference"
         return hit | {"assertionOrigin": front.assertion_origin} if inferred else hit

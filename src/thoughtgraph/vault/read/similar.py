@@ -37,7 +37,7 @@ def similar_to(visit: VaultContext, text: str, but: set[str]) -> list[Json]:
 
 def _closest_line(visit: VaultContext, record: Record, words: set[str]) -> tuple[float, str]:
     """The share of words in common, and the line. One word in common is no likeness."""
-    body = record.text or body_of(visit.partition.text(record))
+    body = record.text or body_of(visit.partition.recent_text(record))
 
     def share(line: str) -> float:
         own = set(query_words(line))

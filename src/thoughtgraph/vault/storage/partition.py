@@ -33,6 +33,9 @@ _SETTLING_NS = 50_000_000
 _UNSETTLED = (0, 0, 0, 0)
 # Reading fewer files than this again costs less than saving a snapshot.
 _WORTH_SAVING = 20
+# A larger file counts as several, since it takes that much longer to parse.
+_USUAL_SIZE = 5000
+_MOST_TEXTS, _LONGEST_KEPT = 1000, 16_000
 _Signatures = Mapping[str, paths.Signature | None]
 
 
@@ -68,6 +71,8 @@ class Partition:
         # Ids whose history may be behind their files. None, before the first look, is all.
         self._unobserved: set[str] | None = None
         self._imported: set[str] = set()
+        # By hash, oldest first.
+        self._texts: dict[str, str] = {}
 
     def take_in_import(self, written: Iterable[str]) -> None:
         """Refreshes, and records the new records at these paths as imported."""
@@ -107,6 +112,16 @@ class Partition:
         """Raises StaleError unless the file is still what the catalog says."""
         if (text := self.unchanged_text(record)) is None:
             raise StaleError(record.path)
+        return text
+
+    def recent_text(self, record: Record) -> str:
+        """Like `text`, but a short record that was read lately is not read again."""
+        if (text := self._texts.get(record.hash)) is None:
+            text = self.text(record)
+            if len(self._texts) >= _MOST_TEXTS:
+                del self._texts[next(iter(self._texts))]
+            if len(text) <= _LONGEST_KEPT:
+                self._texts[record.hash] = text
         return text
 
     def unchanged_text(self, record: Record) -> str | None:
@@ -213,7 +228,8 @@ class Partition:
         if originals:
             citing.update(catalog.unreadable)
         self._note(changed)
-        self._unsaved += len(changed.keys() - catalog.unreadable.keys())
+        readable = (found for path, found in changed.items() if path not in catalog.unreadable)
+        self._unsaved += sum(1 + (found[1] // _USUAL_SIZE if found else 0) for found in readable)
         changes = {}
         for path in sorted(citing.union(filter(self._may_be_record, changed.keys() - originals))):
             content = self._read(path, anew=path in citing)

@@ -51,6 +51,7 @@ class Store:
         self._ledger, self._running = ledger, running
         self._partitions: dict[str, Partition] = {}
         self._lock, self._git_lock = threading.Lock(), threading.Lock()
+        self._file_lock = locked(folder / "lock")
         self._committed: dict[str, int] = {}
         self._committer: threading.Thread | None = None
 
@@ -70,7 +71,7 @@ class Store:
                 "Restore them. A lost vault is never begun afresh.",
             )
         try:
-            with self._lock, locked(self.folder / "lock"):
+            with self._lock, self._file_lock:
                 partition = self._recover(folder)
                 for attempt in range(5):
                     partition.refresh(thorough=thorough or attempt > 0)
