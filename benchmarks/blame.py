@@ -162,13 +162,20 @@ def repeat_edits(times):
         for copy in range(1, times):
             events = [
                 Event(
-                    msgspec.json.decode(body, type=bodies[kind]),
+                    _varied(msgspec.json.decode(body, type=bodies[kind]), copy),
                     at + copy, source, str(seq), agent, f"{copy}-{session}",
                     call_id and f"{copy}-{call_id}",
                 )
                 for seq, kind, body, at, source, agent, session, call_id in rows
             ]  # fmt: skip
             services.ledger.append(events)
+
+
+def _varied(body, copy):
+    """Equal edits would be aligned only once."""
+    for hunk in getattr(body, "hunks", ()):
+        hunk.added += [" " * copy] if hunk.added else []
+    return body
 
 
 def time_blame(bench, label):

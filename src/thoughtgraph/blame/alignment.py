@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from thoughtgraph.text.code_lines import essences
@@ -13,7 +14,7 @@ _MOST_PLACES = 6
 # A hunk of so few lines may have only common ones, so its first is looked for everywhere.
 _SHORT_HUNK = 6
 # Rewrapped code is looked up by so many of its first characters.
-_START = 10
+_START = 16
 
 
 class Piece(NamedTuple):
@@ -32,14 +33,12 @@ class Code:
     def __init__(self, lines: Sequence[str]) -> None:
         every = essences(lines)
         self.indexes = [index for index, essence in enumerate(every) if essence]
-        self.essences = [every[index] for index in self.indexes]
+        self.essences = list(filter(None, every))
 
-    def start(self, position: int) -> str:
-        """The first characters from that line on, whichever lines they are in."""
-        first = self.essences[position]
-        if len(first) >= _START:
-            return first[:_START]
-        return "".join(self.essences[position : position + _START])[:_START]
+    def starts(self) -> list[str]:
+        """For each line, the first characters from there on, whichever lines they are in."""
+        joined, offsets = "".join(self.essences), accumulate(map(len, self.essences), initial=0)
+        return [joined[offset : offset + _START] for offset in offsets][:-1]
 
 
 class FileCode(Code):
@@ -47,21 +46,31 @@ class FileCode(Code):
 
     def __init__(self, lines: Sequence[str]) -> None:
         super().__init__(lines)
+        self.lines = lines
         self._places: dict[str, list[int]] = defaultdict(list)
         self._starts: dict[str, list[int]] = defaultdict(list)
-        for position, essence in enumerate(self.essences):
+        for position, (essence, start) in enumerate(zip(self.essences, self.starts(), strict=True)):
             self._places[essence].append(position)
-            self._starts[self.start(position)].append(position)
+            self._starts[start].append(position)
         self._weights = [len(each) / len(self._places[each]) for each in self.essences]
+        # Retried and repeated edits add the same lines.
+        self._seeded: dict[tuple[str, ...], tuple[Code, list[tuple[int, int]]]] = {}
 
-    def runs(self, added: Code, is_wanted: Callable[[int], bool]) -> list[list[Piece]]:
+    def look_up(self, lines: Sequence[str]) -> tuple[Code, list[tuple[int, int]]]:
+        """The code of some added lines, and the pairs of positions from which a run may grow."""
+        if (key := tuple(lines)) not in self._seeded:
+            added = Code(lines)
+            if REDACTED in "".join(added.essences):
+                added.essences = [self._unredacted(each) for each in added.essences]
+            self._seeded[key] = added, self._seeds(added)
+        return self._seeded[key]
+
+    def runs(self, lines: Sequence[str], is_wanted: Callable[[int], bool]) -> list[list[Piece]]:
         """Each longest stretch over which the file and the added lines hold the same code.
 
         There are none unless one of them would include a line whose index `is_wanted`.
         """
-        if REDACTED in "".join(added.essences):
-            added.essences = [self._unredacted(each) for each in added.essences]
-        seeds = list(self._seeds(added))
+        added, seeds = self.look_up(lines)
         if not any(is_wanted(self.indexes[place]) for place, _ in seeds):
             return []
         found: list[list[Piece]] = []
@@ -71,18 +80,22 @@ class FileCode(Code):
                 found.append(run)
         return found
 
-    def _seeds(self, added: Code) -> Iterator[tuple[int, int]]:
-        """The positions, in the file and among the added lines, from which a run may grow."""
-        is_short = len(added.essences) <= _SHORT_HUNK
-        for position, essence in enumerate(added.essences):
-            places = self._places.get(essence) or [
-                place
-                for place in self._starts.get(added.start(position), ())
-                if essence.startswith(own := self.essences[place]) or own.startswith(essence)
-            ]
-            if len(places) <= _MOST_PLACES or (is_short and not position):
-                for place in places:
-                    yield place, position
+    def _seeds(self, added: Code) -> list[tuple[int, int]]:
+        found = []
+        most = len(self.essences) if len(added.essences) <= _SHORT_HUNK else _MOST_PLACES
+        for position, (essence, start) in enumerate(
+            zip(added.essences, added.starts(), strict=True)
+        ):
+            places = self._places.get(essence)
+            if places is None and start in self._starts:
+                places = [
+                    place
+                    for place in self._starts[start]
+                    if essence.startswith(own := self.essences[place]) or own.startswith(essence)
+                ]
+            if places and len(places) <= (_MOST_PLACES if position else most):
+                found += [(place, position) for place in places]
+        return found
 
     def _run(
         self, added: Code, place: int, position: int, covered: set[tuple[int, int]]

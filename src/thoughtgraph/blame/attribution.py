@@ -6,13 +6,13 @@ so it counts only if something else ties the edit to the line's commit.
 """
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
-from thoughtgraph.blame.alignment import Code, FileCode, Piece
+from thoughtgraph.blame.alignment import FileCode, Piece
+from thoughtgraph.blame.candidates import Candidate
 from thoughtgraph.blame.git_lines import Origin
+from thoughtgraph.blame.versions import FileVersions
 from thoughtgraph.conversation.edit_index import RecordedEdit
 from thoughtgraph.conversation.events import Edit, Hunk
 from thoughtgraph.core.times import DAY, LATEST, SECOND
@@ -37,60 +37,13 @@ class Credit(NamedTuple):
     method: Method
 
 
-class Versions(Protocol):
-    """Other versions of files, as the essences of their lines. A missing file has no lines."""
-
-    def before(self, origin: Origin, path: str | None = None) -> list[str]:
-        """The line's file, or another, just before the line's commit."""
-
-    def after(self, origin: Origin, path: str) -> list[str]:
-        """A file as the line's commit left it."""
-
-    def at_time(self, path: str, at: int) -> list[str]:
-        """A file as it was last committed before that time."""
-
-
-class Candidate:
-    """An edit that may have written lines of the file, and what has been given to it so far."""
-
-    def __init__(self, edit: RecordedEdit, body: Edit, path: str, *, elsewhere: bool) -> None:
-        """`path` is the edited file's in the repository. It is `elsewhere` if that is another."""
-        self.edit, self.body, self.path, self.elsewhere = edit, body, path, elsewhere
-        self.hunks = [Code(hunk.added) for hunk in body.hunks]
-        # Where its lines might be in the file, each with the number of its hunk.
-        self.runs: list[tuple[int, list[Piece]]] | None = None
-        # The added lines that have been placed, by hunk and index, and their indexes in the file.
-        self.used: set[tuple[int, int]] = set()
-        self.placed: set[int] = set()
-        # The commits in which its lines were found, and those in which some were laid out anew.
-        self.commits: set[str | None] = set()
-        self.reformatted: set[str | None] = set()
-
-    @cached_property
-    def moved(self) -> set[str]:
-        """The lines that it removed at least as often as it added them."""
-        added = Counter(line for hunk in self.body.hunks for line in hunk.added)
-        removed = Counter(line for hunk in self.body.hunks for line in hunk.removed)
-        return {line for line, count in removed.items() if count >= added[line]}
-
-    @cached_property
-    def code(self) -> list[str]:
-        """The essences of the lines of code that it added."""
-        return [essence for hunk in self.hunks for essence in hunk.essences]
-
-    @cached_property
-    def spare(self) -> Counter[str]:
-        """How often it added each line, less those that `Attribution.fill_gaps` has given out."""
-        return Counter(line.strip() for hunk in self.body.hunks for line in hunk.added)
-
-
 class Attribution:
-    """Call `add` with the file's own edits, then with others, and at last `fill_gaps`."""
+    """Gives a file's lines to edits: `add` its own, then those of other files, then `fill_gaps`."""
 
-    def __init__(self, lines: list[str], origins: list[Origin], versions: Versions) -> None:
-        self.lines, self.origins, self._versions = lines, origins, versions
-        self.credits: list[Credit | None] = [None] * len(lines)
-        self._code = FileCode(lines)
+    def __init__(self, code: FileCode, origins: list[Origin], versions: FileVersions) -> None:
+        self.lines, self.origins, self._versions = code.lines, origins, versions
+        self.credits: list[Credit | None] = [None] * len(origins)
+        self._code = code
         self._essences = dict(zip(self._code.indexes, self._code.essences, strict=True))
         self._authored = [origin.authored + _ROUNDING for origin in origins]
         self._committed = [origin.committed + _ROUNDING for origin in origins]
@@ -111,7 +64,8 @@ class Attribution:
             # A rebase or an amendment keeps the author's time. Most lines were written before it.
             for times in (self._authored, self._committed):
                 for each in candidates:
-                    self._place(each, times, is_enough)
+                    if each.runs != []:
+                        self._place(each, times, is_enough)
         self._place_replacements([each for each in candidates if not each.elsewhere])
 
     def fill_gaps(self) -> None:
@@ -179,10 +133,12 @@ class Attribution:
             return -_weight(run), -unclaimed, times[first], distance
 
         if candidate.runs is None:
-            hunks = enumerate(candidate.hunks)
+            hunks = enumerate(hunk.added for hunk in candidate.body.hunks)
             candidate.runs = [
-                (n, run) for n, code in hunks for run in self._code.runs(code, is_open)
+                (n, run) for n, added in hunks for run in self._code.runs(added, is_open)
             ]
+        if not candidate.runs:
+            return
         wanted = {n for n, run in candidate.runs if any(is_open(p.lines[0]) for p in run)}
         candidate.runs = [(hunk, run) for hunk, run in candidate.runs if hunk in wanted]
         usable = [(hunk, own) for hunk, run in candidate.runs if (own := free(hunk, run))]

@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+from collections.abc import Callable
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -34,8 +35,17 @@ class ChangedFile(NamedTuple):
 
 def origins_at(clone: Clone, commit: str, path: str) -> list[Origin]:
     """One for each line of the file, as `git blame` gives them."""
+    return start_blame(clone, commit, path)()
+
+
+def start_blame(clone: Clone, commit: str, path: str) -> Callable[[], list[Origin]]:
+    """Starts `git blame`. The function that it returns waits, and gives each line's origin."""
     options = ("--incremental", "--no-textconv", "--no-ignore-revs-file")
-    output = clone.run("blame", *options, commit, "--", path)
+    process = clone.start("blame", *options, commit, "--", path)
+    return lambda: _origins_in(clone.finish(process))
+
+
+def _origins_in(output: bytes) -> list[Origin]:
     facts: dict[str, dict[bytes, bytes]] = {}
     found: dict[int, Origin] = {}
     rows = iter(output.split(b"\n")[:-1])

@@ -1,16 +1,19 @@
 """Blames files and commits: for each line, its commit and the recorded step that wrote it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from thoughtgraph.blame.attribution import Attribution, Candidate, Credit, Method
-from thoughtgraph.blame.git_lines import Origin, carried_over, changed_files, origins_at
+from thoughtgraph.blame.alignment import FileCode
+from thoughtgraph.blame.attribution import Attribution, Method
+from thoughtgraph.blame.candidates import Candidate
+from thoughtgraph.blame.git_lines import Origin, carried_over, changed_files, start_blame
 from thoughtgraph.blame.versions import FileVersions
 from thoughtgraph.conversation.edit_index import (
     RecordedEdit,
@@ -53,8 +56,17 @@ class BlamedChange:
     lines: list[BlamedLine] = field(default_factory=list)
 
 
+class _File(NamedTuple):
+    path: str
+    code: FileCode
+    # The edits that were made at that path.
+    candidates: list[Candidate]
+
+
 class Blame:
-    """Answers for one clone. `sees` says, by a session's name, whether the asker may see it."""
+    """Blames the files and commits of one clone.
+
+    `sees` says, by a session's name, whether the asker may see it."""
 
     def __init__(
         self,
@@ -85,80 +97,73 @@ class Blame:
             raise InputError("blame.no-line", message)
         if last is not None and last < first:
             raise InputError("blame.no-line", f"{path}:{first}-{last} ends before it starts")
+        waiting = start_blame(clone, commit, path) if clone and commit and stored else None
+        file = self._prepare(path, lines)
         origins = [Origin(None, path)] * len(lines)
-        if clone and commit and stored:
+        if waiting and commit and stored:
             fresh = Origin(None, path, previous=(commit, path))
-            origins = carried_over(
-                origins_at(clone, commit, path), split_lines(stored), lines, fresh
-            )
+            origins = carried_over(waiting(), split_lines(stored), lines, fresh)
         wanted = range(first - 1, min(last or len(lines), len(lines)))
         with closing(FileVersions(clone, commit)) as versions:
-            return self._blamed(path, lines, origins, wanted, versions)
+            return self._blamed(file, origins, wanted, versions)
 
     def added(self, revisions: str, wants: Callable[[str], bool] = bool) -> BlamedChange:
         """The lines that a commit added, or that `A..B` adds to what A and B have in common.
 
         A merge counts as the commits that it brought in. `wants` chooses files by their paths.
         """
-        from concurrent.futures import ThreadPoolExecutor
-
         clone = self._clone
         if clone is None:
             raise InputError("git.no-repository", "outside a Git repository there are no commits")
         base, change = _resolve(clone, revisions)
         files = [each for each in changed_files(clone, base, change.tip) if wants(each.path)]
         contents = clone.read_blobs(each.blob for each in files)
-        versions = FileVersions(clone, change.tip)
-        with closing(versions), ThreadPoolExecutor(os.cpu_count()) as pool:
-            every = pool.map(lambda each: origins_at(clone, change.tip, each.path), files)
-            for each, content, origins in zip(files, contents, every, strict=True):
-                lines = split_lines(content or b"")
-                wanted = [number - 1 for number in each.added if number <= len(lines)]
+        with closing(FileVersions(clone, change.tip)) as versions:
+            for each, content in zip(files, contents, strict=True):
+                waiting = start_blame(clone, change.tip, each.path)
+                file = self._prepare(each.path, split_lines(content or b""))
+                origins = waiting()
+                wanted = [number - 1 for number in each.added if number <= len(origins)]
                 if len(change.commits) == 1:
                     _assign_to(change.commits[0], origins, wanted)
-                change.lines += self._blamed(each.path, lines, origins, wanted, versions)
+                change.lines += self._blamed(file, origins, wanted, versions)
         return change
 
+    def _prepare(self, path: str, lines: list[str]) -> _File:
+        """The work that needs no commits, and so is done while Git looks for them."""
+        file = _File(path, FileCode(lines), self._edits_at({path}))
+        for candidate in file.candidates:
+            for hunk in candidate.body.hunks:
+                file.code.look_up(hunk.added)
+        return file
+
     def _blamed(
-        self,
-        path: str,
-        lines: list[str],
-        origins: list[Origin],
-        wanted: Iterable[int],
-        versions: FileVersions,
+        self, file: _File, origins: list[Origin], wanted: Sequence[int], versions: FileVersions
     ) -> list[BlamedLine]:
-        wanted = list(wanted)
-        credits = self._credits(path, lines, origins, wanted, versions)
+        """The whole file is attributed, so that a line gets one answer however it is asked for."""
+        attribution = Attribution(file.code, origins, versions)
+        paths = {origin.path for origin in origins}
+        paths |= {origin.previous[1] for origin in origins if origin.previous}
+        own = file.candidates + self._edits_at(paths - {file.path})
+        attribution.add(own)
+        if self._clone and not all(attribution.credits[index] for index in wanted):
+            others = set(edits_with_lines(self._db, attribution.unexplained().values()))
+            moved = self._paths_of(others - {each.edit for each in own}, paths)
+            attribution.add(self._candidates(dict(moved), elsewhere=True))
+        attribution.fill_gaps()
         found = []
         for index in wanted:
-            line = BlamedLine(path, index + 1, lines[index], origins[index].commit)
-            if (credit := credits[index]) and self._sees(credit.edit.session):
+            line = BlamedLine(file.path, index + 1, file.code.lines[index], origins[index].commit)
+            if (credit := attribution.credits[index]) and self._sees(credit.edit.session):
                 line.session, line.call_id = credit.edit.session, credit.edit.call_id
                 line.entry, line.method = credit.edit.entry, credit.method
             found.append(line)
         return found
 
-    def _credits(
-        self,
-        path: str,
-        lines: list[str],
-        origins: list[Origin],
-        wanted: list[int],
-        versions: FileVersions,
-    ) -> list[Credit | None]:
-        """The whole file is attributed, so that a line gets one answer however it is asked for."""
-        attribution = Attribution(lines, origins, versions)
-        paths = {path, *(origin.path for origin in origins)}
-        paths |= {origin.previous[1] for origin in origins if origin.previous}
-        named = {edit for each in paths for edit in edits_of_file(self._db, each)}
-        own = {edit: at for edit, at in self._paths_of(named, paths) if at in paths}
-        attribution.add(self._candidates(own, elsewhere=False))
-        if self._clone and not all(attribution.credits[index] for index in wanted):
-            others = edits_with_lines(self._db, attribution.unexplained().values())
-            moved = dict(self._paths_of(set(others) - own.keys(), paths))
-            attribution.add(self._candidates(moved, elsewhere=True))
-        attribution.fill_gaps()
-        return attribution.credits
+    def _edits_at(self, paths: set[str]) -> list[Candidate]:
+        named = {edit for path in paths for edit in edits_of_file(self._db, path)}
+        own = {edit: path for edit, path in self._paths_of(named, paths) if path in paths}
+        return self._candidates(own, elsewhere=False)
 
     def _candidates(self, edits: dict[RecordedEdit, str], *, elsewhere: bool) -> list[Candidate]:
         bodies = read_edits(self._db, edits)
@@ -171,13 +176,8 @@ class Blame:
         self, edits: set[RecordedEdit], paths: set[str]
     ) -> Iterator[tuple[RecordedEdit, str]]:
         """The edits that were made in this repository, each with its path, spelt as in `paths`."""
-        self._repositories.roots_of({edit.session for edit in edits})
-        known: dict[tuple[str, str], str | None] = {}
         for edit in edits:
-            place = edit.session, edit.path
-            if place not in known:
-                known[place] = self._path_of(edit, paths)
-            if path := known[place]:
+            if path := self._path_of(edit, paths):
                 yield edit, path
 
     def _path_of(self, edit: RecordedEdit, paths: set[str]) -> str | None:

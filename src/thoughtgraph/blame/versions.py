@@ -21,16 +21,19 @@ class FileVersions:
             self._blobs.close()
 
     def before(self, origin: Origin, path: str | None = None) -> list[str]:
+        """The line's file, or another, just before the line's commit."""
         if path is None:
             return self._read(":".join(origin.previous)) if origin.previous else []
         return self._read(f"{origin.commit}^:{path}" if origin.commit else f"{self._commit}:{path}")
 
     def after(self, origin: Origin, path: str) -> list[str]:
+        """A file as the line's commit left it."""
         if origin.commit is None and self._clone:
             return essences(split_lines(self._clone.read(path) or b""))
         return self._read(f"{origin.commit}:{path}")
 
     def at_time(self, path: str, at: int) -> list[str]:
+        """A file as it was last committed before that time."""
         if self._clone and self._commit and (path, at) not in self._by_time:
             self._by_time[path, at] = blob_at(self._clone, path, at, self._commit)
         return self._read(blob) if (blob := self._by_time.get((path, at))) else []

@@ -94,6 +94,7 @@ class Repositories:
         self.db = db
         self._unsaved = unsaved or {}
         self._roots = dict(self._unsaved)
+        self._locations: dict[str, list[Location]] = {}
         self._of_clone: dict[Clone, Repository | None] = {}
 
     @cached_property
@@ -166,7 +167,11 @@ class Repositories:
 
     def locations(self, path: str) -> list[Location]:
         """More than one if the folder, such as a container's /app, has held several projects."""
-        path = normal_path(path)
+        if path not in self._locations:
+            self._locations[path] = self._find_locations(normal_path(path))
+        return self._locations[path]
+
+    def _find_locations(self, path: str) -> list[Location]:
         for folder in folders_above(path_key(path)):
             if ids := self._by_folder.get(folder):
                 rest = without_worktree(relative_to(folder, path) or "")

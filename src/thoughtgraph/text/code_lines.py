@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 # Formatters add, drop and swap white space, quotes, brackets, separators and continuation marks.
-_LAYOUT = str.maketrans("", "", " \t\r\f\v\ufeff'\"`,;(){}\\")
+_LAYOUT = b" \t\r\f\v'\"`,;(){}\\"
 
 
 def essences(lines: Sequence[str]) -> list[str]:
     """Each line without its layout. A blank line or a lone brace gives ""."""
-    found = "\n".join(lines).translate(_LAYOUT).split("\n")
-    if len(found) == len(lines):
-        return found
-    return [line.translate(_LAYOUT).replace("\n", "") for line in lines]
+    text = "\n".join(lines).removeprefix("\ufeff")
+    if text.count("\n") >= len(lines):
+        text = "\n".join(line.replace("\n", "") for line in lines)
+    # Bytes are translated many times as fast as text.
+    kept = text.encode(errors="replace").translate(None, _LAYOUT).decode()
+    return kept.split("\n") if lines else []
 
 
 def split_lines(content: bytes) -> list[str]:
