@@ -16,7 +16,7 @@ WORDING = ("text", "summary", "title", "notes", "detail", "needs_review")
 
 
 def assert_kept(then, now, where):
-    """A later release may add fields."""
+    """A later release may add fields, and sentences to a summary."""
     if isinstance(then, dict):
         for key in then.keys() - (WORDING if "sections" in str(where) or "detail" in then else ()):
             assert_kept(then[key], now[key], (*where, key))
@@ -24,6 +24,8 @@ def assert_kept(then, now, where):
         assert len(then) == len(now), where
         for number, pair in enumerate(zip(then, now, strict=True)):
             assert_kept(*pair, (*where, number))
+    elif where[-1] == "summary":
+        assert now.startswith(then), where
     else:
         assert then == now, where
 

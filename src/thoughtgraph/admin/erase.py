@@ -88,7 +88,7 @@ def _remove_live_notes(home: Path, session: str) -> None:
     """The hook notes the path of a live transcript, which names the session's working folder."""
     for note in (home / live_transcripts.FOLDER).glob("*"):
         with suppress(FileNotFoundError):
-            if os.fsencode(session) in note.read_bytes().rpartition(os.fsencode(os.sep))[2]:
+            if note.read_bytes().startswith(os.fsencode(f"{session}\0")):
                 note.unlink()
                 note.with_suffix(".done").unlink()
 
