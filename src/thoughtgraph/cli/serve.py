@@ -42,21 +42,27 @@ def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _prepare(
-    tools: str | None, manifests: tuple[str, ...], limits: dict[str, Any]
-) -> tuple["Services", list[str]]:
+def _check_limits(services: "Services") -> None:
+    """A mistake should stop the server now, and not fail each call later."""
     from thoughtgraph.context.policy import Policy
-    from thoughtgraph.core.settings import Limits
     from thoughtgraph.core.times import to_datetime
 
-    services = open_services()
-    services.running = True
-    services.flags = Limits(manifests=manifests or None, **limits)
-    # A mistake should stop the server now, and not fail each call later.
     policy = Policy.of(services.settings, "", services.flags)
     policy.ask("", to_datetime(services.clock()).date())
     for path in policy.limits.manifests or ():
         services.manifests.load(path)
+
+
+def _prepare(
+    tools: str | None, manifests: tuple[str, ...], limits: dict[str, Any]
+) -> tuple["Services", list[str]]:
+    from thoughtgraph.core.settings import Context, Limits
+
+    services = open_services()
+    services.running = True
+    services.flags = Limits(manifests=manifests or None, **limits)
+    if (services.flags, services.settings.config.context) != (Limits(), Context()):
+        _check_limits(services)
     if tools is None:
         return services, list(services.settings.config.mcp.tools)
     groups = (
