@@ -17,6 +17,7 @@ from thoughtgraph.web.views import (
     playground,
     questions,
     search,
+    session,
     sessions,
 )
 
@@ -34,7 +35,7 @@ def web_routes() -> list[Route]:
     return [
         *_both("/", sessions.overview, Page("overview", "overview"), api="/api/overview"),
         *_both("/sessions", sessions.listing, Page("sessions", "sessions")),
-        *_both("/sessions/{session:path}", sessions.session, Page("session", "sessions")),
+        *_both("/sessions/{session:path}", session.view, Page("session", "sessions")),
         *_both("/decisions", decisions.listing, Page("decisions", "decisions")),
         *_both("/decisions/{decision:path}", decisions.decision, Page("decision", "decisions")),
         *_both("/plugin", knowledge.view, Page("knowledge", "knowledge"), api="/api/knowledge"),

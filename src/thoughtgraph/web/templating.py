@@ -39,7 +39,7 @@ def render(
         "operator": call and call.operator,
         "params": call.params if call else {},
     }
-    return _environment().get_template(f"{template}.html").render(context).encode(errors="replace")
+    return templates().get_template(f"{template}.html").render(context).encode(errors="replace")
 
 
 class Urls:
@@ -133,7 +133,7 @@ def _plain(value: object) -> str:
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("thoughtgraph.web"),
         autoescape=True,
@@ -160,6 +160,6 @@ def _environment() -> jinja2.Environment:
         "TURN_BANDS": TURN_BANDS,
         "WINDOWS": WINDOWS,
         "zip": zip,
-        "lay_out": layout.lay_out,
+        "layout": layout,
     }
     return environment
