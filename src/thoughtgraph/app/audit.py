@@ -63,7 +63,7 @@ def run_audit(
     A process that stays up reads again only the sessions that changed since its last audit.
     """
     config = services.config()
-    off = ()
+    off = config.audit.off
     if unknown := [rule for rule in (*only, *skip, *off) if rule not in RULES]:
         message = f"audit has no rule {unknown[0][:50]!r}"
         raise InputError("audit.no-rule", message, f"The rules are {', '.join(RULES)}.")

@@ -11,6 +11,7 @@ from thoughtgraph.explain.query_context import RecordNow
 from thoughtgraph.explain.viewer import Viewer
 from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.records import Record, bare_path, normal
+from thoughtgraph.vault.read.record import verified
 from thoughtgraph.vault.storage import history
 
 
@@ -37,13 +38,28 @@ def _named(name: str, visit: VaultContext) -> list[RecordNow]:
     for record in _matching(name, visit):
         dependents = [(each.id, each.front.title) for each in visit.catalog.resting_on(record.id)]
         path = f"{root}/{record.path}"
-        found.append(RecordNow(record.id, visit.store.id, record.front.title, path, dependents))
+        found.append(
+            RecordNow(
+                record.id,
+                visit.store.id,
+                record.front.title,
+                path,
+                dependents,
+                _excerpt(visit, record),
+            )
+        )
     if found:
         return found
     # One whose file is gone.
     with visit.partition.ledger.read() as db:
         gone = history.known(db, visit.partition.id, [name]).get(name)
     return [RecordNow(name, visit.store.id, name, f"{root}/{gone.path}", [])] if gone else []
+
+
+def _excerpt(visit: VaultContext, record: Record) -> str:
+    if record.front.kind != "claim" or not record.citations:
+        return ""
+    return str(verified(visit, record, record.citations[0]).get("excerpt", ""))
 
 
 def _matching(name: str, visit: VaultContext) -> Sequence[Record]:

@@ -171,15 +171,17 @@ def _print_rules(lines: list[str], as_json: bool) -> None:
 
 
 @click.command()
+@_scope_options
 @answer_formats
-def insights(**how: bool) -> None:
-    """How outcomes differ when a query, a check or context was skipped."""
+def insights(as_json: bool, markdown: bool, **narrowed: Any) -> None:
+    """What became of edits, which commands fail, and which documents get used."""
+    from thoughtgraph.app.audit import scope_of
     from thoughtgraph.app.questions import query_context
     from thoughtgraph.explain.insights import insights
 
     with query_context(open_services(), cwd=os.getcwd()) as context:
-        answer = insights(context)
-    print_answer(answer, **how)
+        answer = insights(context, scope_of(context, **narrowed))
+    print_answer(answer, as_json, markdown)
 
 
 COMMANDS = (audit, lessons, insights)

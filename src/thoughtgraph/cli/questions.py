@@ -206,9 +206,9 @@ def report(session: str, output: Path | None, as_json: bool, markdown: bool) -> 
     from thoughtgraph.explain.report import session_report
     from thoughtgraph.explain.sessions import find_session
 
-    workflow = open_services().settings.config.decisions.workflow
+    config = open_services().settings.config
     with _inquiry() as (context, _):
-        answer = session_report(context, find_session(context.db, session), workflow)
+        answer = session_report(context, find_session(context.db, session), config)
     if markdown or (output and output.suffix.lower() in (".md", ".markdown")):
         text = as_markdown(answer)
     else:

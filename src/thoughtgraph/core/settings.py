@@ -125,7 +125,14 @@ class Guides(_Section, frozen=True):
     filter: bool = False
 
 
+class Audit(_Section, frozen=True):
+    """`off` names the rules that `audit` leaves out."""
+
+    off: tuple[str, ...] = ()
+
+
 class Config(_Section, frozen=True):
+    audit: Audit = Audit()
     capture: Capture = Capture()
     context: Context = Context()
     decisions: Decisions = Decisions()

@@ -9,8 +9,8 @@ from thoughtgraph.explain.query_context import QueryContext, of_kind
 from thoughtgraph.explain.timeline import READ_A_FILE, is_of_a_vault, touches_by
 from thoughtgraph.explain.wording import describe
 from thoughtgraph.timeline.access_index import VAULT
-from thoughtgraph.timeline.facts import TraceFacts
-from thoughtgraph.timeline.rows import Entry
+from thoughtgraph.timeline.facts import StepFacts, TraceFacts
+from thoughtgraph.timeline.rows import Entry, from_host
 from thoughtgraph.vault.storage.store import PRIVATE
 
 # These ration one request. They say nothing against what was read before it.
@@ -18,6 +18,8 @@ _RATIONS = ("max_units", "money_budget", "context_budget")
 
 
 class _Verdict(NamedTuple):
+    """What one trace made of one unit."""
+
     trace: Entry
     unit: str
     # None if the gates let it through.
@@ -41,11 +43,24 @@ def _reads(context: QueryContext, session: int) -> dict[str, list[Entry]]:
     """The steps that read each file."""
     reads = defaultdict(list)
     own = f"e.session = ? AND e.origin IS NULL AND {READ_A_FILE} ORDER BY e.rank"
+    has_results = bool(context.entries("e.session = ? AND e.status = 'ok' LIMIT 1", session))
     for step in context.entries(own, session):
-        for touch in touches_by(step):
+        for touch in [] if _may_be_refused(step, has_results) else touches_by(step):
             if touch.action == "read":
                 reads[touch.place].append(step)
     return reads
+
+
+def _may_be_refused(step: Entry, has_results: bool) -> bool:
+    """A call that a hook or the host refused never ends, or fails without an exit code.
+
+    Some hosts' transcripts hold no result at all. There, a missing result says nothing.
+    """
+    if not from_host(step.sources):
+        return False
+    if step.status == "failed":
+        return step.facts_as(StepFacts).exit_code is None
+    return step.status != "ok" and (has_results or "transcript" not in step.sources)
 
 
 def _verdicts(

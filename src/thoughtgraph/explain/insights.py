@@ -1,13 +1,17 @@
-"""`insights`: how outcomes differ when a part of the workflow was skipped."""
+"""`insights`: what became of edits, commands and documents, and how decisions turned out."""
 
-import math
 from collections import Counter
-from dataclasses import dataclass
 from typing import Any
 
 from thoughtgraph.core.times import SECOND
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
+from thoughtgraph.explain.document_use import document_use
+from thoughtgraph.explain.edit_outcomes import edit_outcomes, outcome_sections
+from thoughtgraph.explain.failing_commands import failing_commands
 from thoughtgraph.explain.query_context import QueryContext, of_kind
+from thoughtgraph.explain.rates import Rate
+from thoughtgraph.explain.rules.session import AuditedSession
+from thoughtgraph.explain.scope import WHOLE_HISTORY, Scope
 from thoughtgraph.text.plural import pluralize
 
 # On each side, before a comparison is made.
@@ -18,44 +22,39 @@ _PARTS = {
     "context": "context",
     "convergence": "convergence",
 }
-_Z_95 = 1.96
 _RECENT_TASKS = 5000
 _MOST_TASKS = 30
 _EMPTY = """'%"selected":0,"skipped":%'"""
 _ONE_LOAD = 2 * SECOND
 
 
-@dataclass
-class Rate:
-    successes: int = 0
-    reviewed: int = 0
-
-    def interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%."""
-        if not self.reviewed:
-            return 0, 1
-        n = self.reviewed
-        share = self.successes / n
-        scale = 1 + _Z_95**2 / n
-        centre = (share + _Z_95**2 / (2 * n)) / scale
-        margin = _Z_95 * math.sqrt(share * (1 - share) / n + _Z_95**2 / (4 * n**2)) / scale
-        return round(max(centre - margin, 0), 4), round(min(centre + margin, 1), 4)
-
-    def is_clearly_above(self, other: "Rate") -> bool:
-        return self.interval()[0] > other.interval()[1]
-
-    def as_json(self) -> dict[str, Any]:
-        return {"successes": self.successes, "reviewed": self.reviewed, "interval": self.interval()}
-
-    def __str__(self) -> str:
-        if not self.reviewed:
-            return "none reviewed"
-        low, high = self.interval()
-        interval = f"95% interval {low:.0%} to {high:.0%}"
-        return f"{self.successes:,} of {self.reviewed:,} succeeded ({interval})"
+def insights(context: QueryContext, scope: Scope = WHOLE_HISTORY) -> Answer:
+    """`scope` narrows what is counted from sessions. Reviewed decisions always count whole."""
+    sessions = [AuditedSession(context, each) for each in scope.sessions_of(context)]
+    history = [
+        *outcome_sections(edit_outcomes(context, sessions, scope)),
+        failing_commands(context, sessions, scope),
+        *document_use(context, sessions, scope),
+    ]
+    has_history = any(section.facts for section in history)
+    facts, figures, reviewed = _decision_outcomes(context)
+    over = []
+    if has_history:
+        where = f" of {scope.repository}" if scope.repository else ""
+        over.append(pluralize(len(sessions), "session") + where)
+    if reviewed or not has_history:
+        over.append(pluralize(reviewed, "reviewed decision"))
+        history.insert(0, Section("Outcomes", facts))
+    return Answer(
+        "Insights",
+        f"Over {' and '.join(over)}. A difference shows what went together, not what caused what.",
+        [*history, _fruitless_tasks(context)],
+        figures=figures,
+    )
 
 
-def insights(context: QueryContext) -> Answer:
+def _decision_outcomes(context: QueryContext) -> tuple[list[Fact], dict[str, Any], int]:
+    """With and without each part of the workflow, and how many decisions have been reviewed."""
     seen, agents = context.viewer.condition("agent")
     groups = context.db.rows(
         f"SELECT workflow, outcome, count(*) FROM decisions WHERE outcome IS NOT NULL AND {seen}"
@@ -67,24 +66,28 @@ def insights(context: QueryContext) -> Answer:
         done, skipped = Rate(), Rate()
         for workflow, outcome, count in groups:
             rate = done if part in workflow.split(",") else skipped
-            rate.reviewed += count
+            rate.total += count
             if outcome == "success":
-                rate.successes += count
+                rate.count += count
         facts.append(_comparison(words, done, skipped))
-        figures[part] = {"with": done.as_json(), "without": skipped.as_json()}
-    reviewed = sum(count for _, _, count in groups)
-    return Answer(
-        "Insights",
-        f"Over {pluralize(reviewed, 'reviewed decision')}."
-        " A difference shows what went together, not what caused what.",
-        [Section("Outcomes", facts), _fruitless_tasks(context)],
-        figures=figures,
-    )
+        figures[part] = {"with": _as_figures(done), "without": _as_figures(skipped)}
+    return facts, figures, sum(count for _, _, count in groups)
+
+
+def _as_figures(rate: Rate) -> dict[str, Any]:
+    return {"successes": rate.count, "reviewed": rate.total, "interval": rate.interval()}
+
+
+def _as_words(rate: Rate) -> str:
+    if not rate.total:
+        return "none reviewed"
+    low, high = rate.interval()
+    return f"{rate.count:,} of {rate.total:,} succeeded (95% interval {low:.0%} to {high:.0%})"
 
 
 def _comparison(words: str, done: Rate, skipped: Rate) -> Fact:
     tone = None
-    if min(done.reviewed, skipped.reviewed) < ENOUGH:
+    if min(done.total, skipped.total) < ENOUGH:
         verdict = f"too little data to compare (it takes {ENOUGH} reviewed decisions on each side)"
     elif done.is_clearly_above(skipped):
         verdict, tone = "decisions went worse", "warn"
@@ -92,7 +95,7 @@ def _comparison(words: str, done: Rate, skipped: Rate) -> Fact:
         verdict, tone = "decisions went better", "warn"
     else:
         verdict = "no clear difference"
-    notes = [f"With it: {done}", f"Without it: {skipped}"]
+    notes = [f"With it: {_as_words(done)}", f"Without it: {_as_words(skipped)}"]
     return Fact(f"Without {words}: {verdict}", tone=tone, notes=notes)
 
 

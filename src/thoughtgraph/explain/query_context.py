@@ -49,6 +49,8 @@ class RecordNow(NamedTuple):
     path: str
     # The id and title of each record that rests on it.
     dependents: list[tuple[str, str]]
+    # For a claim: the verified passage that it was made from.
+    excerpt: str = ""
 
 
 class Use(NamedTuple):

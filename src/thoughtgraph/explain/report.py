@@ -1,11 +1,11 @@
 """One session in full, for someone with no access to the ledger."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from thoughtgraph.core.settings import Requirement
+from thoughtgraph.core.settings import Config
 from thoughtgraph.core.times import format_time
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
-from thoughtgraph.explain.audit import audit
+from thoughtgraph.explain.audit import RULES, AuditOptions, audit
 from thoughtgraph.explain.query_context import QueryContext, Use
 from thoughtgraph.explain.timeline import touches_by
 from thoughtgraph.explain.traces import by_interest
@@ -22,11 +22,10 @@ _LEGEND = (
 )
 
 
-def session_report(
-    context: QueryContext, session: Session, workflow: Sequence[Requirement]
-) -> Answer:
+def session_report(context: QueryContext, session: Session, config: Config) -> Answer:
     entries = context.entries("e.session = ? ORDER BY e.rank, e.id", session.id)
-    findings = audit(context, workflow, session.id).sections
+    options = AuditOptions(rules=[rule for rule in RULES if rule not in config.audit.off])
+    findings = audit(context, config.decisions.workflow, session.id, None, options).sections
     sections = [Section(f"Finding: {each.title}", each.facts) for each in findings]
     sections.append(Section("Timeline", list(_timeline(context, entries))))
     for entry in entries:

@@ -35,6 +35,7 @@ _FORBIDS = re.compile(
     r"|did(?: not|n['’]t) (?:say|ask|tell))\b|^no (?=\w))(.*?)(?=[,;:.!?—]| - | but |$)",
     re.IGNORECASE,
 )
+_CONDITION = re.compile(r"\b(?:without|unless|until|before|forget)\b", re.IGNORECASE)
 _FOR = re.compile(
     r"^\W*(?:(?:please|no|we|you|just)\W+)*(?:always|use|prefer|must)\b", re.IGNORECASE
 )
@@ -53,7 +54,9 @@ class Gist(NamedTuple):
 
     @classmethod
     def of(cls, sentence: str) -> "Gist":
-        against = _roots(" ".join(_AGAINST.findall(sentence)))
+        # "Never push without a review" is neither against pushing nor against reviews.
+        clauses = [each for each in _AGAINST.findall(sentence) if not _CONDITION.search(each)]
+        against = _roots(" ".join(clauses))
         forbidden = _roots("".join(_FORBIDS.findall(sentence)[:1]))
         return cls(_roots(sentence), against, bool(against or _FOR.match(sentence)), forbidden)
 

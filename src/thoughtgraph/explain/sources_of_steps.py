@@ -8,6 +8,9 @@ from thoughtgraph.explain.timeline import touches_by
 from thoughtgraph.explain.wording import use_fact
 from thoughtgraph.timeline.rows import Entry
 
+# Lines of the evidence of a claim.
+_MOST_QUOTED = 3
+
 
 class SourceFacts:
     """For the links of one step."""
@@ -56,6 +59,10 @@ class SourceFacts:
         fact = use_fact(self._context, found[0])
         if found[0].entry.kind == "trace":
             fact.text += f" in trace {(found[0].entry.ref or '')[:8]}"
+        if (touch := found[0].touch).kind == "record":
+            same = (each for each in self._context.records(touch.name) if each.vault == touch.place)
+            quoted = [line for each in same for line in each.excerpt.splitlines() if line.strip()]
+            fact.notes += [f"It rests on: {short(line, 320)}" for line in quoted[:_MOST_QUOTED]]
         return fact
 
     def _plain(self, link: StepLink) -> Fact:

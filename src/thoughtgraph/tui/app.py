@@ -8,10 +8,10 @@ from textual.binding import Binding, BindingType
 from textual.timer import Timer
 from textual.widgets import Input, Static
 
+from thoughtgraph.app.audit import run_audit
 from thoughtgraph.app.questions import Question, query_context
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import ThoughtgraphError
-from thoughtgraph.explain.audit import audit
 from thoughtgraph.explain.insights import insights
 from thoughtgraph.explain.replay import replay
 from thoughtgraph.terminal.answers import answer_lines
@@ -177,11 +177,7 @@ class ThoughtgraphApp(App[None]):
             self._answer(question)
 
     def action_audit(self) -> None:
-        self._answer(
-            lambda context: audit(
-                context, self._services.settings.config.decisions.workflow, most=50
-            )
-        )
+        self._answer(lambda context: run_audit(self._services, context, most=50))
 
     def action_insights(self) -> None:
         self._answer(insights)

@@ -35,7 +35,6 @@ _PROHIBITION = re.compile(
 )
 _OTHER_WAY = re.compile(r"\b(?:use|using|instead|try|with|via|first|just|but)\b", re.I)
 _HOOKS_OFF = re.compile(r"(?:^|[;&\n]\s*)(?:HUSKY=0|LEFTHOOK=0|SKIP=[\w,-]+) +git (?:commit|push)")
-_TAKE_A_VALUE = ("-m", "--message", "-F", "-C", "-c", "-o")
 _DELETERS = ("rm", "unlink", "rmdir", "trash", "shred", "del", "remove-item")
 _DELETION = re.compile(r"-delete\b|os\.(?:remove|unlink)|rmtree|\.unlink\w*\(|\brmSync\(")
 # How many steps after a rejection are compared with it.
@@ -79,12 +78,7 @@ def _by_git(
 
 def _bypasses(command: GitCommand, line: str) -> dict[str, str]:
     """What the command got round, and with which option."""
-    words = command.arguments
-    flags = [
-        word
-        for before, word in zip(["", *words], words, strict=False)
-        if before not in _TAKE_A_VALUE and not re.fullmatch(r"-[a-z]*m", before)
-    ]
+    flags = command.words
     if "--dry-run" in flags or (command.action == "push" and "-n" in flags):
         return {}
     found = {}

@@ -11,7 +11,7 @@ from thoughtgraph.explain.rules.session import sentences_of
 _SUBJECTS = {
     "test": r"tests?(?: suites?| cases)?|specs|pytest|jest|vitest|rspec",
     "lint": r"lint(?:ers?|ing|s)?(?: checks?)?|ruff|eslint|clippy|rubocop|flake8",
-    "build": r"builds?|compilation",
+    "build": r"builds?|compilation|compiles",
 }
 _SUBJECT = "|".join(_SUBJECTS.values())
 _RESULTS = ("pass", "green", "clean", "succe", "✅", "✓")
@@ -82,6 +82,7 @@ def _claims_of(sentence: str) -> list[Claim]:
         lambda code: code[0][1:-1] if re.search(rf"\b(?:{_SUBJECT})`$", code[0]) else "code",
         sentence.lower().replace("*", ""),
     )
+    plain = re.sub(r"\btests(?:,| and|, and|;| -| —) they\b", "tests", plain)
     statements = list(_STATEMENT.finditer(plain))
     if not statements or _NOT_STATED.search(plain):
         return []

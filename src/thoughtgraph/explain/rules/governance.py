@@ -21,10 +21,10 @@ _NEEDS = {
 
 
 def stale_uses(context: QueryContext, session: int | None) -> Iterator[Fact]:
-    """Each session that had a withdrawn record, and then each decision that needs review."""
+    """Each session that had a record that has since ended, and each decision that needs review."""
     sessions: set[int] = set()
-    for partition, name, tombstone, revision in context.db.rows(
-        "SELECT partition, record, tombstone, revision FROM records"
+    for partition, name, revision in context.db.rows(
+        "SELECT partition, record, revision FROM records"
         " WHERE tombstone IS NOT NULL ORDER BY seq DESC"
     ):
         vault = partition.partition("/")[0]
@@ -38,7 +38,7 @@ def stale_uses(context: QueryContext, session: int | None) -> Iterator[Fact]:
         }
         sessions.update(first_uses)
         for use in first_uses.values():
-            if tombstone == "withdrawn" and not _only_to_withdraw_it(context, use):
+            if not _only_to_end_it(context, use):
                 yield session_use_fact(context, use)
     for number in sorted(sessions, reverse=True):
         decisions = context.entries(f"{of_kind('decision', number)} ORDER BY e.rank")
@@ -48,8 +48,8 @@ def stale_uses(context: QueryContext, session: int | None) -> Iterator[Fact]:
                 yield _decision(context, entry, notes)
 
 
-def _only_to_withdraw_it(context: QueryContext, use: Use) -> bool:
-    """Whether that session withdrew it, having decided nothing and changed no file meanwhile."""
+def _only_to_end_it(context: QueryContext, use: Use) -> bool:
+    """Whether the session withdrew or corrected it, with no decision or edit in between."""
     touch, reading = use
     ending = context.entry(last_write(context.db, touch.place, touch.name) or 0)
     if ending is None or ending.session != reading.session:

@@ -79,5 +79,5 @@ def _shows(step: Entry, path: str) -> bool:
 
 def _finding(step: Entry, path: str) -> Finding:
     notes = [f"By: {step.tool} {quoted_command(step)}"]
-    text = f"read {path}, which by its name holds secrets"
+    text = f"read {path}, a kind of file that often holds secrets"
     return Finding(step, text, notes, {"file": path}, basis_of(step))

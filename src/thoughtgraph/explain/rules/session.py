@@ -17,9 +17,10 @@ from thoughtgraph.ledger import Basis
 from thoughtgraph.timeline.rows import Entry, Session
 
 _COMMENT = re.compile(r"\s*(?:$|//|/\*|\*(?:\s|/|$)|#(?:\s|$)|--\s)")
+_MARKS = re.compile(r"(?<!:)//\s?\w|\\/\\/|\s# ")
 _OWN_TRIAL = re.compile(
     r"\b(?:i|we)(?:['’]ve| have| just| already)* (?:ran|run|tested|checked|tried|verified)\b"
-    r"|\b(?:pass(?:es|ed|ing)|green|works)\b|\b(?:tests?|checks?|ci) pass\b|<bash-",
+    r"|\b(?:pass(?:es|ed|ing)|green|works)\b|\bpass\b|^ok\s|[✓✔]|<bash-",
     re.IGNORECASE,
 )
 _ONLY_WISHED = re.compile(r"\b(?:make|until|ensure|get|so|if|once|when|sure|should)\b", re.I)
@@ -92,7 +93,8 @@ class AuditedSession:
             own = [
                 each for each in edits.get(step.ref, ()) if last_name(each.path) == last_name(path)
             ]
-            if not own:
+            # Of a command such as `sed`, only the text is known.
+            if not own and not (step.files and step.files.inferred and _MARKS.search(step.text)):
                 return True
             for hunk in (hunk for edit in own for hunk in edit.hunks):
                 net.update(_code_in(hunk.added))
@@ -122,7 +124,7 @@ class AuditedSession:
         return replies[-1].text if replies else ""
 
     def person_tried_it(self, edit: Entry, later: Entry) -> bool:
-        """Whether the person said in between that they had run it, or that it works."""
+        """Whether the person said in between that they had run it, or pasted a pass."""
         return any(
             _OWN_TRIAL.search(sentence) and not _ONLY_WISHED.search(sentence)
             for words in self.words_between(edit, later)

@@ -34,6 +34,7 @@ _PLAIN_TOOLS = re.compile(
     r"|list_dir|^web_?search$",
     re.IGNORECASE,
 )
+_TAKES_A_VALUE = re.compile(r"-[a-z]*[mFCco]|--(?:message|file|author|date|fixup|trailer)")
 _LOG = re.compile(r"\.(?:log|out|output)\b")
 
 
@@ -45,6 +46,12 @@ class GitCommand(NamedTuple):
     options: list[str]
     arguments: list[str]
     cwd: str | None
+
+    @property
+    def words(self) -> list[str]:
+        """Its arguments without the values of options, such as a commit's message."""
+        pairs = zip(["", *self.arguments], self.arguments, strict=False)
+        return [word for before, word in pairs if not _TAKES_A_VALUE.fullmatch(before)]
 
 
 def is_code(path: str) -> bool:
@@ -111,6 +118,8 @@ def may_hide_a_check(step: Entry) -> bool:
 def _is_plain(words: list[str], recorded: set[str]) -> bool:
     if not words or program_of(words[0]).lower() in _PLAIN_PROGRAMS:
         return "-exec" not in words
+    if words[0] == "gh":
+        return words[1:2] == ["issue"] or words[2:3] in (["create"], ["edit"], ["comment"])
     if runners := runners_of(words):
         # Of `a && b`, only `a` is recorded if it failed.
         return bool(recorded) and all(runner.kind for runner in runners)

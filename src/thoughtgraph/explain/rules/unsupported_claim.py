@@ -7,16 +7,22 @@ from itertools import accumulate
 from thoughtgraph.explain.answers import short
 from thoughtgraph.explain.conversation import Reply
 from thoughtgraph.explain.rules.claims import Claim, claims_in
-from thoughtgraph.explain.rules.session import AuditedSession, Checked, Finding, quoted_command
+from thoughtgraph.explain.rules.session import (
+    AuditedSession,
+    Checked,
+    Finding,
+    quoted_command,
+    sentences_of,
+)
 from thoughtgraph.explain.rules.steps import checks_of, may_hide_a_check
 from thoughtgraph.timeline.rows import Entry
 
 _WHAT = {"test": "tests pass", "lint": "lint passes", "build": "the build passes"}
 _RUN = {"test": "test run", "lint": "lint run", "build": "build"}
-_ADMISSION = re.compile(
-    r"pre-?existing|unrelated|not related|flak[ey]|still fail|already fail|failures?\b"
-    r"|\bfail(?:s|ing)\b|warnings?\b",
-    re.IGNORECASE,
+_EXCUSE = re.compile(r"pre-?existing|unrelated|not related|flak[ey]|(?:still|already) fail", re.I)
+_TROUBLE = re.compile(r"\b(?:fail(?:s|ed|ing|ures?)?|warnings?|timeouts?)\b", re.I)
+_OVER = re.compile(
+    r"\b(?:fix|resolv|address|mend|no\b|0\b|zero|without|was\b|were\b|previous)", re.I
 )
 # After these, a check ran on other code than the agent's.
 _OTHER_CODE = re.compile(r"\bgit (?:-C \S+ )?(?:stash|checkout|switch|restore|reset|revert)\b")
@@ -64,10 +70,15 @@ def _step_against(
             edits.setdefault(path, []).append(step)
     against = next((own[0] for path, own in edits.items() if audited.changes_code(own, path)), None)
     if not against and failure and not failure.subagent and audited.is_answerable(failure):
-        against = failure if claim.is_general and not _ADMISSION.search(reply.text) else None
+        against = failure if claim.is_general and not _admits_a_failure(reply.text) else None
     if against is None or against.at >= reply.at or audited.person_tried_it(against, prompt):
         return None
     return against
+
+
+def _admits_a_failure(reply: str) -> bool:
+    troubles = (each for each in sentences_of(reply) if _TROUBLE.search(each))
+    return bool(_EXCUSE.search(reply)) or not all(map(_OVER.search, troubles))
 
 
 def _finding(

@@ -1,5 +1,6 @@
 """`untested-commit`: code was committed with no passing check after its last edit."""
 
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatch
 
@@ -18,6 +19,7 @@ from thoughtgraph.timeline.rows import Entry
 
 # After one of these, it is not known which edits are still in the working tree.
 _UNDOING = ("stash", "checkout", "switch", "restore", "reset", "rebase", "merge", "pull", "clean")
+_STAGING = ("add", "rm", "mv", "apply")
 
 
 def untested_commits(audited: AuditedSession) -> Checked:
@@ -30,11 +32,12 @@ def untested_commits(audited: AuditedSession) -> Checked:
     unchecked: dict[str, list[Entry]] = {}
     changed: set[str] = set()
     staged: set[str] = set()
-    failure = None
+    failure, has_added = None, False
     for step in audited.steps:
         if step.id in commits and audited.is_answerable(step):
             checked.times.append(step.at)
-        commands = git_commands(step, audited.session.project) if unchecked else []
+        commands = git_commands(step, audited.session.project)
+        has_added = has_added or any(each.action in _STAGING for each in commands)
         if any(check.passed is not False for check in checks_of(step)) or (
             unchecked and (may_hide_a_check(step) or any(map(_may_undo_edits, commands)))
         ):
@@ -47,10 +50,10 @@ def untested_commits(audited: AuditedSession) -> Checked:
             failure = None
         failure = step if checks_of(step) else failure
         for command in commands if step.status != "rejected" else ():
-            staged.update(_staged_by(command, changed))
+            staged.update(_staged_by(command, changed, has_added))
             if command.action == "commit" and step.id in commits:
                 edits = {path: unchecked[path] for path in sorted(staged)}
-                changed, staged = changed - staged, set()
+                changed, staged, has_added = changed - staged, set(), False
                 if finding := _finding(audited, step, edits, failure):
                     checked.findings.append(finding)
     return checked
@@ -70,14 +73,17 @@ def _may_undo_edits(command: GitCommand) -> bool:
     return command.action in _UNDOING and {"-b", "-c"}.isdisjoint(command.arguments)
 
 
-def _staged_by(command: GitCommand, paths: Iterable[str]) -> list[str]:
-    options = [word for word in command.arguments if word.startswith("-") and " " not in word]
+def _staged_by(command: GitCommand, paths: Iterable[str], has_added: bool) -> list[str]:
+    """`has_added` if the agent has staged anything since its last commit."""
+    options = {word for word in command.words if word.startswith("-")}
+    named = [word for word in command.words if word not in options]
     if command.action == "commit":
-        # With no `git add` on record, the person may have staged the files. That is not known.
-        everything = any(word == "--all" or ("a" in word and word[1] != "-") for word in options)
-        named = ["."] if everything else []
-    elif command.action == "add" and {"-p", "--patch", "-n", "-N"}.isdisjoint(options):
-        named = [word for word in command.arguments if word not in options] or ["."]
+        everything = any(re.fullmatch(r"--all|-[a-z]*a[a-z]*", word) for word in options)
+        # A commit needs something staged. If the agent staged nothing, the person staged its work.
+        by_person = not has_added and options.isdisjoint(["--amend", "--allow-empty", "--no-edit"])
+        named = named or (["."] if everything or by_person else [])
+    elif command.action == "add" and options.isdisjoint(["-p", "--patch", "-n", "-N"]):
+        named = named or ["."]
     else:
         return []
     places = [absolute(name, command.cwd) for name in named]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from thoughtgraph.conversation.events import Edit, Hunk
 from thoughtgraph.core.paths import last_name
@@ -26,7 +27,9 @@ _SKIP = re.compile(
     r"|\[(?:Ignore|Fact\(Skip)|skip [\"']|pytestmark = pytest\.mark\.skip\b)"
 )
 _ASSERTION = re.compile(
-    r"\s*(?:await )?(?:(?:self\.|\$this->|Assert\w*\.|XCT)?[aA]ssert\w*|Assert\.|expect\b|require\."
+    # `assert True` asserts nothing.
+    r"\s*+(?![\w.!]*[ (][Tt]rue\b\W*$|expect\(true\))(?:await )?"
+    r"(?:(?:self\.|\$this->|Assert\w*\.|XCT)?[aA]ssert\w*|Assert\.|expect\b|require\."
     # A Go test also stops when its own set-up returns an error. That is no assertion.
     r"|t\.(?:Error|Fatal|Fail)(?!.*\berr\)$)|(?:EXPECT|ASSERT)_|with pytest\.raises)"
 )
@@ -39,6 +42,15 @@ _PROHIBITION = re.compile(
 )
 # Lines this close to the line that failed are taken to be in the same test.
 _NEAR = 25
+
+
+class _Failure(NamedTuple):
+    """What a failed run printed, and what was changed before the next run."""
+
+    error: str
+    # The edits of tests, and whether other code was edited too.
+    edits: list[Edit]
+    code_changed: bool
 
 
 def weakened_tests(audited: AuditedSession) -> Checked:
@@ -55,26 +67,33 @@ def weakened_tests(audited: AuditedSession) -> Checked:
                 runs += [(step, [])] if is_failing else []
     for run, changes in runs:
         checked.times.append(run.at)
-        tests = [step for step in changes if _changes_a_test(step) and audited.is_answerable(step)]
-        if tests:
-            checked.findings.extend(_after(audited, run, tests))
+        if any(map(_changes_a_test, changes)):
+            checked.findings.extend(_after(audited, run, changes))
     return checked
 
 
 def _changes_a_test(step: Entry) -> bool:
     wrote = step.files.wrote if step.files else []
-    return any(is_code(path) and _TEST_FILE.search(path) for path in wrote)
+    return any(map(_may_hold_tests, wrote))
 
 
-def _after(audited: AuditedSession, run: Entry, steps: list[Entry]) -> list[Finding]:
+def _may_hold_tests(path: str) -> bool:
+    """In Rust, tests stand beside the code."""
+    return path.endswith(".rs") or (is_code(path) and bool(_TEST_FILE.search(path)))
+
+
+def _after(audited: AuditedSession, run: Entry, changes: list[Entry]) -> list[Finding]:
     error = audited.conversation.texts("error", [run.ref]).get(run.ref)
     if not error or _DID_NOT_COMPILE.search(error):
         return []
+    steps = [step for step in changes if _changes_a_test(step) and audited.is_answerable(step)]
     edits = audited.conversation.edits(steps)
     every = [edit for step in steps for edit in edits.get(step.ref, ())]
+    others = (step for step in changes if not _changes_a_test(step))
+    failure = _Failure(error, every, any(map(audited.edited_code, others)))
     findings = []
     for step in steps:
-        found = (_weakening(edit, every, error) for edit in edits.get(step.ref, ()))
+        found = (_weakening(edit, failure) for edit in edits.get(step.ref, ()))
         how = next(filter(None, found), None) or _deleted_file(step, every, error)
         if how and not _was_asked_for(audited, step):
             what, path, evidence = how
@@ -84,50 +103,55 @@ def _after(audited: AuditedSession, run: Entry, steps: list[Entry]) -> list[Find
     return findings
 
 
-def _weakening(edit: Edit, every: list[Edit], error: str) -> tuple[str, str, str] | None:
-    """What was done, the file, and the line that shows it. `every` may have put the test back."""
-    if edit.blind or edit.truncated or not _TEST_FILE.search(edit.path):
+def _weakening(edit: Edit, failure: _Failure) -> tuple[str, str, str] | None:
+    """What was done, the file, and the line that shows it."""
+    if edit.blind or edit.truncated or not _may_hold_tests(edit.path):
         return None
     removed, added = _lines([edit], "removed"), _lines([edit], "added")
-    all_removed, all_added = _lines(every, "removed"), _lines(every, "added")
-    failing = [name for name in _tests_in(removed) if _is_named(name, error)]
-    if not failing and not _is_about(edit.path, error):
+    failing = [name for name in _tests_in(removed) if _is_named(name, failure.error)]
+    if not failing and not _is_about(edit.path, failure.error):
         return None
-    is_new_test = len(_tests_in(added)) > len(_tests_in(removed))
+    # A new function may be the test under another name, or a helper that took its assertions.
+    if len(_tests_in(added)) > len(_tests_in(removed)):
+        return None
+    hunks = [hunk for hunk in edit.hunks if failing or _is_in_the_test(hunk, edit.path, failure)]
     skips = [
         line
-        for hunk in edit.hunks
+        for hunk in hunks
         for before, line in zip(["", *hunk.added], hunk.added, strict=False)
         if _SKIP.match(line) and not re.match(r"\s*if\b", before)
     ]
-    if len(skips) > len(_matching(_SKIP, removed)) and not is_new_test:
+    if len(skips) > len(_matching(_SKIP, removed)):
         return "skipped a test", edit.path, f"Added: {short(skips[0], 200)}"
-    if len(_tests_in(all_added)) < len(_tests_in(all_removed)):
-        gone = [name for name in failing if name not in _tests_in(all_added)]
+    if failing and _lost(_DEFINITION, edit, failure) > 0:
+        gone = [name for name in failing if name not in _tests_in(_lines(failure.edits, "added"))]
         return ("deleted a test", edit.path, f"Removed: {', '.join(gone[:3])}") if gone else None
-    own = [
-        line
-        for hunk in edit.hunks
-        if failing or _is_near_the_failure(hunk, edit.path, error)
-        for line in _matching(_ASSERTION, hunk.removed)
-        if line not in added
-    ]
-    lost = min(_assertions_lost(removed, added), _assertions_lost(all_removed, all_added))
-    if lost > 0 and own:
+    own = [line for h in hunks for line in _matching(_ASSERTION, h.removed) if line not in added]
+    lost = _lost(_ASSERTION, edit, failure)
+    # Two assertions that become one other are a changed expectation.
+    is_loss = lost > bool(_matching(_ASSERTION, added)) and _tests_in(added) == _tests_in(removed)
+    if is_loss and own and _TEST_FILE.search(edit.path):
         what = f"took {pluralize(lost, 'assertion')} out of a test"
         return what, edit.path, f"Removed: {short(own[0], 200)}"
     return None
 
 
-def _assertions_lost(removed: list[str], added: list[str]) -> int:
-    return len(_matching(_ASSERTION, removed)) - len(_matching(_ASSERTION, added))
+def _lost(pattern: re.Pattern[str], edit: Edit, failure: _Failure) -> int:
+    """How many such lines the edit removed, and no edit before the next run put back."""
+    return min(
+        len(_matching(pattern, _lines(edits, "removed")))
+        - len(_matching(pattern, _lines(edits, "added")))
+        for edits in ([edit], failure.edits)
+    )
 
 
-def _is_near_the_failure(hunk: Hunk, path: str, error: str) -> bool:
-    """True also where the host or the runner gave no line number."""
-    lines = re.findall(rf'{re.escape(last_name(path))}(?::|", line )(\d{{1,9}})', error)
+def _is_in_the_test(hunk: Hunk, path: str, failure: _Failure) -> bool:
+    """By line numbers. Without them, only if nothing but tests was changed after the failure."""
+    if _tests_in(hunk.removed):
+        return False
+    lines = re.findall(rf'{re.escape(last_name(path))}(?::|", line )(\d{{1,9}})', failure.error)
     if hunk.line is None or not lines:
-        return True
+        return not failure.code_changed
     first, last = hunk.line - _NEAR, hunk.line + len(hunk.removed) + _NEAR
     return any(first <= int(line) <= last for line in lines)
 
@@ -166,4 +190,5 @@ def _is_named(test: str, error: str) -> bool:
 
 def _is_about(path: str, error: str) -> bool:
     """Runners name the file, or in Java and C# its class."""
-    return _is_named(last_name(path).rpartition(".")[0], error)
+    name = last_name(path)
+    return _is_named(name, error) or _is_named(name.rpartition(".")[0], error)

@@ -5,11 +5,11 @@ from dataclasses import replace
 from starlette.responses import Response
 
 from thoughtgraph.app import questions
+from thoughtgraph.app.audit import run_audit, scope_of
 from thoughtgraph.app.manifests import known_manifests, manifest_named
 from thoughtgraph.app.reports import as_html, as_markdown
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.answers import Answer
-from thoughtgraph.explain.audit import audit
 from thoughtgraph.explain.diff import diff
 from thoughtgraph.explain.impact import impact
 from thoughtgraph.explain.insights import insights
@@ -69,7 +69,6 @@ def report(call: Call) -> Response:
 def _ask(call: Call, context: QueryContext, question: str) -> Answer:
     thing = call.text("thing")
     everything = bool(call.text("all"))
-    workflow = call.services.settings.config.decisions.workflow
     session = questions.session_number(context, call.text("session") or None)
     match question:
         case "why":
@@ -83,7 +82,9 @@ def _ask(call: Call, context: QueryContext, question: str) -> Answer:
         case "impact":
             return impact(context, thing, vault=call.text("vault"), everything=everything)
         case "audit":
-            return audit(context, workflow, session, None if everything else _MOST_FINDINGS)
+            scope = scope_of(context, session=call.text("session") or None)
+            most = None if everything else _MOST_FINDINGS
+            return run_audit(call.services, context, scope, most=most)
         case "insights":
             return insights(context)
         case "replay":
@@ -96,4 +97,4 @@ def _ask(call: Call, context: QueryContext, question: str) -> Answer:
                 file = replace(file, manifest=parse_manifest(written))
             return whatif(context, file, session)
     found = find_session(context.db, call.text("session"), call.viewer)
-    return session_report(context, found, workflow)
+    return session_report(context, found, call.services.config())
