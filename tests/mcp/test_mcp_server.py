@@ -111,7 +111,7 @@ def test_the_handshake_imports_neither_the_sdk_nor_the_tools():
         "pydantic",
         "anyio",
         "thoughtgraph.explain",
-        "thoughtgraph.decisions",
+        "thoughtgraph.gates",
     ):
         assert slow not in imported
 

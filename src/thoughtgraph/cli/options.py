@@ -14,19 +14,23 @@ follow_option = click.option(
 
 
 def _day(context: click.Context, option: click.Parameter, written: str | None) -> date | None:
+    if written is None:
+        return None
     from thoughtgraph.manifest import values
 
     try:
-        return None if written is None else values.day(written)
+        return values.day(written)
     except values.UnreadableError as error:
         raise click.BadParameter(f"{written!r}. {error.remedy}") from None
 
 
 def _size(context: click.Context, option: click.Parameter, written: str | None) -> float | None:
+    if written is None:
+        return None
     from thoughtgraph.manifest import values
 
     try:
-        return None if written is None else values.size(written)
+        return values.size(written)
     except values.UnreadableError as error:
         raise click.BadParameter(f"{written!r}. {error.remedy}") from None
 

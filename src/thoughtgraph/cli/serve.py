@@ -66,7 +66,8 @@ def _prepare(
     if tools is None:
         return services, list(services.settings.config.mcp.tools)
     groups = (
-        list(_GROUPS)
+        # The other groups can do all that `core` does.
+        [name for name in _GROUPS if name != "core"]
         if tools == "all"
         else [name.strip() for name in tools.split(",") if name.strip()]
     )
