@@ -10,7 +10,8 @@ from tests.support.vaults import Vault
 
 
 @pytest.fixture
-def vault(home):
+def vault(home, monkeypatch):
+    monkeypatch.setattr("thoughtgraph.vault.storage.partition._LARGE", 25)
     for number in range(25):
         write(f"notes/{number}.md", f"word{number} #tag [[{number + 1}]]")
     ask("vault", "import", "notes", "--agent", "bot")
@@ -20,8 +21,8 @@ def vault(home):
     vault.change("withdraw", vault.claim("Wrong"))
     time.sleep(0.1)  # A file that has only just changed is read again in any case.
     shutil.rmtree(home / "cache/vaults")
-    ask("vault", "list")
-    assert list(home.glob("cache/vaults/*/private"))
+    ask("vault", "check")
+    assert {file.name for file in home.glob("cache/vaults/*/*")} == {"private", "private.links"}
     return vault
 
 

@@ -173,7 +173,11 @@ def _fields(visit: VaultContext, record: Record) -> list[Json]:
     known = visit.catalog.vocabulary.definitions.get(record.type or "")
     labels = {field.name: field.label for field in known.fields} if known else {}
     return [
-        {"name": name, "label": labels.get(name, name), "value": msgspec.to_builtins(value)}
+        {
+            "name": name,
+            "label": labels.get(name, name[:1].upper() + name[1:]),
+            "value": msgspec.to_builtins(value),
+        }
         for name, value in record.front.fields.items()
         if value not in (None, "", [])
     ]

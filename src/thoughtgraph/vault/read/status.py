@@ -16,6 +16,7 @@ from thoughtgraph.vault.format.records import MAX_BYTES, Finding, Record, normal
 from thoughtgraph.vault.format.validity import WARNINGS
 from thoughtgraph.vault.storage import paths
 from thoughtgraph.vault.storage.catalog import Catalog
+from thoughtgraph.vault.storage.partition import Partition
 from thoughtgraph.vault.write import page_size
 from thoughtgraph.vault.write.new_records import MOST_BODY, MOST_ITEMS
 
@@ -85,7 +86,7 @@ def status(visit: VaultContext, given: Status | None = None) -> Json:
         "writesEnabled": visit.writable,
         "live": "watching" if partition.watcher else "scanning",
         "records": len(ids) - sum(name in ids for name in catalog.hidden()),
-        "issues": len(_problems(visit)) + faults + len(_link_faults(catalog)),
+        "issues": len(_problems(visit)) + faults + len(_link_faults(partition)),
         "definitions": len(catalog.vocabulary.definitions),
         "ontologyAvailable": catalog.vocabulary.fingerprint is not None,
         "ontologyFingerprint": catalog.vocabulary.fingerprint,
@@ -121,7 +122,7 @@ def all_findings(visit: VaultContext, most: int = 2**62) -> list[Json]:
     found = [_shown(finding) for finding in _problems(visit)]
     for record in sorted(faulty, key=catalog.is_valid)[:most]:
         found += _located(visit, record)
-    found += map(_shown, _link_faults(catalog)[:most])
+    found += map(_shown, _link_faults(visit.partition)[:most])
     return sorted(found, key=lambda each: each["severity"])
 
 
@@ -167,12 +168,21 @@ def _problems(visit: VaultContext) -> list[Finding]:
     return found
 
 
-def _link_faults(catalog: Catalog) -> list[Finding]:
-    def work() -> list[Finding]:
+def _link_faults(partition: Partition) -> list[Finding]:
+    catalog = partition.catalog
+
+    def with_loose_links() -> list[str]:
         links = catalog.keys("links")
         doubtful = {record for name in _doubtful_links(catalog) for record in links[name]}
-        current = sorted(filter(catalog.is_current, doubtful), key=lambda record: record.path)
-        return [finding for record in current for finding in _unresolved(catalog, record)]
+        return sorted(
+            record.path
+            for record in filter(catalog.is_current, doubtful)
+            if any(len(catalog.resolve(link, record.path)) != 1 for link in record.links)
+        )
+
+    def work() -> list[Finding]:
+        loose = partition.saved_paths("links", with_loose_links)
+        return [finding for path in loose for finding in _unresolved(catalog, catalog.files[path])]
 
     return catalog.memo("link faults", work)
 

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,8 @@ _UNSETTLED = (0, 0, 0, 0)
 _WORTH_SAVING = 20
 # A larger file counts as several, since it takes that much longer to parse.
 _USUAL_SIZE = 5000
+# From this many records on, a check of them all is worth saving.
+_LARGE = 1000
 _MOST_TEXTS, _LONGEST_KEPT = 1000, 16_000
 _Signatures = Mapping[str, paths.Signature | None]
 
@@ -129,6 +131,15 @@ class Partition:
             text = text_of(paths.read_inside(self.root, record.path, MAX_BYTES))
             return text if hash_of(text) == record.hash else None
         return None
+
+    def saved_paths(self, name: str, work: Callable[[], list[str]]) -> list[str]:
+        """The records that `work` picks, by path. It is kept on disk until a record changes."""
+        if len(self.catalog.files) < _LARGE:
+            return work()
+        with self.ledger.read() as db:
+            state = [snapshot.event_hash(db, self.position), sorted(self.catalog.hidden())]
+        found = snapshot.saved_list(self._snapshot_file.with_suffix(f".{name}"), state, work)
+        return [path for path in found if path in self.catalog.files]
 
     def close(self) -> None:
         if self.watcher:

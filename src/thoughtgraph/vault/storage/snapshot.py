@@ -4,6 +4,8 @@ The file is a cache, and is safe to delete.
 """
 
 import contextlib
+from collections.abc import Callable
+from hashlib import sha256
 from pathlib import Path
 
 import msgspec
@@ -50,3 +52,14 @@ def save(file: Path, snapshot: Snapshot) -> None:
     with contextlib.suppress(OSError, OverflowError):
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_whole(file, _VERSION + msgspec.msgpack.encode(snapshot), sync=False)
+
+
+def saved_list(file: Path, state: object, work: Callable[[], list[str]]) -> list[str]:
+    """What `work` gave the last time, if that was in the same state. Otherwise it is run."""
+    key = sha256(_VERSION + msgspec.json.encode(state)).hexdigest()
+    with contextlib.suppress(OSError, ValueError, KeyError):
+        return msgspec.json.decode(file.read_bytes(), type=dict[str, list[str]])[key]
+    found = work()
+    with contextlib.suppress(OSError):
+        write_whole(file, msgspec.json.encode({key: found}), sync=False)
+    return found
