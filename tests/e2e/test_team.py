@@ -316,8 +316,9 @@ def test_import_and_the_client_send_and_a_refusal_holds_up_nothing(team, monkeyp
     assert "401" in refusal("import", "t.jsonl")
     monkeypatch.setenv("THOUGHTGRAPH_TOKEN", team.token)
     delivery = ask("send", status=1)
-    # Each session has an event of its own besides.
-    assert (delivery["sent"], delivery["refused"]) == (4, 2)
+    # Beside its step, each record gives an event for its session and one for its checkout.
+    assert (delivery["sent"], delivery["refused"]) == (6, 3)
+    assert '"checkout"' in Path(delivery["set_aside"]).read_text()
     assert "c2" in Path(delivery["set_aside"]).read_text()
     assert ask("import", "t.jsonl")["unchanged_files"] == 1
     with Session("claimed", "s", timeout=30) as session, session.call("tool", call_id="c4"):
