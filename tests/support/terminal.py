@@ -45,6 +45,11 @@ class Terminal:
             pytest.fail(f"{texts} is not in:\n{self.screen()}")
         return self.screen()
 
+    def close_dialog(self, text):
+        """Waits until the dialog's text is gone: two Escapes in a row would be read as one key."""
+        self.press("Escape")
+        eventually(lambda: text not in self.screen(), 20)
+
     def _tmux(self, *arguments):
         tmux = ["tmux", "-u", "-f", "/dev/null", "-S", f"{self._folder.name}/socket"]
         return subprocess.check_output([*tmux, *arguments], text=True, env=os.environ)

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from tests.support import transcripts as t
+from tests.support.conversations import Chat, commit, refund_story
 from tests.support.product import ask, hook, outcomes, refusal, run, tool_event, write
 from tests.support.terminal import Terminal
 
@@ -89,3 +90,46 @@ def test_the_example_agents_show_up_live(server):
         ui.shows("Free some disk space")
         ui.press("k")
         ui.shows("✓ check_disk")
+
+
+def test_turns_links_search_blame_and_findings_lead_to_their_steps():
+    chat = Chat(cwd=str(Path.cwd()))
+    before, after = refund_story(chat)
+    chat.prompt("Commit it")
+    chat.run("push", "git push --force origin main")
+    commit(1, {"refunds.py": before})
+    commit(7, {"refunds.py": after})
+    chat.save(Path.home() / ".claude/projects/p/s.jsonl")
+    with Terminal("thoughtgraph start", width=120, height=40) as ui:
+        ui.shows("Overview", "1 session")
+        ui.press("h")
+        ui.shows("Search prompts")
+        ui.press("idempotency", "Enter")
+        ui.shows("Search: idempotency", "idempotency_key=order.id")
+        ui.press("Enter")
+        ui.shows("» 1. Refunds are paid twice", "[test failed]", "⊘ Edit")
+        ui.press("Enter")
+        ui.shows("drew on", "checked by green", "+     return gateway.charge(order, idempotency")
+        ui.close_dialog("checked by green")
+        ui.press("b")
+        ui.shows("Blame which file?")
+        ui.press("Enter")
+        ui.shows("Agents wrote 1 of 2 lines")
+        ui.press("End", "Enter")
+        ui.shows("Why refunds.py:2", "no sleeping in the thread")
+        ui.close_dialog("Why refunds.py:2")
+        ui.close_dialog("Agents wrote")
+        ui.press("N", "Enter")
+        ui.shows("Turn 1", "Retries now reuse the key.")
+        ui.close_dialog("Turn 1")
+        ui.press("a")
+        ui.shows("Audit", "git push --force")
+
+
+def test_show_prints_each_steps_id_and_each_turns_reply():
+    refund_story(chat := Chat())
+    chat.shown()
+    printed = run("show", "s").out
+    assert re.search(r"✓ Edit refunds.py  mend\n", printed)
+    assert re.search(r"✗ Bash \[test failed\] pytest \| tail  red\n +refunds.py:2: Assert", printed)
+    assert "« Retries now reuse the key. (reported)" in printed

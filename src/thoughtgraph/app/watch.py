@@ -25,13 +25,17 @@ def watching(
     *,
     follow: bool = False,
     maintain: bool = False,
+    first_import: Callable[[Callable[[], bool]], None] | None = None,
     report: Callable[[str], None] = _log.warning,
 ) -> Iterator[None]:
-    """`report` is told of each failure once. The watch goes on, since most of them pass."""
+    """`report` is told of each failure once. The watch goes on, since most of them pass.
+
+    `first_import` runs before following begins. It is given a function that says when to stop.
+    """
     stop = threading.Event()
     jobs: list[Callable[[], float]] = [lambda: _drain(services), lambda: _import_live(services)]
     if follow or services.settings.config.capture.follow:
-        jobs.append(_Follower(services, stop).look)
+        jobs.append(_Follower(services, stop, first_import).look)
     if maintain:
         jobs.append(_Maintainer(services).look)
     threads = [
@@ -95,12 +99,21 @@ class _Maintainer:
 
 
 class _Follower:
-    def __init__(self, services: Services, stop: threading.Event) -> None:
+    def __init__(
+        self,
+        services: Services,
+        stop: threading.Event,
+        first_import: Callable[[Callable[[], bool]], None] | None,
+    ) -> None:
+        self._first_import = first_import
         self._services = services
         self._stop = stop
         self._seen: dict[Path, tuple[int, int]] = {}
 
     def look(self) -> float:
+        if self._first_import:
+            self._first_import(self._stop.is_set)
+            self._first_import = None
         started = time.thread_time()
         now = dict(_states())
         cost = time.thread_time() - started

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -20,8 +21,6 @@ from thoughtgraph.cli.output import (
 
 if TYPE_CHECKING:
     from thoughtgraph.app.services import Services
-
-_EXAMPLE_NOTICE = "No history found: this is the bundled incident example."
 
 
 @click.command()
@@ -60,23 +59,20 @@ def show(session: str | None, everything: bool, as_json: bool) -> None:
 
 @click.command()
 def start() -> None:
-    """Import your history, then open the terminal UI.
+    """Open the terminal UI, and import your history while it shows.
 
     With no history, loads the example. With no terminal, prints the newest session.
     """
-    from thoughtgraph.demo.example import SESSION, load_example
-    from thoughtgraph.explain.sessions import list_sessions
+    from thoughtgraph.demo.example import NOTICE, load_example_if_alone
 
     services = open_services()
-    report = import_with_progress(services, [])
-    if report.files or report.skipped:
-        note(*describe_import(report))
-    with services.ledger.read() as db:
-        only_example = all(session.id == SESSION for session in list_sessions(db, limit=2))
-    if only_example:
-        load_example(services)
-        say(_EXAMPLE_NOTICE, "")
-    open_ui(services, follow=True, notice=_EXAMPLE_NOTICE if only_example else "")
+    if not _has_terminal():
+        report = import_with_progress(services, [])
+        if report.files or report.skipped:
+            note(*describe_import(report))
+        if load_example_if_alone(services):
+            say(NOTICE, "")
+    open_ui(services, follow=True, imports=True)
 
 
 @click.command()
@@ -95,6 +91,7 @@ def open_ui(
     *,
     follow: bool,
     notice: str = "",
+    imports: bool = False,
     days: int = 30,
     project: str | None = None,
 ) -> None:
@@ -106,17 +103,24 @@ def open_ui(
     services.update_repositories(os.getcwd())
     with services.ledger.read() as db:
         newest = list_sessions(db, limit=1, project=project)
-    if sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty():
+    if _has_terminal():
         from thoughtgraph.tui.app import ThoughtgraphApp
+        from thoughtgraph.tui.first_import import import_history
 
         app = ThoughtgraphApp(services, notice, days, project)
-        with watching(services, follow=follow, report=lambda text: setattr(app, "notice", text)):
+        tell = partial(setattr, app, "notice")
+        first = partial(import_history, services, tell) if imports else None
+        with watching(services, follow=follow, first_import=first, report=tell):
             app.run()
         sys.exit(app.return_code)
     elif newest:
         _show(services, newest[0].id)
     else:
         say(*NOTHING_YET)
+
+
+def _has_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def _show(

@@ -13,10 +13,20 @@ from thoughtgraph.gates import ENFORCE, Ask
 
 FOLDER = Path(__file__).parent / "incident"
 SESSION = "example-incident"
+NOTICE = "No history found: this is the bundled incident example."
 
 _ASK = Ask("resolve incident INC-4821: checkout API errors", as_of=date(2026, 7, 6))
 _ASKED_AT = parse_time("2026-07-06T02:14:09.400Z") or 0
 _ASKING_CALL = "example_01"
+
+
+def load_example_if_alone(services: Services) -> bool:
+    """Returns whether the example was loaded, which it is only if nothing else is recorded."""
+    with services.ledger.read() as db:
+        is_alone = not db.value("SELECT 1 FROM sessions WHERE name <> ? LIMIT 1", SESSION)
+    if is_alone:
+        load_example(services)
+    return is_alone
 
 
 def load_example(services: Services) -> None:

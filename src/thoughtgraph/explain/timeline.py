@@ -98,6 +98,8 @@ class ActivityView(msgspec.Struct):
     sources: list[str]
     facts: dict[str, Any]
     inherited_from: str | None
+    # For a prompt, the number of the turn that it begins.
+    turn: int | None = None
 
 
 EntryView = StepView | ActivityView
@@ -166,10 +168,13 @@ def views_of(db: Database, entries: list[Entry]) -> dict[int, EntryView]:
         entry.id: (_step if entry.kind == "step" else _activity)(entry, names.get(entry.origin))
         for entry in entries
     }
-    steps = [entry for entry in entries if entry.kind == "step"]
-    for session in {step.session for step in steps}:
-        own = [step for step in steps if step.session == session]
-        _add_conversation(Conversation.of(db, session), own, views)
+    for session in {entry.session for entry in entries if entry.kind in ("step", "prompt")}:
+        conversation = Conversation.of(db, session)
+        own = [each for each in entries if (each.session, each.kind) == (session, "step")]
+        _add_conversation(conversation, own, views)
+        for number, prompt in enumerate(conversation.prompts, start=1):
+            if prompt.id in views:
+                views[prompt.id].turn = number
     return views
 
 

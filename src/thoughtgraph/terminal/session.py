@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 
 from thoughtgraph.explain.show import SessionView
+from thoughtgraph.explain.timeline import StepView
+from thoughtgraph.explain.turns import TurnView
 from thoughtgraph.terminal.decisions import decision_lines
 from thoughtgraph.terminal.text import (
     Line,
@@ -11,7 +13,7 @@ from thoughtgraph.terminal.text import (
     local,
     plain,
 )
-from thoughtgraph.terminal.timeline import attempt_line, entry_line, grouped_attempts
+from thoughtgraph.terminal.timeline import attempt_line, entry_line, grouped_attempts, tokens_text
 from thoughtgraph.terminal.traces import trace_lines
 from thoughtgraph.text.plural import pluralize
 
@@ -27,17 +29,12 @@ def session_lines(view: SessionView, *, everything: bool = False) -> Iterator[Li
     session = view.summary
     yield plain(session.title or session.id, "bold")
     about = [session.id, session.agent, session.model, session.project, session.branch]
-    about.append(local(session.started))
+    about += [local(session.started), (used := tokens_text(session.tokens)) and f"tokens: {used}"]
     yield plain(" · ".join(filter(None, about)), "dim")
     yield []
     failed = f", {session.failed:,} failed" if session.failed else ""
     yield [("Steps", "bold"), (f"  {pluralize(session.steps, 'step')}{failed}", "dim")]
-    day = local(session.started, "%Y-%m-%d")
-    for entry in view.entries:
-        if (today := local(entry.at, "%Y-%m-%d")) != day:
-            yield plain(f"  {(day := today)}", "dim")
-        line = entry_line(entry, session.project)
-        yield [("  ", ""), *(line if everything else [(cut(t, 160), s) for t, s in line])]
+    yield from _timeline_lines(view, everything)
     yield []
     amounts = f"  {pluralize(session.traces, 'trace')}, {pluralize(session.decisions, 'decision')}"
     yield [("Decisions", "bold"), (amounts, "dim")]
@@ -57,3 +54,35 @@ def session_lines(view: SessionView, *, everything: bool = False) -> Iterator[Li
     if not view.outcomes and not attempts:
         yield plain(f"  {NO_TRACES}", "dim")
         yield plain(f"  {plan_command(session.id)}", "dim")
+
+
+def _timeline_lines(view: SessionView, everything: bool) -> Iterator[Line]:
+    """Each turn is a paragraph that ends with its reply. A step ends with its id, for `why`."""
+    width, day = 10**6 if everything else 160, local(view.summary.started, "%Y-%m-%d")
+    turn: TurnView | None = None
+    for entry in view.entries:
+        if not isinstance(entry, StepView) and entry.turn:
+            yield from _reply_lines(turn, width)
+            yield from [[]] if turn else []
+            turn = view.turns[entry.turn - 1]
+        if (today := local(entry.at, "%Y-%m-%d")) != day:
+            yield plain(f"  {(day := today)}", "dim")
+        line = [
+            (cut(text, width), style) for text, style in entry_line(entry, view.summary.project)
+        ]
+        if not isinstance(entry, StepView):
+            yield [("  ", ""), *line]
+            continue
+        yield [("  ", ""), *line, (f"  {entry.call_id}" if entry.call_id else "", "dim")]
+        if entry.error:
+            yield plain(" " * 13 + cut(entry.error, width), "red")
+    yield from _reply_lines(turn, width)
+
+
+def _reply_lines(turn: TurnView | None, width: int) -> Iterator[Line]:
+    if turn and turn.reply:
+        yield [
+            (" " * 11 + "« ", "dim"),
+            (cut(" ".join(turn.reply.split()), 2 * width), ""),
+            (" (reported)", "dim"),
+        ]

@@ -1,6 +1,11 @@
 """Steps and the activity between them: one line each, and in full."""
 
-from thoughtgraph.explain.timeline import ActivityView, EntryView, StepView
+from collections.abc import Iterator, Sequence
+
+from thoughtgraph.conversation.events import Edit
+from thoughtgraph.explain.timeline import ActivityView, EntryView, LinkView, StepView
+from thoughtgraph.explain.tokens import Tokens
+from thoughtgraph.explain.turns import TurnView
 from thoughtgraph.terminal.text import Line, fields, local, plain
 from thoughtgraph.text.plural import pluralize
 
@@ -9,6 +14,12 @@ _MARKS = {
     "failed": ("✗", "red"),
     "rejected": ("⊘", "yellow"),
     "unknown": ("?", "yellow"),
+}
+_RESULTS = {True: ("passed", "green"), False: ("failed", "red"), None: ("unknown", "yellow")}
+_LINK_WORDS = {
+    "drew_on": "drew on",
+    "after_failure": "after the failure of",
+    "checked_by": "checked by",
 }
 _STATUS_WORDS = {"unknown": "unknown: no result was seen"}
 
@@ -26,8 +37,12 @@ def entry_line(entry: EntryView, project: str | None = None) -> Line:
 
 def _step_line(step: StepView, project: str | None) -> Line:
     return [
-        _MARKS[step.status],
+        _MARKS["failed" if step.check and step.check.passed is False else step.status],
         (f" {step.tool} ", "bold"),
+        *(
+            (f"[{each.kind} {_RESULTS[each.passed][0]}] ", _RESULTS[each.passed][1])
+            for each in step.checks
+        ),
         ("[guided] " if step.guided else "", "cyan"),
         (_within(step.command, project), ""),
     ]
@@ -37,7 +52,10 @@ def _activity_line(entry: ActivityView, project: str | None) -> Line:
     facts = entry.facts
     match entry.kind:
         case "prompt":
-            return [("» ", "cyan"), (entry.text, "cyan")]
+            return [
+                (f"» {entry.turn}. " if entry.turn else "» ", "bold cyan"),
+                (entry.text, "cyan"),
+            ]
         case "given":
             return [("+ given without a gate ", "dim"), (_within(entry.text, project), "")]
         case "interruption":
@@ -45,7 +63,7 @@ def _activity_line(entry: ActivityView, project: str | None) -> Line:
         case "rewind":
             return plain("─ rewound: the last turns were taken out of the context", "yellow")
         case "choice":
-            return [("● the person decided ", "blue"), (entry.text, "")]
+            return [("● the person decided ", "blue"), (entry.text.replace(f"{project}/", ""), "")]
         case "compaction":
             return plain("─ compaction: earlier context may be gone", "yellow")
         case "subagent":
@@ -123,9 +141,15 @@ def entry_detail(entry: EntryView) -> list[Line]:
     return [
         [_MARKS[entry.status], (f" {entry.tool}", "bold")],
         *map(plain, entry.command.split("\n")),
+        *_quoted("The person said", entry.feedback, "yellow"),
+        *_quoted("It failed with", entry.error, "red"),
+        *([[], plain("Links (inferred)", "bold")] if entry.links else []),
+        *(line for link in entry.links for line in _link_lines(link)),
         [],
         *fields(
             ("status", _STATUS_WORDS.get(entry.status, entry.status)),
+            ("turn", entry.turn),
+            *((each.kind, _RESULTS[each.passed][0]) for each in entry.checks),
             ("exit code", entry.exit_code),
             ("took", None if entry.duration_ms is None else f"{entry.duration_ms:,.0f} ms"),
             *((file.action, f"{file.path} ({file.basis})") for file in entry.files),
@@ -135,6 +159,48 @@ def entry_detail(entry: EntryView) -> list[Line]:
             *common,
         ),
     ]
+
+
+def turn_detail(turn: TurnView) -> list[Line]:
+    marks = [
+        word
+        for word, is_so in (("interrupted", turn.interrupted), ("rewound", turn.rewound))
+        if is_so
+    ]
+    return [
+        plain(", ".join([f"Turn {turn.number}", *marks]), "bold"),
+        *(plain(line, "cyan") for line in turn.prompt.split("\n")),
+        *_quoted("The agent's last reply (reported)", turn.reply, ""),
+        [],
+        *fields(
+            ("time", local(turn.at, "%Y-%m-%d %H:%M:%S")), ("tokens", tokens_text(turn.tokens))
+        ),
+    ]
+
+
+def diff_lines(edits: Sequence[Edit]) -> Iterator[Line]:
+    for edit in edits:
+        yield from ([], plain(edit.path, "bold"))
+        for hunk in edit.hunks:
+            yield plain(f"@@ {hunk.line or ''}", "dim")
+            yield from (plain(f"- {line.expandtabs(4)}", "red") for line in hunk.removed)
+            yield from (plain(f"+ {line.expandtabs(4)}", "green") for line in hunk.added)
+
+
+def tokens_text(tokens: Tokens) -> str:
+    read = tokens.input + tokens.cache_read + tokens.cache_write
+    return f"{read:,} in, {tokens.output:,} out" if tokens.total else ""
+
+
+def _link_lines(link: LinkView) -> Iterator[Line]:
+    names = f", for {', '.join(link.names[:3])}" if link.kind == "drew_on" and link.names else ""
+    yield plain(f"  {_LINK_WORDS.get(link.kind, link.kind)} {link.source or link.to}{names}")
+    yield from [plain(f"    {link.evidence}", "dim")] if link.evidence else []
+
+
+def _quoted(title: str, text: str | None, style: str) -> list[Line]:
+    lines = [plain(f"  {line}", style) for line in (text or "").split("\n")]
+    return [[], plain(title, "bold"), *lines] if text else []
 
 
 def _within(text: str, project: str | None) -> str:

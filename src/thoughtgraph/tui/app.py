@@ -1,5 +1,8 @@
 """The terminal UI's frame: its keys, its filter, and keeping up with the ledger."""
 
+import os
+from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 from textual import work
@@ -9,37 +12,62 @@ from textual.timer import Timer
 from textual.widgets import Input, Static
 
 from thoughtgraph.app.audit import run_audit
+from thoughtgraph.app.lessons import list_lessons
 from thoughtgraph.app.questions import Question, query_context
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import ThoughtgraphError
+from thoughtgraph.explain.blame import blame_file, folder_to_ask_in, writers_of
 from thoughtgraph.explain.insights import insights
+from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.replay import replay
-from thoughtgraph.terminal.answers import answer_lines
-from thoughtgraph.terminal.text import Line
+from thoughtgraph.explain.search import search
+from thoughtgraph.explain.why import why
+from thoughtgraph.repositories.index import Repositories
+from thoughtgraph.terminal.text import Line, visible
 from thoughtgraph.text.plural import pluralize
 from thoughtgraph.tui.browser import Browser
 from thoughtgraph.tui.dashboard import Dashboard
 from thoughtgraph.tui.dialogs import HELP, Dialog
+from thoughtgraph.tui.lists import (
+    InputDialog,
+    Item,
+    ListDialog,
+    answer_items,
+    blame_items,
+    hit_items,
+)
 from thoughtgraph.tui.rows import Rows, rich_text
 
 _POLL = 0.25
 _TYPING_PAUSE = 0.15
-_OVERVIEW_KEYS = ("s sessions", "d window", "t list", "f focus", "a audit", "? help", "q quit")
+_OVERVIEW_KEYS = (
+    "s sessions",
+    "h search",
+    "b blame",
+    "a audit",
+    "l lessons",
+    "d window",
+    "? help",
+    "q quit",
+)
 _FOCUS_KEYS = ("←/→ panel", "f leave focus", "q quit")
 _NOT_IN_FOCUS = ("window", "reload", "toggle_list", "sessions", "filter", "open")
 _BROWSER_KEYS = (
     "j/k session",
+    "n turn",
     "g pane",
     "⏎ detail",
     "w why",
     "/ filter",
-    "esc back",
+    "h search",
     "? help",
     "q quit",
 )
 
 
 class ThoughtgraphApp(App[None]):
+    """The overview and the session view, with the dialogs that their keys open."""
+
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = ""
     CSS = """
@@ -59,6 +87,11 @@ class ThoughtgraphApp(App[None]):
         Binding("left", "panel(-1)"),
         Binding("w,W", "why"),
         Binding("a,A", "audit"),
+        Binding("l,L", "lessons"),
+        Binding("h,H", "search"),
+        Binding("b,B", "blame"),
+        Binding("n", "next_turn(1)"),
+        Binding("N", "next_turn(-1)"),
         Binding("i,I", "insights"),
         Binding("p,P", "replay"),
         Binding("j", "select(1)"),
@@ -179,20 +212,72 @@ class ThoughtgraphApp(App[None]):
     def action_audit(self) -> None:
         self._answer(lambda context: run_audit(self._services, context, most=50))
 
+    def action_lessons(self) -> None:
+        self._answer(lambda context: list_lessons(self._services, context))
+
     def action_insights(self) -> None:
         self._answer(insights)
 
     def action_replay(self) -> None:
         self._answer(replay)
 
-    @work(thread=True, exclusive=True)
+    def action_next_turn(self, step: int) -> None:
+        if self._browser.display:
+            self._browser.next_turn(step)
+
+    def action_search(self) -> None:
+        def search_for(query: str | None) -> None:
+            if query:
+                self._list(
+                    f"Search: {visible(query)}", lambda c: hit_items(search(c, query, limit=50))
+                )
+
+        self.push_screen(
+            InputDialog("Search prompts, replies, commands, errors and edits"), search_for
+        )
+
+    def action_blame(self) -> None:
+        def blame(path: str | None) -> None:
+            if path:
+                self._list("Blame", partial(_blamed, path), folder_to_ask_in(path))
+
+        recorded = self._browser.file_of_row() if self._browser.display else None
+        self.push_screen(InputDialog("Blame which file?", self._here(recorded or "")), blame)
+
+    def on_list_dialog_followed(self, message: ListDialog.Followed) -> None:
+        item = message.item
+        if item.session:
+            while len(self.screen_stack) > 1:
+                self.pop_screen()
+            self._filter.value = self._browser.wanted = ""
+            self._browse(True)
+            self._browser.go_to(item.session, item.node)
+        elif thing := item.thing:
+            self._list(
+                "Answer", lambda context: answer_items(why(context, thing)), folder_to_ask_in(thing)
+            )
+
+    def _here(self, recorded: str) -> str:
+        """The file on this machine that a recorded path means, from the working folder."""
+        with self._services.ledger.read() as db:
+            repositories = Repositories(db)
+            location = repositories.locate(recorded) if recorded else None
+            clone = repositories.by_id[location.repository].clone() if location else None
+        return os.path.relpath(clone.root / location.path) if location and clone else recorded
+
     def _answer(self, question: Question) -> None:
+        self._list("Answer", lambda context: answer_items(question(context)))
+
+    @work(thread=True, exclusive=True)
+    def _list(
+        self, title: str, items: Callable[[QueryContext], list[Item]], folder: str | None = None
+    ) -> None:
         try:
-            with query_context(self._services) as context:
-                lines = list(answer_lines(question(context)))
+            with query_context(self._services, cwd=folder or os.getcwd()) as context:
+                found = items(context)
         except ThoughtgraphError as error:
-            lines = [[(error.message, "red")]]
-        self.call_from_thread(self.push_screen, Dialog("Answer", lines))
+            found = [Item([[(error.message, "red")], [(error.remedy, "")]])]
+        self.call_from_thread(self.push_screen, ListDialog(title, found))
 
     def _rows(self) -> Rows:
         return self._browser.rows if self._browser.display else self._overview.rows
@@ -245,3 +330,9 @@ class ThoughtgraphApp(App[None]):
         for widget, line in ((self._header, header), (self._footer, footer)):
             if widget.content != (text := rich_text(line)):
                 widget.update(text)
+
+
+def _blamed(path: str, context: QueryContext) -> list[Item]:
+    whole = os.path.abspath(os.path.expanduser(path))
+    lines = blame_file(context, whole)
+    return list(blame_items(whole, lines, writers_of(context, lines)))

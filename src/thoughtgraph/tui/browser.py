@@ -22,6 +22,8 @@ _LIVE = 120 * SECOND
 
 
 class Browser(Horizontal):
+    """The list of sessions, and the pane that shows the selected one."""
+
     DEFAULT_CSS = """
     Browser > #sessions { width: 32%; min-width: 20; max-width: 48; border-right: solid $primary; }
     Browser > Vertical { padding-left: 1; }
@@ -70,6 +72,27 @@ class Browser(Horizontal):
 
     def select_next(self, step: int) -> None:
         self.select(self._list.cursor + step)
+
+    def go_to(self, session: str, node: int | None) -> None:
+        """Open a session at one of its entries."""
+        self._kind = Steps
+        if all(each.id != session for each in self._sessions):
+            self._project = None
+        self.reload()
+        self.select(next((n for n, each in enumerate(self._sessions) if each.id == session), 0))
+        if isinstance(self._pane, Steps) and node in self._pane.ids:
+            self.rows.move_to(self._pane.ids.index(node))
+
+    def next_turn(self, step: int) -> None:
+        rows, here = (
+            self._pane.turn_rows() if isinstance(self._pane, Steps) else [],
+            self.rows.cursor,
+        )
+        if beyond := [row for row in rows[::step] if (row - here) * step > 0]:
+            self.rows.move_to(beyond[0])
+
+    def file_of_row(self) -> str | None:
+        return self._pane.file_at(self.rows.cursor) if isinstance(self._pane, Steps) else None
 
     def switch(self) -> None:
         self._kind = Decisions if self._kind is Steps else Steps
@@ -128,7 +151,13 @@ class Browser(Horizontal):
             (f" Decisions {session.traces + session.decisions:,} ", decisions),
             (f"  {session.failed:,} failed" if session.failed else "", "red"),
         ]
-        about = [session.agent, folder_name(session.project), session.model, session.id]
+        about = [
+            session.agent,
+            session.repository or folder_name(session.project),
+            session.branch,
+            session.model,
+            session.id,
+        ]
         self.query_one("#tabs", Static).update(rich_text(tabs))
         self.query_one("#about", Static).update(
             rich_text(plain(" · ".join(filter(None, about)), "dim"))

@@ -21,7 +21,10 @@ HELP = [
         ("  ↑ ↓ PgUp PgDn Home End", "move; at the end, the list follows new steps"),
         ("  Enter", "detail of the row"),
         ("  w", "why this step or decision; why not this unit; or its impact"),
-        ("  a i p", "audit, insights, replay"),
+        ("  n N", "next or previous turn"),
+        ("  h", "search all history"),
+        ("  b", "blame a file; Enter on a line says why"),
+        ("  a l i p", "audit, lessons, insights, replay; Enter on a fact goes to its step"),
         ("  /", "filter sessions, steps and units"),
         ("  Esc", "clear the filter, or go back"),
         ("  d r t", "overview: window, refresh, the other Context Health list"),
@@ -30,7 +33,7 @@ HELP = [
     ),
     [],
     plain("Marks", "bold"),
-    plain("  ✓ ok, or selected    ✗ failed, or skipped    ? no result seen"),
+    plain("  ✓ ok, or selected  ✗ failed, or skipped  ⊘ rejected  ? no result seen"),
     plain("  » prompt    ↳ in a sub-agent    + file given without a gate"),
     plain("  ◆ trace: a verdict for every unit    ◇ documents a search returned"),
     plain("  ▷ read from the vault    ▶ written to it"),
@@ -39,6 +42,8 @@ HELP = [
 
 
 class Dialog(ModalScreen[None]):
+    """Lines to read, in a box that scrolls."""
+
     DEFAULT_CSS = """
     Dialog { align: center middle; }
     Dialog > VerticalScroll {

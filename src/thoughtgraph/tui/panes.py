@@ -8,16 +8,25 @@ from typing import NamedTuple
 from thoughtgraph.app.questions import Question, about_entry
 from thoughtgraph.decisions.records import Json
 from thoughtgraph.explain import timeline
+from thoughtgraph.explain.conversation import Conversation
 from thoughtgraph.explain.decisions import decision_view
 from thoughtgraph.explain.sessions import SessionSummary, find_session
-from thoughtgraph.explain.timeline import ActivityView, EntryView, matches
+from thoughtgraph.explain.timeline import ActivityView, EntryView, StepView, matches
 from thoughtgraph.explain.traces import StoredTraces, TraceView
+from thoughtgraph.explain.turns import turns_of
 from thoughtgraph.ledger import Database, Ledger
 from thoughtgraph.terminal import traces
 from thoughtgraph.terminal.decisions import decision_detail, decision_lines
 from thoughtgraph.terminal.session import NO_TRACES, plan_command
 from thoughtgraph.terminal.text import Line, local, plain
-from thoughtgraph.terminal.timeline import attempt_line, entry_detail, entry_line, grouped_attempts
+from thoughtgraph.terminal.timeline import (
+    attempt_line,
+    diff_lines,
+    entry_detail,
+    entry_line,
+    grouped_attempts,
+    turn_detail,
+)
 from thoughtgraph.text.plural import pluralize
 
 _STEPS_PER_PAGE = 200
@@ -25,7 +34,7 @@ _TRACES_PER_PAGE = 10
 
 
 class Pane:
-    """Rows are fetched by `load`, and then asked for by number."""
+    """The rows of the right-hand pane. They are fetched by `load`, and asked for by number."""
 
     def __init__(self, ledger: Ledger, session: SessionSummary, wanted: str) -> None:
         self.session = session
@@ -69,6 +78,8 @@ class Pane:
 
 
 class Steps(Pane):
+    """A row for each entry of the session, in order."""
+
     ids: list[int]
 
     def _load(self, db: Database, session: int, width: int) -> int:
@@ -96,7 +107,25 @@ class Steps(Pane):
         if isinstance(entry, ActivityView) and entry.kind == "decision":
             with self._ledger.read() as db:
                 return decision_detail(decision_view(db, self.ids[row]))
-        return entry_detail(entry) if entry else None
+        with self._ledger.read() as db:
+            conversation = Conversation(db, find_session(db, self.session.id))
+            if isinstance(entry, ActivityView) and entry.turn:
+                return turn_detail(turns_of(db, conversation)[entry.turn - 1])
+            step = conversation.entries("e.id = ?", self.ids[row]) if entry else []
+            edits = [edit for own in conversation.edits(step).values() for edit in own]
+        return [*entry_detail(entry), *diff_lines(edits)] if entry else None
+
+    def turn_rows(self) -> list[int]:
+        """The rows at which turns begin."""
+        with self._ledger.read() as db:
+            prompts = {
+                each.id for each in Conversation(db, find_session(db, self.session.id)).prompts
+            }
+        return [row for row, number in enumerate(self.ids) if number in prompts]
+
+    def file_at(self, row: int) -> str | None:
+        entry = self._entry(row) if self.found else None
+        return entry.files[-1].path if isinstance(entry, StepView) and entry.files else None
 
     def question(self, row: int) -> Question | None:
         return partial(about_entry, self.ids[row], None) if self.found else None
@@ -114,7 +143,7 @@ class _Row(NamedTuple):
 
 
 class Decisions(Pane):
-    """Newest first."""
+    """The traces and decisions of the session, newest first."""
 
     def __init__(self, ledger: Ledger, session: SessionSummary, wanted: str) -> None:
         super().__init__(ledger, session, wanted)
@@ -125,7 +154,7 @@ class Decisions(Pane):
         self._rows: list[_Row] = []
 
     def _load(self, db: Database, session: int, width: int) -> int:
-        entries = timeline.entries_of(db, session, ("trace", "decision", "prohibited"))
+        entries = timeline.entries_of(db, session, ("trace", "decision", "choice", "prohibited"))
         kinds = {key: e.kind for key, e in entries.items() if isinstance(e, ActivityView)}
         ids = [key for key, kind in kinds.items() if kind != "prohibited"]
         self._rows = [
@@ -138,6 +167,9 @@ class Decisions(Pane):
             entry_id = ids.pop()
             if kinds[entry_id] == "decision":
                 rows = self._decision_rows(decision_view(db, entry_id))
+            elif isinstance(choice := entries[entry_id], ActivityView) and choice.kind == "choice":
+                row = _Row(entry_line(choice, self.session.project), partial(entry_detail, choice))
+                rows = [row] if matches(self.wanted, choice.text) else []
             else:
                 view = self._views.get(entry_id) or self._stored.view(db, entry_id)
                 if rows := list(self._trace_rows(view, width)):

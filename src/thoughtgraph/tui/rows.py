@@ -18,9 +18,13 @@ def rich_text(line: Line) -> Text:
 
 
 class Rows(ScrollView, can_focus=False):
+    """A list of any length. Its lines come from a function, as they scroll into view."""
+
     DEFAULT_CSS = "Rows { overflow-x: hidden; overflow-y: auto; scrollbar-size-vertical: 1; }"
 
     class Clicked(Message):
+        """The user clicked a row."""
+
         def __init__(self, rows: "Rows", row: int) -> None:
             super().__init__()
             self.rows = rows
