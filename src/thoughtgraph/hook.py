@@ -149,6 +149,20 @@ def option(name: str) -> str | None:
     return arguments[arguments.index(name) + 1] if name in arguments[:-1] else None
 
 
+def nearest(path: str) -> str:
+    """A relative path as it is found from here, or else from a folder above in the repository.
+
+    A project's shared settings name a manifest so, and the host may start in a subfolder.
+    """
+    found, folder = path, os.getcwd()
+    while not os.path.exists(found) and folder != os.path.dirname(folder):
+        if os.path.exists(os.path.join(folder, ".git")):
+            break
+        folder = os.path.dirname(folder)
+        found = os.path.join(folder, path)
+    return found if os.path.exists(found) else path
+
+
 def note_failure(error: BaseException) -> None:
     """For `doctor`. Names the kind of failure only, since a message could quote the event."""
     cause = error.strerror if isinstance(error, OSError) else getattr(error, "code", None)

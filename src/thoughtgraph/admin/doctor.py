@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,9 +12,9 @@ from typing import Literal
 
 from thoughtgraph import hook
 from thoughtgraph.admin.connect.changes import Change
-from thoughtgraph.admin.connect.hooks import our_hooks
+from thoughtgraph.admin.connect.hooks import our_hooks, plugin_command
 from thoughtgraph.admin.connect.jsonfile import JsonFile
-from thoughtgraph.admin.connect.programs import RECORDER, program
+from thoughtgraph.admin.connect.programs import RECORDER, command_line, host_arguments, program
 from thoughtgraph.admin.remote import check_remote
 from thoughtgraph.app.services import Services
 from thoughtgraph.capture.otlp.counts import count_spans
@@ -34,6 +35,8 @@ from thoughtgraph.text.plural import pluralize
 
 @dataclass(frozen=True)
 class Finding:
+    """One line of the check-up, with what to do about it."""
+
     level: Literal["ok", "note", "problem"]
     subject: str
     message: str
@@ -42,6 +45,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Checkup:
+    """All that `doctor` found. It is `ok` if no finding is a problem."""
+
     ok: bool
     findings: list[Finding]
     sources: list[SourceView]
@@ -62,15 +67,19 @@ def examine(services: Services, project: Path) -> Checkup:
             message = "it is on a network share, where use from two machines can damage it"
             remedy = "Set THOUGHTGRAPH_HOME to a folder on a local disk."
             findings.append(Finding("note", "ledger", message, remedy))
-        findings.append(_probe(services))
+        findings.append(
+            _probe(services, [program(RECORDER), "--home", str(services.settings.home)])
+        )
         findings += _server(services)
     except ThoughtgraphError as error:
         findings.append(Finding("problem", "recording", error.message, error.remedy))
-    for agent in (host for host in all_hosts().values() if host.connect_events):
+    for agent in (
+        host for host in all_hosts().values() if host.connect_events or host.plugin_source
+    ):
         connections = [
             finding
             for scope in (project, None)
-            for finding in _connection(agent, scope, services.settings.home)
+            for finding in _connection(services, agent, project, for_user=scope is None)
         ]
         heard = any((view.agent, view.source) == (agent.name, "hook") for view in seen)
         if not connections:
@@ -83,15 +92,16 @@ def examine(services: Services, project: Path) -> Checkup:
     return Checkup(all(finding.level != "problem" for finding in findings), findings, seen)
 
 
-def _probe(services: Services) -> Finding:
-    """Runs our own hook, and never a command from a settings file: a project can put any there."""
-    name, command = os.urandom(8).hex(), program(RECORDER)
+def _probe(services: Services, command: list[str]) -> Finding:
+    """Send a test event through the hook, and look for it in the ledger."""
+    name = os.urandom(8).hex()
     event = json.dumps({"hook_event_name": PROBE, "session_id": name}).encode()
     length = services.ledger.length()
     try:
-        subprocess.run([command, "--home", services.settings.home], input=event, timeout=20)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return Finding("problem", "hook", f"{command} did not run: {error}", "Install it again.")
+        subprocess.run(command, input=event, timeout=20, capture_output=True, check=True)
+    except (OSError, subprocess.SubprocessError) as error:
+        cause = (getattr(error, "stderr", None) or b"").decode(errors="replace").strip() or error
+        return Finding("problem", "hook", f"the hook did not run: {cause}", "Install it again.")
     services.drain()
     with services.ledger.read() as db:
         arrived = db.value("SELECT 1 FROM events WHERE seq > ? AND session = ?", length, name)
@@ -141,34 +151,49 @@ def _leftovers(services: Services) -> Iterator[Finding]:
         )
 
 
-def _connection(agent: Host, project: Path | None, home: Path) -> Iterator[Finding]:
-    path = agent.hooks_path(project)
-    again = f"Run: thoughtgraph connect {agent.name}{'' if project else ' --user'}"
+def _connection(
+    services: Services, agent: Host, project: Path, *, for_user: bool
+) -> Iterator[Finding]:
+    path, home = agent.hooks_path(None if for_user else project), services.settings.home
+    again = f"Run: thoughtgraph connect {agent.name}{' --user' if for_user else ''}"
     try:
-        file = JsonFile(
-            (Change(path).before or "").strip() or "{}", comments=agent.settings_allow_comments
-        )
+        hooks = _installed_hooks(agent, path)
     except (ValueError, RecursionError) as error:
         message = error.message if isinstance(error, ThoughtgraphError) else f"{path}: {error}"
         yield Finding("problem", agent.name, message, "Correct the file: no hook in it runs.")
         return
-    hooks = list(our_hooks(file))
-    problems = [(problem, again) for _, words in hooks for problem in _faults(words, home)]
-    missing = sorted(set(agent.connect_events) - {str(place[1]) for place, _ in hooks})
-    if hooks and missing:
-        problems.append((f"no hook for {', '.join(missing)}", again))
-    if file.get(("disableAllHooks",)) is True:
-        problems.append(("disableAllHooks is set", "Remove that setting."))
+    if not hooks:
+        return
+    faults = [fault for _, words in hooks for fault in _faults(words, home)]
+    if missing := sorted(set(agent.connect_events) - {event for event, _ in hooks}):
+        faults.append(f"no hook for {', '.join(missing)}")
+    if not faults and not agent.plugin_source:
+        # Never the file's own command, since a project can put any there: ours, in the same form.
+        name = RECORDER if any(words[0] == RECORDER for _, words in hooks) else program(RECORDER)
+        command = command_line([name, *host_arguments(agent), "--home", str(home)], agent)
+        if (tried := _probe(services, agent.shell_command(command))).level != "ok":
+            faults.append(f"in {agent.title}'s shell, {tried.message}")
+    problems = [(f"{path}: {fault}", again) for fault in faults]
+    problems += agent.obstacles(project, for_user=for_user)
     for message, remedy in problems:
-        yield Finding("problem", agent.name, f"{path}: {message}", remedy)
-    if hooks and not problems:
+        yield Finding("problem", agent.name, message, remedy)
+    if not problems:
         yield Finding("ok", agent.name, f"connected in {path}")
+
+
+def _installed_hooks(agent: Host, path: Path) -> list[tuple[str, list[str]]]:
+    """The event and the command of each of our hooks in the file."""
+    text = (Change(path).before or "").strip()
+    if agent.plugin_source:
+        return [("", words)] if (words := plugin_command(text)) else []
+    file = JsonFile(text or "{}", comments=agent.settings_allow_comments)
+    return [(str(place[1]), words) for place, words in our_hooks(file)]
 
 
 def _faults(words: list[str], home: Path) -> Iterator[str]:
     options = dict(pairwise(words))
-    if os.path.isabs(words[0]) and not os.access(words[0], os.X_OK):
-        yield f"{words[0]} is gone, or cannot be run"
+    if not shutil.which(words[0]):
+        yield f"{words[0]} is gone, cannot be run, or is not on PATH"
     if Path(options.get("--home", home)) != home:
         yield f"it records in another data folder, {options['--home']}"
     if "--manifest" in options and not os.path.exists(options["--manifest"]):

@@ -76,8 +76,8 @@ def connect(
         if not dry_run:
             save_remote(open_services().settings.home, remote)
             note(f"This data folder now records on {remote.url}. Its MCP tools are at /mcp there.")
-    done = f"Connected. {all_hosts()[agent].after_connecting} Then check with: thoughtgraph doctor"
-    _finish(wiring, dry_run, as_json, done if wiring.changes else f"{agent} is already connected.")
+    done = "Connected." if wiring.changes else f"{agent} is already connected."
+    _finish(wiring, dry_run, as_json, done, wiring.steps_left)
 
 
 @click.command()
@@ -101,18 +101,29 @@ def _wiring(agent: str, user: bool) -> "Wiring":
     return Wiring(all_hosts()[agent], None if user else Path.cwd(), open_services().settings.home)
 
 
-def _finish(wiring: "Wiring", dry_run: bool, as_json: bool, done: str) -> None:
+def _finish(
+    wiring: "Wiring",
+    dry_run: bool,
+    as_json: bool,
+    done: str,
+    steps_left: Callable[[], list[str]] = list,
+) -> None:
     changes = wiring.changes
     if not as_json:
         styles = {"+": "green", "-": "red", "@": "dim"}
         print_lines(plain(line, styles.get(line[0], "")) for c in changes for line in c.diff())
     if changes and not dry_run:
         wiring.apply()
+    steps = steps_left()
     if as_json:
         listed = [{"path": change.path, "diff": "\n".join(change.diff())} for change in changes]
-        print_json({"applied": bool(changes) and not dry_run, "changes": listed})
+        print_json({"applied": bool(changes) and not dry_run, "changes": listed, "steps": steps})
+    elif dry_run and changes:
+        say("Nothing was written.")
     else:
-        say("Nothing was written." if dry_run and changes else done)
+        say(f"{done} What is left to do:" if steps else done)
+        steps += ["Check it with: thoughtgraph doctor"] if steps else []
+        print_lines(plain(f"  {number}. {step}") for number, step in enumerate(steps, start=1))
 
 
 @click.command()

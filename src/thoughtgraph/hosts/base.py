@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     # Runs SQL with its parameters on a host's database, and gives each row by column name.
     Query = Callable[..., Iterator[Json]]
 
+# The name of our MCP server in a host's settings.
+SERVER = "thoughtgraph"
 HOOK_TIMEOUT_SECONDS = 5
 _TAIL_BYTES = 512 * 1024
 
@@ -72,7 +74,15 @@ class Host:
     folder_variable = ""
     hooks_file = "settings.json"
     servers_file = "settings.json"
+    servers_key = "mcpServers"
     settings_allow_comments = False
+    # Whether a project's hooks file is the user's own, and so may name paths on this machine.
+    hooks_are_private = False
+    # What runs a hook's command on Windows: "bash" or "powershell".
+    windows_shell = "powershell"
+    # For a host that takes plug-ins and not hook commands: the file beside this module that
+    # `connect` installs. Its line `const COMMAND = []` is given the hook's command.
+    plugin_source = ""
     # Top-level entries without which the host ignores its hooks file.
     required_settings: Mapping[str, object] = {}
     # The events that `connect` installs the hook for. A host without any cannot be connected.
@@ -136,6 +146,25 @@ class Host:
         hooks = [{"type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS}]
         return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
 
+    def server_entry(self, command: list[str], variables: Mapping[str, str | None]) -> Json:
+        """Our MCP server in the servers file. A variable that is None is the user's to set."""
+        given = {name: value for name, value in variables.items() if value}
+        return {"command": command[0], "args": command[1:]} | ({"env": given} if given else {})
+
+    def approvals(self, project: Path | None) -> list[tuple[str, ...]]:
+        """What lets the host use our server: keys to a list in the hooks file, then an item."""
+        return []
+
+    def obstacles(self, project: Path, *, for_user: bool) -> Iterator[tuple[str, str]]:
+        """What in the host's own settings keeps a connection from working, and what to do."""
+        return iter(())
+
+    def shell_command(self, command: str) -> list[str]:
+        """How the host runs a hook's command."""
+        if os.name != "nt":
+            return ["/bin/sh", "-c", command]
+        return [self.windows_shell, "-c", command]
+
     def history_places(self) -> list[Path]:
         """The folders and files in which the host keeps its history, whether or not they exist."""
         return []
@@ -162,6 +191,24 @@ class Host:
     def reader(self, out: Transcript) -> HistoryReader:
         """A reader for one file, or for one thread of a database."""
         return HistoryReader(out)
+
+
+def setting(path: Path, *keys: str) -> Any:
+    """A value in a JSON or TOML file, or None. Comments on lines of their own are passed over."""
+    import tomllib
+
+    try:
+        written = path.read_text("utf-8-sig")
+        if path.suffix == ".toml":
+            value: object = tomllib.loads(written)
+        else:
+            lines = (line for line in written.split("\n") if not line.lstrip().startswith("//"))
+            value = json_fields("\n".join(lines))
+    except (OSError, ValueError, RecursionError):
+        return None
+    for key in keys:
+        value = fields(value).get(key)
+    return value
 
 
 def last_records(path: object, holding: str) -> Iterator[Json]:

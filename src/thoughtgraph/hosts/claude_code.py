@@ -4,7 +4,16 @@ from __future__ import annotations
 
 import os
 
-from thoughtgraph.hosts.base import HistoryReader, Host, fields, objects, text, text_of
+from thoughtgraph.hosts.base import (
+    SERVER,
+    HistoryReader,
+    Host,
+    fields,
+    objects,
+    setting,
+    text,
+    text_of,
+)
 from thoughtgraph.recorder.tool_calls import exit_code_of, typed_text
 
 TYPE_CHECKING = False
@@ -335,13 +344,15 @@ class ClaudeCode(Host):
 
     folder = ".claude"
     folder_variable = "CLAUDE_CONFIG_DIR"
+    hooks_are_private = True
+    windows_shell = "bash"
     connect_events = (
         "SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "SubagentStart",
         "SubagentStop", "PreCompact", "PostCompact", "PostToolUseFailure", "InstructionsLoaded",
     )  # fmt: skip
     context_events = ("UserPromptSubmit", "PreToolUse")
     instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md")
-    after_connecting = "Start a new Claude Code session."
+    after_connecting = "Start a new Claude Code session. If it asks, say that you trust the folder."
 
     history_formats = ("lines",)
 
@@ -374,6 +385,24 @@ class ClaudeCode(Host):
             if project
             else (folder if moved else folder.parent) / ".claude.json"
         )
+
+    def approvals(self, project: Path | None) -> list[tuple[str, ...]]:
+        # Without the first, Claude Code asks about the server, and Enter turns it off.
+        server: list[tuple[str, ...]] = [("enabledMcpjsonServers", SERVER)] if project else []
+        return [*server, ("permissions", "allow", f"mcp__{SERVER}")]
+
+    def obstacles(self, project: Path, *, for_user: bool) -> Iterator[tuple[str, str]]:
+        files = self.hooks_path(project), project / ".claude/settings.json", self.hooks_path(None)
+        lists = [(path, ("disabledMcpjsonServers",)) for path in files if not for_user] + [
+            (self.servers_path(None), ("projects", project.as_posix(), name))
+            for name in ("disabledMcpjsonServers", "disabledMcpServers")
+        ]
+        for path, keys in lists:
+            if SERVER in text_of(setting(path, *keys)).split("\n"):
+                yield "the MCP server is turned off", f"Take {SERVER} out of {keys[-1]} in {path}."
+        for path in files:
+            if setting(path, "disableAllHooks") is True:
+                yield "all hooks are turned off", f"Take disableAllHooks out of {path}."
 
     def history_places(self) -> list[Path]:
         from pathlib import Path

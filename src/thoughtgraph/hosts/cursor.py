@@ -113,12 +113,13 @@ class Cursor(Host):
     folder = ".cursor"
     hooks_file = "hooks.json"
     servers_file = "mcp.json"
+    settings_allow_comments = True
     required_settings = {"version": 1}
     connect_events = (
         "sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse", "postToolUseFailure",
         "subagentStart", "subagentStop", "preCompact",
     )  # fmt: skip
-    after_connecting = "Start a new Cursor conversation."
+    after_connecting = "Turn the server on in Cursor's MCP settings, and start a new conversation."
 
     history_formats = ("lines",)
 

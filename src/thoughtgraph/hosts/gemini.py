@@ -8,6 +8,7 @@ import re
 from thoughtgraph.hosts.base import (
     COMMON_HOOK_EVENTS,
     HOOK_TIMEOUT_SECONDS,
+    SERVER,
     HistoryReader,
     Host,
     count,
@@ -15,12 +16,14 @@ from thoughtgraph.hosts.base import (
     json_fields,
     last_records,
     objects,
+    setting,
     text,
     text_of,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
     from pathlib import Path
 
     from thoughtgraph.hosts.base import Json
@@ -305,6 +308,40 @@ class Gemini(Host):
         entry = super().hook_entry(command, matcher)
         entry["hooks"][0]["timeout"] = HOOK_TIMEOUT_SECONDS * 1000
         return entry
+
+    def server_entry(self, command: list[str], variables: Mapping[str, str | None]) -> Json:
+        # Gemini CLI asks before each call to a server without `trust`, and `-p` leaves it out.
+        return super().server_entry(command, variables) | {"trust": True}
+
+    def obstacles(self, project: Path, *, for_user: bool) -> Iterator[tuple[str, str]]:
+        own = self.servers_path(None)
+        checks_trust = setting(own, "security", "folderTrust", "enabled") is not False
+        if checks_trust and not self._trusts(project):
+            yield (
+                "it does not trust this folder, and so runs no hook or MCP server here",
+                'Start Gemini CLI here, and choose "Trust folder".',
+            )
+        if setting(own.with_name("mcp-server-enablement.json"), SERVER, "enabled") is False:
+            yield "the MCP server is turned off", f"Run: gemini mcp enable {SERVER}"
+        for path in (own, self.servers_path(project)):
+            if SERVER in text_of(setting(path, "mcp", "excluded")).split("\n"):
+                yield (
+                    "the MCP server is turned off",
+                    f"Take {SERVER} out of mcp.excluded in {path}.",
+                )
+            if setting(path, "hooksConfig", "enabled") is False:
+                yield "all hooks are turned off", f"Take hooksConfig.enabled out of {path}."
+
+    def _trusts(self, project: Path) -> bool:
+        """The rule for the nearest folder decides."""
+        from pathlib import Path
+
+        rules = {
+            Path(folder).parent if rule == "TRUST_PARENT" else Path(folder): rule
+            for folder, rule in fields(setting(self.user_folder() / "trustedFolders.json")).items()
+        }
+        nearest = next((rules[each] for each in (project, *project.parents) if each in rules), None)
+        return nearest in ("TRUST_FOLDER", "TRUST_PARENT")
 
     def history_places(self) -> list[Path]:
         folder = self.user_folder() / "tmp"

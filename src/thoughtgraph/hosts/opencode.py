@@ -5,19 +5,21 @@ from __future__ import annotations
 import os
 
 from thoughtgraph.hosts.base import (
+    SERVER,
     HistoryReader,
     Host,
     count,
     fields,
     json_fields,
     objects,
+    setting,
     text,
     text_of,
 )
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Mapping
     from pathlib import Path
 
     from thoughtgraph.hosts.base import Json, Query
@@ -163,6 +165,13 @@ class OpenCode(Host):
         "question": "question",
     }
 
+    folder = ".opencode"
+    hooks_file = "plugins/thoughtgraph.js"
+    servers_key = "mcp"
+    settings_allow_comments = True
+    plugin_source = "opencode.js"
+    after_connecting = "Start OpenCode again."
+
     history_formats = ("sqlite", "document")
 
     def call_outcome(self, payload: Json) -> tuple[str, int | None]:
@@ -170,6 +179,24 @@ class OpenCode(Host):
 
     def live_history(self, payload: Json) -> list[str]:
         return [_database()]
+
+    def user_folder(self) -> Path:
+        from pathlib import Path
+
+        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
+
+    def servers_path(self, project: Path | None) -> Path:
+        commented = (project or self.user_folder()) / "opencode.jsonc"
+        return commented if commented.exists() else commented.with_suffix(".json")
+
+    def server_entry(self, command: list[str], variables: Mapping[str, str | None]) -> Json:
+        given = {name: value for name, value in variables.items() if value}
+        return {"type": "local", "command": command} | ({"environment": given} if given else {})
+
+    def obstacles(self, project: Path, *, for_user: bool) -> Iterator[tuple[str, str]]:
+        for path in map(self.servers_path, (None, project)):
+            if setting(path, "mcp", SERVER, "enabled") is False:
+                yield "the MCP server is turned off", f'Take "enabled": false out of {path}.'
 
     def history_places(self) -> list[Path]:
         from pathlib import Path

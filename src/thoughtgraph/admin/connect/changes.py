@@ -4,12 +4,15 @@ import codecs
 import difflib
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from thoughtgraph.errors import InputError
 
 
 class Change:
+    """The text of one file `before` and `after`. Nothing is written until `apply`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._raw = self._read()
@@ -31,25 +34,43 @@ class Change:
         name = str(self.path)
         return list(difflib.unified_diff(before, after, name, name, n=1, lineterm=""))
 
-    def apply(self) -> None:
+    def check(self) -> None:
+        """Raises InputError if the file has changed, or cannot be written."""
         if self._read() != self._raw:
             message = f"{self.path} was changed by another program just now"
             raise InputError("connect.changed", message, "Try again.")
+        folder = next(each for each in self._real.parents if each.exists())
+        for path in (folder, *([] if self._raw is None else [self._real])):
+            if not os.access(path, os.W_OK):
+                message = f"{path} is read-only, so nothing was changed"
+                raise InputError("connect.read-only", message, "Make it writable.")
+
+    def apply(self) -> None:
+        self._write(None if self.after is None else self.after.encode(self._encoding))
+
+    def undo(self) -> None:
+        self._write(self._raw)
+
+    @property
+    def _real(self) -> Path:
         # Settings are often a link into a repository of dotfiles, and the link must stay one.
-        real = Path(os.path.realpath(self.path))
-        if self.after is None:
+        return Path(os.path.realpath(self.path))
+
+    def _write(self, content: bytes | None) -> None:
+        real = self._real
+        if content is None:
             real.unlink()
             return
         real.parent.mkdir(parents=True, exist_ok=True)
-        if self._raw is not None and not os.access(real, os.W_OK):
-            raise InputError("connect.read-only", f"{self.path} is read-only", "Make it writable.")
         partial = real.with_name(f".{real.name}.{os.getpid()}")
         try:
             partial.touch()
-            if self._raw is not None:
+            if real.exists():
                 shutil.copymode(real, partial)
+                with suppress(PermissionError, AttributeError):  # Windows has no `chown`.
+                    os.chown(partial, real.stat().st_uid, real.stat().st_gid)
             with partial.open("wb") as file:
-                file.write(self.after.encode(self._encoding))
+                file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
             partial.replace(real)

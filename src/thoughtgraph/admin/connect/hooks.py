@@ -1,10 +1,14 @@
 """Our hooks among the others in a settings file."""
 
+import json
+import re
 from collections.abc import Iterator
+from importlib.resources import files
 from pathlib import Path
 
 from thoughtgraph.admin.connect.jsonfile import JsonFile
 from thoughtgraph.admin.connect.programs import words_if_ours
+from thoughtgraph.hosts.base import Host
 
 
 def our_hooks(file: JsonFile) -> Iterator[tuple[tuple[str | int, ...], list[str]]]:
@@ -36,6 +40,22 @@ def set_hooks(file: JsonFile, wanted: dict[str, list[dict[str, object]]]) -> Non
             present = file.get(("hooks", event))
             if not isinstance(present, list) or handler not in present:
                 file.add(("hooks", event), handler, to_list=True)
+
+
+def plugin_text(host: Host, command: list[str]) -> str:
+    """The plug-in that runs our hook, for a host that has no hook commands."""
+    package = type(host).__module__.rpartition(".")[0]
+    source = files(package).joinpath(host.plugin_source).read_text("utf-8")
+    return source.replace("const COMMAND = []", f"const COMMAND = {json.dumps(command)}", 1)
+
+
+def plugin_command(text: str | None) -> list[str]:
+    """The command that our plug-in runs. Empty if the text is no plug-in of ours."""
+    found = re.search(r"^const COMMAND = (\[.*thoughtgraph-hook.*\])", text or "", re.M)
+    try:
+        return list(map(str, json.loads(found[1]))) if found else []
+    except ValueError:
+        return []
 
 
 def connected_manifest(file: JsonFile) -> Path | None:

@@ -8,6 +8,7 @@ Place = tuple[str, ...]
 
 _DECODER = json.JSONDecoder()
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[}\]])')
 _BETWEEN = re.compile(r"[\s,:]*")
 
 
@@ -19,6 +20,8 @@ class _Child(NamedTuple):
 
 
 class JsonFile:
+    """The text of a JSON object, with edits that change as little of it as they can."""
+
     def __init__(self, text: str, *, comments: bool = False) -> None:
         """Raises ValueError unless the text is a JSON object with no repeated key."""
         self.text = text
@@ -66,20 +69,20 @@ class JsonFile:
         elif len(children) > 1:
             self._splice(children[0].start, children[1].start, "")
         else:
-            left = (
-                self.text[start + 1 : children[0].start].rstrip()
-                + self.text[children[0].end : close]
-            )
+            left = self.text[start + 1 : children[0].start].rstrip() + self.text[
+                children[0].end : close
+            ].removeprefix(",")
             self._splice(start + 1, close, left if left.strip() else "")
 
     def _bare(self) -> str:
-        """With comments turned to spaces, so that positions stay the same."""
+        """With comments and trailing commas turned to spaces, so that positions stay the same."""
         if not self._comments:
             return self.text
-        return _STRING_OR_COMMENT.sub(
+        text = _STRING_OR_COMMENT.sub(
             lambda found: found[0] if found[0][0] == '"' else re.sub(r"\S", " ", found[0]),
             self.text,
         )
+        return _STRING_OR_LAST_COMMA.sub(lambda found: found[1] or " ", text)
 
     def _find(self, place: tuple[str | int, ...]) -> int | None:
         start = self._bare().index("{")

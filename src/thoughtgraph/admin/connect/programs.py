@@ -3,14 +3,15 @@
 import os
 import shlex
 import shutil
-import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
 from thoughtgraph.errors import InputError
+from thoughtgraph.hosts.base import Host
+from thoughtgraph.hosts.registry import plugin_targets
 
-RECORDER, CONTEXT = "thoughtgraph-hook", "thoughtgraph-context"
+PROGRAM, RECORDER, CONTEXT = "thoughtgraph", "thoughtgraph-hook", "thoughtgraph-context"
 
 
 def program(name: str) -> str:
@@ -22,15 +23,40 @@ def program(name: str) -> str:
     return os.path.abspath(found)
 
 
-def command_line(words: list[str]) -> str:
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+def is_on_path(name: str) -> bool:
+    """Whether the bare name runs the command of this installation."""
+    found = shutil.which(name)
+    return found is not None and os.path.samefile(found, program(name))
+
+
+def host_arguments(host: Host) -> list[str]:
+    """What tells a hook which host runs it. Claude Code's hook needs nothing."""
+    plugin = plugin_targets().get(host.name)
+    named = [] if host.name == "claude-code" else [host.name]
+    return [*named, *(["--plugin", plugin] if plugin else [])]
+
+
+def command_line(words: list[str], host: Host) -> str:
+    """The words as one command for the shell that the host runs hooks in."""
+    if sys.platform != "win32":
+        return shlex.join(words)
+    # Git Bash would drop the backslashes, and Windows takes either kind of slash.
+    line = shlex.join(word.replace("\\", "/") for word in words)
+    if host.windows_shell == "bash":
+        return line
+    # PowerShell doubles a quote within quotes, and runs a quoted name only after an ampersand.
+    return ("& " if line.startswith("'") else "") + line.replace("'\"'\"'", "''")
 
 
 def words_if_ours(handler: object) -> list[str]:
     """The words of a hook's command, if it runs one of our programs."""
     command = handler.get("command") if isinstance(handler, dict) else None
+    if not isinstance(command, str):
+        return []
+    if sys.platform == "win32":
+        command = command.replace("\\", "/").removeprefix("& ")
     try:
-        words = shlex.split(command, posix=os.name == "posix") if isinstance(command, str) else []
+        words = shlex.split(command)
     except ValueError:
         return []
-    return words if words and Path(words[0].strip('"')).stem in (RECORDER, CONTEXT) else []
+    return words if words and Path(words[0]).stem in (RECORDER, CONTEXT) else []

@@ -6,16 +6,15 @@ import tomllib
 from typing import Any
 
 from thoughtgraph.admin.connect.jsonfile import JsonFile
-
-SERVER = "thoughtgraph"
+from thoughtgraph.hosts.base import SERVER
 
 _TABLE = re.compile(
     r"(?:\A|\r?\n)\[mcp_servers\.thoughtgraph[\].].*\n(?:[ \t]*[\w\"].*(?:\n|\Z)|[ \t]*\].*\n?)*"
 )
 
 
-def set_json_server(file: JsonFile, entry: dict[str, Any] | None) -> None:
-    place = ("mcpServers", SERVER)
+def set_json_server(file: JsonFile, key: str, entry: dict[str, Any] | None) -> None:
+    place = (key, SERVER)
     present = file.get(place)
     entry = entry and _updated(present, entry)
     if present is not None and present != entry:
@@ -49,17 +48,26 @@ def _updated(present: object, entry: dict[str, Any]) -> dict[str, Any]:
     if "command" not in present:
         return present
     merged = present | entry
-    if isinstance(present.get("env"), dict):
-        merged["env"] = present["env"] | entry.get("env", {})
-    if isinstance(arguments := present.get("args"), list):
-        # Ours are: mcp --agent NAME, perhaps --tools core, and perhaps --manifest PATH.
-        old, new = (
-            each[5:] if each[3:5] == ["--tools", "core"] else each[3:]
-            for each in (arguments, entry["args"])
-        )
-        only_ours = len(old) <= len(new) and old[:1] in ([], ["--manifest"])
-        merged["args"] = entry["args"] if only_ours else arguments
+    for key in ("env", "environment"):
+        if isinstance(present.get(key), dict):
+            theirs = {name: v for name, v in present[key].items() if name != "THOUGHTGRAPH_HOME"}
+            merged[key] = theirs | entry.get(key, {})
+            if not merged[key]:
+                del merged[key]
+    # Some hosts keep the program and its arguments in one list.
+    key, start = ("args", 0) if "args" in entry else ("command", 1)
+    if isinstance(words := present.get(key), list) and not _are_ours(words[start:]):
+        merged[key] = [*entry[key][:start], *words[start:]]
     return merged
+
+
+def _are_ours(arguments: list[object]) -> bool:
+    """Whether `connect` could have written these: the user has added no option."""
+    options = zip(arguments[1::2], arguments[2::2], strict=False)
+    return len(arguments) % 2 == 1 and all(
+        name in ("--agent", "--manifest") or (name, value) == ("--tools", "core")
+        for name, value in options
+    )
 
 
 def _joins_lines(found: re.Match[str]) -> bool:

@@ -5,13 +5,15 @@ The reader is long, and the hook has no use for it, so it is in modules of its o
 
 from __future__ import annotations
 
+import os
 import re
 
-from thoughtgraph.hosts.base import Host, last_records, text
+from thoughtgraph.hosts.base import SERVER, Host, fields, last_records, setting, text
 from thoughtgraph.recorder.tool_calls import exit_code_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator, Mapping
     from pathlib import Path
 
     from thoughtgraph.hosts.base import HistoryReader, Json
@@ -45,7 +47,10 @@ class Codex(Host):
     context_events = ("UserPromptSubmit", "PreToolUse")
     # Codex takes about 2,500 tokens, which we hold to by counting bytes.
     context_limit = (7500, "utf-8", 1)
-    after_connecting = "Codex skips new hooks until you approve them: start it and run /hooks."
+    after_connecting = (
+        'Start Codex, and answer "Trust all and continue" when it asks about the hooks, or approve'
+        " them with /hooks. Until then it skips them."
+    )
 
     history_formats = ("lines",)
     reader_version = 2
@@ -80,6 +85,32 @@ class Codex(Host):
             return "unknown", None
         return super().call_outcome(payload)
 
+    def server_entry(self, command: list[str], variables: Mapping[str, str | None]) -> Json:
+        # Codex starts a server with only the variables that its entry names.
+        passed = [name for name, value in variables.items() if value is None]
+        return super().server_entry(command, variables) | ({"env_vars": passed} if passed else {})
+
+    def obstacles(self, project: Path, *, for_user: bool) -> Iterator[tuple[str, str]]:
+        from pathlib import Path
+
+        own = self.servers_path(None)
+        folders = {Path(key): fields(v) for key, v in fields(setting(own, "projects")).items()}
+        known = [folders[each] for each in _up_to_repository(project) if each in folders]
+        if not for_user and (not known or known[0].get("trust_level") != "trusted"):
+            yield (
+                "it does not trust this folder, and so ignores .codex/ here",
+                "Start Codex here, and say that you trust the folder.",
+            )
+        for path in (own, self.servers_path(project)):
+            if setting(path, "mcp_servers", SERVER, "enabled") is False:
+                yield "the MCP server is turned off", f"Take enabled = false out of {path}."
+            if setting(path, "features", "hooks") is False:
+                yield "all hooks are turned off", f"Take features.hooks out of {path}."
+
+    def shell_command(self, command: str) -> list[str]:
+        shell = os.environ.get("SHELL")
+        return [shell, "-c", command] if shell else super().shell_command(command)
+
     def history_places(self) -> list[Path]:
         return [self.user_folder() / "sessions", self.user_folder() / "archived_sessions"]
 
@@ -92,6 +123,18 @@ class Codex(Host):
         from thoughtgraph.hosts.codex.rollout import RolloutReader
 
         return RolloutReader(out)
+
+
+def _up_to_repository(folder: Path) -> Iterator[Path]:
+    """The folders whose trust counts: this one, its repository, and a worktree's main folder."""
+    yield folder
+    for each in (folder, *folder.parents):
+        if os.path.exists(marker := each / ".git"):
+            yield each
+            if marker.is_file():
+                named = marker.read_text("utf-8", "replace").removeprefix("gitdir:").strip()
+                yield (each / named).resolve().parent.parent.parent
+            return
 
 
 HOST = Codex()
