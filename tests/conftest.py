@@ -87,7 +87,7 @@ def home(tmp_path, monkeypatch):
             ("CLAUDE", "CODEX", "THOUGHTGRAPH", "CSTP", "GUARDRAILS", "XDG_", "OTEL")
         ):
             monkeypatch.delenv(name)
-    for name in ("COLUMNS", "LINES", "NO_COLOR"):
+    for name in ("COLUMNS", "LINES", "NO_COLOR", "GEMINI_CLI_HOME", "COPILOT_HOME", "OPENCODE_DB"):
         monkeypatch.delenv(name, raising=False)
     for folder in ("user", "project"):
         (tmp_path / folder).mkdir()

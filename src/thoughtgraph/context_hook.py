@@ -60,9 +60,14 @@ def _files_to_change(payload: dict[str, Any], host: Host) -> list[str]:
     return files if isinstance(files := step.get("wrote"), list) else []
 
 
+def _manifest() -> str | None:
+    named = hook.option("--manifest")
+    return named and hook.nearest(named)
+
+
 def _may_have_path_rules() -> bool:
     """Spares each edit the loading of the planner, where the manifest has no such rule."""
-    path = hook.option("--manifest")
+    path = _manifest()
     if path is None or not os.path.isfile(path):
         return True
     return b"governs" in Path(path).read_bytes().replace(b"\0", b"").lower()
@@ -86,7 +91,7 @@ def _brief(
     session, cwd, subagent, call_id = (
         str(payload.get(key) or "") for key in ("session_id", "cwd", "agent_id", "tool_use_id")
     )
-    manifest, redactor = hook.option("--manifest"), Redactor(settings.config.redact.patterns)
+    manifest, redactor = _manifest(), Redactor(settings.config.redact.patterns)
     loader = Loader(
         Caller(
             host.name, "hook", session or None, "hook", call_id=call_id or None, cwd=cwd or None

@@ -32,12 +32,14 @@ from thoughtgraph.recorder import spool
 from thoughtgraph.recorder.outbox import Outbox, configured
 from thoughtgraph.text.plural import pluralize
 
+Level = Literal["ok", "note", "problem"]
+
 
 @dataclass(frozen=True)
 class Finding:
     """One line of the check-up, with what to do about it."""
 
-    level: Literal["ok", "note", "problem"]
+    level: Level
     subject: str
     message: str
     remedy: str = ""
@@ -177,7 +179,11 @@ def _connection(
     problems += agent.obstacles(project, for_user=for_user)
     for message, remedy in problems:
         yield Finding("problem", agent.name, message, remedy)
-    if not problems:
+    if step := agent.trust_step(project, for_user=for_user):
+        # A host that has never been started has had no chance to ask.
+        level: Level = "problem" if agent.user_folder().exists() else "note"
+        yield Finding(level, agent.name, "it does not trust this folder, so records nothing", step)
+    elif not problems:
         yield Finding("ok", agent.name, f"connected in {path}")
 
 

@@ -150,9 +150,10 @@ def mcp(
 ) -> None:
     """Serve the MCP tools on standard input and output."""
     from thoughtgraph.access.tokens import check_agent_name
+    from thoughtgraph.hook import nearest
     from thoughtgraph.mcp.stdio import serve_stdio
 
-    services, groups = _prepare(tools, manifests, limits)
+    services, groups = _prepare(tools, tuple(map(nearest, manifests)), limits)
     check_agent_name(agent)
     with _watching_later(services), contextlib.suppress(KeyboardInterrupt):
         serve_stdio(services, groups, agent, conversation)

@@ -26,7 +26,7 @@ from thoughtgraph.ledger import Basis, Database, read_blob
 from thoughtgraph.manifest import from_rules
 from thoughtgraph.recorder.tool_calls import resolve_document_path
 from thoughtgraph.timeline.access_index import VAULT
-from thoughtgraph.timeline.rows import SELECT_ENTRIES, Entry
+from thoughtgraph.timeline.rows import SELECT_ENTRIES, WAITING_CALL, Entry
 
 _MANIFESTS_KEPT = 16
 
@@ -141,7 +141,8 @@ class StoredTraces:
         view.subagent = entry.subagent
         view.call_id = entry.facts.inferred_call or entry.asked_by
         view.joined_by = entry.facts.joined_by
-        view.basis = "inferred" if entry.facts.inferred_call else "observed"
+        is_guess = entry.facts.inferred_call or view.joined_by == WAITING_CALL
+        view.basis = "inferred" if is_guess else "observed"
         return view
 
     def unit_ids(self, db: Database, entry_id: int) -> list[str]:

@@ -155,8 +155,12 @@ class Host:
         """What lets the host use our server: keys to a list in the hooks file, then an item."""
         return []
 
+    def trust_step(self, project: Path, *, for_user: bool) -> str | None:
+        """What the user must do, if the host ignores a connection in a folder it does not trust."""
+        return None
+
     def obstacles(self, project: Path, *, for_user: bool) -> Iterator[tuple[str, str]]:
-        """What in the host's own settings keeps a connection from working, and what to do."""
+        """What the host's settings have turned off, and how to turn it on."""
         return iter(())
 
     def shell_command(self, command: str) -> list[str]:

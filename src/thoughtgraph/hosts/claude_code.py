@@ -30,6 +30,8 @@ _BOOKKEEPING = (
     "summary", "file-history-snapshot", "file-history-delta", "pr-link", "last-prompt", "tag",
     "permission-mode", "mode", "agent-name", "agent-color", "agent-setting", "worktree-state",
     "attribution-snapshot", "content-replacement", "bridge-session", "cost-state",
+    "api-request", "api-request-blob", "api-request-route", "api-request-shape", "tools-used",
+    "atis-latch", "call-started",
 )  # fmt: skip
 # How the result of a call starts when the person refused the call.
 _REJECTIONS = (
@@ -235,6 +237,9 @@ class ClaudeCodeReader(HistoryReader):
             if attachment.get("commandMode", "prompt") == "prompt":
                 self._take_queued(record, self._ref(record), text_of(attachment.get("prompt")))
             return
+        if attachment.get("type") == "hook_additional_context":
+            self._enter(record, _subagent(record))
+            self.out.context_text(text_of(attachment.get("content")))
         for number, (path, reason, content) in enumerate(_files_in(attachment)):
             if text(path):
                 self._enter(record, _subagent(record))

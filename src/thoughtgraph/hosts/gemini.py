@@ -113,7 +113,8 @@ class GeminiReader(HistoryReader):
         elif not said.startswith(_NOTICES):
             typed = typed or said.partition("\n<hook_context>")[0]
             self._messages[ref] = self.out.prompt(ref, typed)
-        self.out.context_text(said)
+        # Gemini CLI escapes what a hook adds.
+        self.out.context_text(said.replace("&lt;", "<").replace("&gt;", ">"))
 
     def _read_reply(self, ref: str, said: str, message: Json) -> None:
         out, model, used = self.out, text(message.get("model")), fields(message.get("tokens"))
@@ -138,6 +139,7 @@ class GeminiReader(HistoryReader):
         responses = (fields(part.get("functionResponse")) for part in objects(call.get("result")))
         response = fields(next(responses, {}).get("response"))
         output = text_of(response.get("output") or response.get("error"))
+        output = _unwrapped(output)
         output, _, discovered = output.partition("\n\n--- Newly Discovered Project Context ---")
         if call.get("status") == "cancelled":
             out.result(call_id, "rejected")
@@ -198,10 +200,13 @@ def _arguments(given: object) -> object:
     return given
 
 
+def _unwrapped(output: str) -> str:
+    return output.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+
+
 def _command_result(reply: str) -> tuple[str, int | None]:
     """What a command printed, and its exit code. Gemini CLI adds lines before and after."""
-    reply = reply.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
-    lines, code = reply.split("\n"), None
+    lines, code = _unwrapped(reply).split("\n"), None
     names = ("Exit Code: ", "Signal: ", "Background PIDs: ", "Process Group PGID: ")
     while lines and lines[-1].startswith(names):
         if found := re.fullmatch(r"Exit Code: (-?\d{1,10})", lines.pop()):
@@ -315,12 +320,6 @@ class Gemini(Host):
 
     def obstacles(self, project: Path, *, for_user: bool) -> Iterator[tuple[str, str]]:
         own = self.servers_path(None)
-        checks_trust = setting(own, "security", "folderTrust", "enabled") is not False
-        if checks_trust and not self._trusts(project):
-            yield (
-                "it does not trust this folder, and so runs no hook or MCP server here",
-                'Start Gemini CLI here, and choose "Trust folder".',
-            )
         if setting(own.with_name("mcp-server-enablement.json"), SERVER, "enabled") is False:
             yield "the MCP server is turned off", f"Run: gemini mcp enable {SERVER}"
         for path in (own, self.servers_path(project)):
@@ -332,16 +331,19 @@ class Gemini(Host):
             if setting(path, "hooksConfig", "enabled") is False:
                 yield "all hooks are turned off", f"Take hooksConfig.enabled out of {path}."
 
-    def _trusts(self, project: Path) -> bool:
-        """The rule for the nearest folder decides."""
+    def trust_step(self, project: Path, *, for_user: bool) -> str | None:
         from pathlib import Path
 
+        if setting(self.servers_path(None), "security", "folderTrust", "enabled") is False:
+            return None
         rules = {
             Path(folder).parent if rule == "TRUST_PARENT" else Path(folder): rule
             for folder, rule in fields(setting(self.user_folder() / "trustedFolders.json")).items()
         }
         nearest = next((rules[each] for each in (project, *project.parents) if each in rules), None)
-        return nearest in ("TRUST_FOLDER", "TRUST_PARENT")
+        if nearest in ("TRUST_FOLDER", "TRUST_PARENT"):
+            return None
+        return 'Start Gemini CLI here, and choose "Trust folder". Until then it runs no hook here.'
 
     def history_places(self) -> list[Path]:
         folder = self.user_folder() / "tmp"

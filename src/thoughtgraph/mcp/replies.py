@@ -66,8 +66,12 @@ def tool_result(
     client: str | None,
 ) -> Json:
     """Run a tool. `client` is the name that the host gave for itself."""
+    from thoughtgraph.app.waiting_call import in_waiting_call
+
     try:
-        result = tool_named(name, groups).call(services, services.admit(caller), arguments)
+        tool = tool_named(name, groups)
+        caller = in_waiting_call(services, services.admit(caller), name, arguments)
+        result = tool.call(services, caller, arguments)
     except ThoughtgraphError as error:
         return {"content": [_text(storable(error.report()))], "isError": True}
     reply = {"content": [_text(msgspec.json.encode(result).decode())], "isError": False}

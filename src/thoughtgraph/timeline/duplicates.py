@@ -1,6 +1,6 @@
 """Finds the entry that another source has already made for the same call, prompt or file."""
 
-from thoughtgraph.core.times import LATEST, SECOND
+from thoughtgraph.core.times import LATEST
 from thoughtgraph.timeline.facts import SpanFacts
 from thoughtgraph.timeline.row_cache import RowCache
 from thoughtgraph.timeline.rows import Entry, Session, from_host
@@ -8,8 +8,6 @@ from thoughtgraph.timeline.span_sessions import SpanSessions
 
 # Hooks report these without the id that a transcript gives them.
 _PAIRED_BY_TEXT = ("prompt", "compaction", "given")
-# How long after its transcript's time for a call a hook with another id may still report it.
-_LATE_HOOK = 3600 * SECOND
 # With a plain `ref IS NULL`, SQLite would go through all of a session's entries that have no ref.
 _NO_REF = "coalesce(ref, '') = ''"
 
@@ -81,8 +79,7 @@ def _same_call(rows: RowCache, session: Session, step: Entry) -> Entry | None:
         # The end of a call may also belong to a step whose start a hook has reported.
         which = "sources = 'transcript'" if step.status == "unknown" else "ref IS NOT NULL"
     elif step.sources == "hook":
-        earliest = (step.at - _LATE_HOOK) * 1000
-        which = f"rank + 0 > {earliest} AND ref LIKE '%#%' AND sources LIKE '%transcript%'"
+        which = "ref LIKE '%#%' AND sources LIKE '%transcript%'"
     else:
         return None
     found = _with_text(rows, session, step, which)

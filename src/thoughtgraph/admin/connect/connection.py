@@ -29,6 +29,7 @@ from thoughtgraph.admin.connect.programs import (
 )
 from thoughtgraph.admin.connect.servers import set_json_server, with_toml_server
 from thoughtgraph.core.data_folder import make_private_folder
+from thoughtgraph.core.settings import Mcp, load_settings
 from thoughtgraph.errors import InputError
 from thoughtgraph.hosts.base import SERVER, Host
 
@@ -70,8 +71,7 @@ class Wiring:
     def changes(self) -> list[Change]:
         return [change for change in self._changes.values() if change.after != change.before]
 
-    def connect(self, *, manifest: Path | None, server: bool, tools: str | None = None) -> None:
-        """`tools` is the group of tools that the server offers, if not its default."""
+    def connect(self, *, manifest: Path | None, server: bool) -> None:
         agent = self._agent
         if not (agent.connect_events or agent.plugin_source):
             message = f"{agent.title} has no hooks that thoughtgraph can use"
@@ -84,7 +84,7 @@ class Wiring:
         else:
             manifest = self._set_hooks(manifest)
         if server:
-            self._add_server(manifest, tools)
+            self._add_server(manifest)
         if self._project and not self._is_portable and (server or not agent.hooks_are_private):
             self._notes.append(
                 "Do not commit these settings yet: they name paths on this machine. Put"
@@ -95,8 +95,10 @@ class Wiring:
 
     def steps_left(self) -> list[str]:
         """What the user must still do. Ask after `apply`, since it reads the host's settings."""
-        obstacles = self._agent.obstacles(Path.cwd(), for_user=self._project is None)
-        return [*self._notes, *(remedy for _, remedy in obstacles), self._agent.after_connecting]
+        agent, for_user = self._agent, self._project is None
+        remedies = [remedy for _, remedy in agent.obstacles(Path.cwd(), for_user=for_user)]
+        trust = agent.trust_step(Path.cwd(), for_user=for_user)
+        return [*self._notes, *remedies, *([trust] if trust else []), agent.after_connecting]
 
     def disconnect(self) -> None:
         agent = self._agent
@@ -169,10 +171,11 @@ class Wiring:
         elif text:
             raise change.refusal("it is not a plug-in that thoughtgraph wrote")
 
-    def _add_server(self, manifest: Path | None, tools: str | None) -> None:
+    def _add_server(self, manifest: Path | None) -> None:
         agent, portable = self._agent, self._is_portable
         command = [PROGRAM if portable else program(PROGRAM), "mcp", "--agent", agent.name]
-        command += ["--tools", tools] if tools else []
+        has_own_tools = load_settings(self._home).config.mcp != Mcp()
+        command += [] if has_own_tools else ["--tools", "core"]
         command += self._manifest_option(manifest, portable)
         variables = {_VARIABLE: None if portable else self._moved} if self._moved else {}
         entry = agent.server_entry(command, variables)

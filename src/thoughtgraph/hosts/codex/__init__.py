@@ -78,10 +78,9 @@ class Codex(Host):
         return payload | {"tool_name": tool.removeprefix("collaboration")}
 
     def call_outcome(self, payload: Json) -> tuple[str, int | None]:
-        if (
-            payload.get("tool_name") == "Bash"
-            and exit_code_of(payload.get("tool_response")) is None
-        ):
+        output = payload.get("tool_response")
+        is_bare = isinstance(output, str) and exit_code_of(output) is None
+        if is_bare and payload.get("tool_name") == "Bash":
             return "unknown", None
         return super().call_outcome(payload)
 
@@ -90,18 +89,18 @@ class Codex(Host):
         passed = [name for name, value in variables.items() if value is None]
         return super().server_entry(command, variables) | ({"env_vars": passed} if passed else {})
 
-    def obstacles(self, project: Path, *, for_user: bool) -> Iterator[tuple[str, str]]:
+    def trust_step(self, project: Path, *, for_user: bool) -> str | None:
         from pathlib import Path
 
         own = self.servers_path(None)
         folders = {Path(key): fields(v) for key, v in fields(setting(own, "projects")).items()}
         known = [folders[each] for each in _up_to_repository(project) if each in folders]
-        if not for_user and (not known or known[0].get("trust_level") != "trusted"):
-            yield (
-                "it does not trust this folder, and so ignores .codex/ here",
-                "Start Codex here, and say that you trust the folder.",
-            )
-        for path in (own, self.servers_path(project)):
+        if for_user or (known and known[0].get("trust_level") == "trusted"):
+            return None
+        return "Start Codex here, and say that you trust the folder. Until then it ignores .codex/."
+
+    def obstacles(self, project: Path, *, for_user: bool) -> Iterator[tuple[str, str]]:
+        for path in map(self.servers_path, (None, project)):
             if setting(path, "mcp_servers", SERVER, "enabled") is False:
                 yield "the MCP server is turned off", f"Take enabled = false out of {path}."
             if setting(path, "features", "hooks") is False:
