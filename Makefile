@@ -4,8 +4,9 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LOCK := uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate \
 	--python-version 3.11 --extra cel --extra postgres --group build pyproject.toml
 PYODIDE := pyodide@314.0.8
+NPM_INSTALL := npm install --loglevel error --no-audit --no-fund --no-package-lock
 
-.PHONY: run install test soak lint format docs bench bench-peers lock site
+.PHONY: run install test test-hosts test-newest-hosts soak lint format docs bench bench-peers lock site
 
 run: install
 	@$(BIN)/thoughtgraph start
@@ -14,6 +15,18 @@ install: .venv/.installed
 
 test: lint .venv/semantic/.installed $(if $(shell command -v npm),.site/.installed)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# Claude Code, Codex, Gemini CLI and OpenCode themselves, one at a time, against a scripted model.
+test-hosts: .venv/.installed-dev .hosts/pinned/.installed
+	THOUGHTGRAPH_TEST_HOSTS="$(CURDIR)/.hosts/pinned" $(BIN)/pytest tests/hosts/real
+
+# The same with each host's latest release, to catch a change of format.
+test-newest-hosts: .venv/.installed-dev
+	mkdir -p .hosts/newest
+	rm -rf .hosts/newest/*
+	sed -E 's/"[0-9.]+"/"latest"/' tests/hosts/real/package.json > .hosts/newest/package.json
+	$(NPM_INSTALL) --prefix .hosts/newest
+	THOUGHTGRAPH_TEST_HOSTS="$(CURDIR)/.hosts/newest" $(BIN)/pytest tests/hosts/real
 
 # The kill test at full length, on each database.
 soak: .venv/.installed-dev
@@ -70,6 +83,14 @@ lock:
 	@echo "Installing the semantic extra for its test ..." >&2
 	@rm -rf $(@D)
 	@$(PIP) --require-hashes --no-compile --target $(@D) -r requirements-semantic.lock
+	@touch $@
+
+.hosts/pinned/.installed: tests/hosts/real/package.json
+	@command -v npm >/dev/null || { echo "The hosts come from npm. Install npm first." >&2; exit 1; }
+	@echo "Installing the hosts into $(@D) ..." >&2
+	@mkdir -p $(@D)
+	@cp $< $(@D)
+	@$(NPM_INSTALL) --prefix $(@D)
 	@touch $@
 
 # Python for the browser, which the demo's site runs the gates in. Its version is in this file.
