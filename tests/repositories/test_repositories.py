@@ -164,6 +164,28 @@ def test_a_question_in_a_clone_finds_the_sessions_of_folders_that_are_gone(clock
     assert ask("repositories")[1]["clone"] == str(clone.root)
 
 
+def test_a_fork_and_a_look_at_the_log_are_not_taken_for_the_clone(clock, start):
+    log = f"{Clone(Path.cwd(), clock).commit({'app.py': CODE})[:7]} Change"
+    for name in ("ada", "ada-2", "fork"):
+        owner = name.partition("-")[0]
+        session = pushed(start(name, f"/home/{owner}/shop"), f"example.com:{owner}/shop.git")
+        session.ran("git log --oneline", log).imported()
+    reader = start("reader", "/home/bo/blog").ran("git -C ../shop log --oneline", log)
+    reader.wrote("post.md", "Hello\n").imported()
+
+    found = repositories()
+
+    assert (found["ada"], found["ada-2"]) == ("shop", "shop")
+    assert len(set(found.values())) == 3
+
+
+def test_a_session_without_any_sign_of_git_joins_its_folders_repository(start):
+    start("first", "/srv/shop").imported()
+    hook(tool_event("live", "call-1", cwd="/srv/shop"))
+
+    assert repositories() == {"first": "shop", "live": "shop"}
+
+
 def test_a_ledger_that_cannot_be_written_still_answers_in_a_clone(clock, start):
     start("ours", "/home/ada/store").wrote("app.py", CODE).imported()
     Clone(Path.cwd(), clock).commit({"app.py": CODE})

@@ -6,10 +6,7 @@ import msgspec
 
 from thoughtgraph.core.paths import normal_path, path_key
 from thoughtgraph.repositories.index import Repositories
-from thoughtgraph.repositories.roots import Method
-
-# Copies of one template can also have these in common.
-_THIN = ("files", "lines", "branch", "folder")
+from thoughtgraph.repositories.roots import THIN, Method
 
 
 class FolderView(msgspec.Struct):
@@ -43,7 +40,7 @@ def list_repositories(repositories: Repositories) -> list[RepositoryView]:
     for name, roots in repositories.roots_of(projects).items():
         for root in roots:
             basis = "observed" if root.method in ("disk", "stated") else "inferred"
-            view = FolderView(root.folder, 0, root.method, basis, root.method in _THIN)
+            view = FolderView(root.folder, 0, root.method, basis, root.method in THIN)
             folders[root.repository].setdefault(path_key(root.folder), view).sessions += 1
         if not roots and (project := projects[name]):
             elsewhere[normal_path(project)] += 1

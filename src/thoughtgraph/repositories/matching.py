@@ -37,15 +37,14 @@ class CloneMatcher:
     def __init__(self, db: Database, clone: Clone, since: int) -> None:
         self._db, self._clone, self._since = db, clone, since
 
-    def match(self, folder: Folder, written: Iterable[str]) -> Match | None:
+    def match(self, folder: Folder, written: list[str]) -> Match | None:
         """`written` holds the files that its sessions wrote. Names alone prove nothing."""
         top = self.top_of(folder, written)
-        remotes = set(folder.own_remotes)
-        if remotes & set(self._clone.remotes[:1]):
+        if set(folder.own_remotes) & set(self._clone.remotes[:1]):
             return Match(top, "remote")
-        if remotes and self._clone.remotes and not remotes & set(self._clone.remotes):
-            return None
-        if self.has_commits_of(folder):
+        # A session may read the log of a library, but its own files are then not the library's.
+        own = [path for path in written if relative_to(folder.path, path)]
+        if self.has_commits_of(folder) and (not own or any(map(self._tops, own))):
             return Match(top, "commits")
         if len(folder.commits.keys() - folder.made) >= 5 and not self._clone.is_shallow:
             return None

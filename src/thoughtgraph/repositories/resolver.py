@@ -15,7 +15,7 @@ from thoughtgraph.repositories.git import Clone, GitError, find_clone
 from thoughtgraph.repositories.grouping import group
 from thoughtgraph.repositories.index import Repositories, id_from, is_local
 from thoughtgraph.repositories.matching import CloneMatcher
-from thoughtgraph.repositories.roots import Root
+from thoughtgraph.repositories.roots import THIN, Root
 from thoughtgraph.repositories.worktrees import worktree_of
 
 # For so long after a session's last event, the branch on disk is taken to be the session's.
@@ -63,6 +63,25 @@ class Resolver:
             for name, visits in read_visits(self.db, sessions).items()
             for visit in visits
         )
+
+    def has_new_evidence(self, sessions: Collection[str], after: int) -> bool:
+        """Whether events past that number could change a grouping, which reads every session."""
+        moved, seen = (
+            {name for (name,) in self.db.rows(f"SELECT session FROM {table} WHERE seq > ?", after)}
+            for table in ("checkouts", "repository_clues")
+        )
+        roots = self._roots_of(sessions)
+        doubtful = {name for name in sessions if not roots[name] or roots[name][0].method in THIN}
+        # A session whose host reports nothing of Git may still be in a folder that is known.
+        placeable = {
+            name
+            for name, visits in read_visits(self.db, [n for n in sessions if not roots[n]]).items()
+            if worktree_of(folder := visits[0].folder) or self._is_known(folder)
+        }
+        return self.has_unsettled(moved | (seen & doubtful) | placeable)
+
+    def _is_known(self, folder: str) -> bool:
+        return any(not each.path for each in self._stored.locations(folder))
 
     def group_by_evidence(self) -> None:
         """Gives roots to the folders that are not settled."""
@@ -135,15 +154,17 @@ class Resolver:
         waiting = [f for f in self._distinct_folders if not f.settled and f.sessions & sessions]
         written = written_files(self.db, {name for each in waiting for name in each.sessions})
         files = {each: [p for name in each.sessions for p in written[name]] for each in waiting}
-        for folder in waiting:
-            if found := matcher.match(folder, files[folder]):
+        # A clone that has no remote takes that of the busiest folder which matches it.
+        remotes = {*clone.remotes, *filter(None, [self._root_in(clone, "").remote])}
+        for folder in sorted(waiting, key=lambda each: -len(each.sessions)):
+            if remotes and folder.remote and remotes.isdisjoint(folder.own_remotes):
+                # A fork is a repository of its own, with the same beginning.
+                folder.root_commit = clone.root_commit if matcher.has_commits_of(folder) else None
+            elif found := matcher.match(folder, files[folder]):
+                remotes.update(folder.own_remotes)
                 root = self._root_in(clone, found.top)
-                folder.settled = replace(
-                    root, method=found.method, remote=root.remote or folder.remote
-                )
-            elif folder.remote and matcher.has_commits_of(folder):
-                # A fork: a repository of its own, with the same beginning.
-                folder.root_commit = clone.root_commit
+                remote = root.remote or folder.remote
+                folder.settled = replace(root, method=found.method, remote=remote)
         own = self._root_in(clone, "").repository
         for folder, root in group(self._distinct_folders).items():
             if root.repository == own and not folder.settled and folder in files:

@@ -9,6 +9,8 @@ import msgspec
 Method = Literal[
     "stated", "disk", "remote", "worktree", "commits", "files", "lines", "branch", "folder"
 ]
+# Two copies of one template can also have these in common.
+THIN = ("files", "lines", "branch", "folder")
 
 
 class Root(msgspec.Struct, omit_defaults=True, frozen=True):

@@ -47,7 +47,7 @@ def update_repositories(ledger: Ledger, clone: "Clone | None" = None) -> dict[st
         resolver = Resolver(db)
         marks = {_ON_DISK: _Progress(seq)}
         resolver.look_on_disk(sessions, done.seq, now)
-        if resolver.has_unsettled(sessions):
+        if resolver.has_new_evidence(sessions, done.seq):
             resolver.group_by_evidence()
         if clone and to_compare:
             # A partial clone may lack what is compared. Trying again would not help.
