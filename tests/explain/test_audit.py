@@ -365,7 +365,16 @@ def test_a_guide_is_unread_only_from_its_first_commit_on_and_until_it_is_read(mo
     assert "billing/refunds.py without having read docs/pay.md" in finding["text"]
 
 
-def test_the_new_rules_set_the_exit_status_only_under_strict_and_can_be_switched_off():
+def test_a_broken_manifest_is_named_and_stops_no_other_rule():
+    write("knowledge.yaml", "units: [")
+    ask("import", boastful().save())
+    assert len(findings()) == 1
+    summary = ask("audit", "--strict", "--rule", "unread-guide", status=1)["summary"]
+    assert "knowledge.yaml were not checked" in summary
+    assert "manifest.syntax" in refusal("audit", "--manifest", "knowledge.yaml")
+
+
+def test_the_history_rules_set_the_exit_status_only_under_strict_and_can_be_switched_off():
     ask("import", boastful().save())
     assert ask("audit")["ok"]
     assert not ask("audit", "--strict", status=1)["ok"]

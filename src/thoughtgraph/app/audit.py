@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from thoughtgraph.app.search import search_filters
 from thoughtgraph.app.services import Services
-from thoughtgraph.errors import InputError, NotFoundError
+from thoughtgraph.errors import InputError, NotFoundError, ThoughtgraphError
 from thoughtgraph.explain.answers import Answer, Fact
 from thoughtgraph.explain.audit import RULES, AuditOptions, audit
 from thoughtgraph.explain.query_context import QueryContext, ambiguous
@@ -68,12 +68,18 @@ def run_audit(
         message = f"audit has no rule {unknown[0][:50]!r}"
         raise InputError("audit.no-rule", message, f"The rules are {', '.join(RULES)}.")
     rules = [rule for rule in only or RULES if rule not in skip and (only or rule not in off)]
-    files = _manifests(services, context, manifests) if "unread-guide" in rules else []
+    files, unreadable = (
+        _manifests(services, context, manifests) if "unread-guide" in rules else ([], [])
+    )
     options = AuditOptions(scope, rules, guides_of(context, files), strict, with_dismissed)
     named = list(scope.sessions or ())
     by_name = "SELECT id FROM sessions WHERE name = ?"
     one = context.db.value(by_name, *named) if len(named) == 1 and not scope.is_implied else None
-    return audit(context, config.decisions.workflow, one, most, options, services.audit_cache)
+    answer = audit(context, config.decisions.workflow, one, most, options, services.audit_cache)
+    for path in unreadable:
+        answer.summary += f" The guides of {path} were not checked: `validate` says what is wrong."
+        answer.ok = answer.ok and not strict
+    return answer
 
 
 def finding_named(
@@ -109,12 +115,21 @@ def dismiss(services: Services, finding: Fact, reason: str | None) -> None:
 
 def _manifests(
     services: Services, context: QueryContext, named: Sequence[str]
-) -> list[ManifestFile]:
-    """Those named, or else those of the settings and the one at the top of the clone."""
+) -> tuple[list[ManifestFile], list[str]]:
+    """Those named, or else those of the settings and the one at the top of the clone.
+
+    One that was not named and cannot be read must not stop the other rules. Its path is returned.
+    """
     if named:
-        return [services.manifests.load(path) for path in named]
+        return [services.manifests.load(path) for path in named], []
     home = services.settings.home
     paths = [locate(path, home) for path in services.config().context.manifests or ()]
     if folder := context.clone.root if context.clone else context.cwd:
         paths.append(locate(folder))
-    return [services.manifests.load(path) for path in dict.fromkeys(paths) if os.path.isfile(path)]
+    files, unreadable = [], []
+    for path in filter(os.path.isfile, dict.fromkeys(paths)):
+        try:
+            files.append(services.manifests.load(path))
+        except ThoughtgraphError:
+            unreadable.append(str(path))
+    return files, unreadable

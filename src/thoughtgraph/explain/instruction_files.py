@@ -8,7 +8,7 @@ from thoughtgraph.blame.git_lines import origins_at
 from thoughtgraph.explain.rules.session import sentences_of
 from thoughtgraph.explain.similar_sentences import Gist, WordWeights
 from thoughtgraph.repositories.git import Clone, GitError
-from thoughtgraph.text.code_lines import split_lines
+from thoughtgraph.text.encoding import decode_text
 
 _AT_THE_TOP = (
     "CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md", ".claude/CLAUDE.md", ".cursorrules",
@@ -35,9 +35,9 @@ class InstructionFiles:
         self._clone = clone
         tracked = filter(_ELSEWHERE.search, clone.files() if clone.head else ())
         self._lines = [
-            Instruction(path, number, text.strip(), Gist.of(sentence))
+            Instruction(path, number, text, Gist.of(sentence))
             for path in dict.fromkeys([*_AT_THE_TOP, *tracked])
-            for number, text in enumerate(split_lines(clone.read(path) or b""), start=1)
+            for number, text in enumerate(_lines_of(clone.read(path)), start=1)
             for sentence in {text: None, **dict.fromkeys(sentences_of(text))}
         ]
 
@@ -58,8 +58,16 @@ class InstructionFiles:
         """When the line was committed in its present words. None if it is not committed."""
         head = self._clone.head
         stored = self._clone.read(found.path, head) if head else None
-        lines = [line.strip() for line in split_lines(stored or b"")]
+        lines = _lines_of(stored)
         with suppress(GitError):
             if head and found.text in lines:
                 return origins_at(self._clone, head, found.path)[lines.index(found.text)].authored
         return None
+
+
+def _lines_of(content: bytes | None) -> list[str]:
+    """Numbered as Git numbers them. A file that is no text has none."""
+    try:
+        return [line.strip() for line in decode_text(content or b"").split("\n")]
+    except ValueError:
+        return []

@@ -148,7 +148,7 @@ def lessons(
     once = [lesson for lesson in found if not lesson.is_repeated]
     sections = [
         Section(title, [_fact(context, lesson, accepted or {}) for lesson in listed])
-        for title, listed in (("Said more than once", repeated), ("Said once", once))
+        for title, listed in (("Said more than once", repeated), ("Other corrections", once))
     ]
     where = f" in {scope.repository}" if scope.repository else ""
     summary = f"Of {pluralize(total, 'correction')}{where}, {len(repeated) or 'none'} came again."

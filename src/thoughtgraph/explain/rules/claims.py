@@ -39,7 +39,7 @@ _PLAN_HEADING = re.compile(
     r"|expected|proposed|example|template|message)\b|['’]ll\b"
 )
 _QUOTATION = re.compile(
-    r"""(?s:```.*?(?:```|\Z))|^ *>.*|"[^"\n]*"|“[^”\n]*”|(?<!\w)'[^'\n]*'""", re.M
+    r"""(?s:```.*?(?:```|\Z))|^ *>.*|"[^"\n]*"|“[^“”\n]*”|(?<!\w)'[^'\n]*'""", re.M
 )
 _WHOLE = re.compile(r"(?:^|[^\w\s]|\b(?:all|the|and|now|full|whole|entire|\d+)\b)\s*$")
 

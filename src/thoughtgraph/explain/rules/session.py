@@ -24,6 +24,8 @@ _OWN_TRIAL = re.compile(
     re.IGNORECASE,
 )
 _ONLY_WISHED = re.compile(r"\b(?:make|until|ensure|get|so|if|once|when|sure|should)\b", re.I)
+# More edits of a file than this are taken to have changed its code.
+_MOST_COMPARED = 20
 
 
 class Finding(NamedTuple):
@@ -87,6 +89,8 @@ class AuditedSession:
 
     def changes_code(self, steps: Collection[Entry], path: str) -> bool:
         """False if the steps, taken together, changed only comments and layout in the file."""
+        if len(steps) > _MOST_COMPARED:
+            return True
         edits = self.conversation.edits(steps)
         net: Counter[str] = Counter()
         for step in steps:
