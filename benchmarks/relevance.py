@@ -3,7 +3,7 @@
     python -m benchmarks.relevance FOLDER [--held-out] [--misses]
 
 FOLDER holds OWNER/NAME/docs for each repository that relevance_tasks.txt names, at the commit
-named there. Each is copied, and gets the manifest that `init` drafts.
+named there (for restic, its `doc` folder). Each is copied, and gets the manifest that `init` drafts.
 """
 
 import argparse
@@ -34,13 +34,10 @@ def read_tasks(held_out):
     idle = groups.pop(("nothing",))[held_out::2]
     tasks = {}
     for (repository, _, use), lines in groups.items():
-        pairs = [line.split(" => ") for line in lines]
-        tasks[repository, use] = [
-            (task, answers.split())
-            for number, (task, answers) in enumerate(pairs, start=1)
-            if (use == "held-out" or number % 4 == 0) == held_out
-        ]
-    return {key: found for key, found in tasks.items() if found}, idle
+        if (use == "held-out") == held_out:
+            pairs = [line.split(" => ") for line in lines]
+            tasks[repository] = [(task, answers.split()) for task, answers in pairs]
+    return tasks, idle
 
 
 class Bm25:
@@ -127,16 +124,12 @@ def main():
     options = parser.parse_args()
     root = options.folder.absolute()
     tasks, idle = read_tasks(options.held_out)
-    results = {}
+    results = []
     with throwaway_home():
-        for (repository, use), some in tasks.items():
-            results[repository, use] = measure(
-                root / repository / "docs", some, idle, options.misses
-            )
-            report(repository, [results[repository, use]])
-    if unseen := [each for (_, use), each in results.items() if use == "held-out"]:
-        report("Folders that were never tuned on", unseen)
-    report("All", list(results.values()))
+        for repository, some in tasks.items():
+            results.append(measure(root / repository / "docs", some, idle, options.misses))
+            report(repository, results[-1:])
+    report("All", results)
 
 
 if __name__ == "__main__":
