@@ -3,7 +3,8 @@
     python -m benchmarks.relevance FOLDER [--held-out] [--misses]
 
 FOLDER holds OWNER/NAME/docs for each repository that relevance_tasks.txt names, at the commit
-named there (for restic, its `doc` folder). Each is copied, and gets the manifest that `init` drafts.
+named there. For restic that is its `doc` folder. Each is copied, and gets the manifest that `init`
+drafts.
 """
 
 import argparse

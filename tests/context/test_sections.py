@@ -83,6 +83,7 @@ def test_a_document_longer_than_a_reply_is_found_and_can_be_read_to_its_end():
     parts = [f"## Part {n}\n\n{FILLER}word{n}" for n in range(60)]
     write("docs/payments.md", "\n\n".join([*parts, "x" * 5000 + " finale"]))
     assert "word41" in load("word41").documents[0].content
+    assert given("my laptop says word41 when I boot it on the train") == ["payments"]
     read, section = "", 1
     while section:
         (document,) = load("read on", unit="payments", section=section).documents
@@ -99,6 +100,20 @@ def test_a_document_longer_than_a_reply_is_found_and_can_be_read_to_its_end():
 def test_steering_gets_nothing(text):
     assert given(text) == []
     assert prompt(text) is None
+
+
+def test_an_error_message_made_of_everyday_words_is_found():
+    write("docs/secret.md", f"# Servers\n\n{FILLER}\n\n## Ports\n\nAddress already in use.")
+    assert given("Address already in use") == ["secret"]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("heading", ["## Cards", "Cards\n-----", "~~~~~\nCards\n~~~~~", "== Cards"])
+def test_a_heading_is_known_in_each_markup_and_line_ending(heading, ending):
+    text = f"{FILLER}\n\n{FILLER}\n\n{heading}\n\nA quokka.\n"
+    write("docs/payments.md", text.replace("\n", ending))
+    (section,) = load("quokka").documents[0].sections
+    assert (section.heading, section.first_line) == ("Cards", 5)
 
 
 def test_a_steering_word_counts_as_a_trigger_or_in_a_question_of_procedure():

@@ -16,20 +16,23 @@ from thoughtgraph.gates.reading import FULL, Match, Passage, Reading
 from thoughtgraph.text.query import Word, words_of
 
 # BM25's two constants: how soon repeats stop counting, and how much length dilutes them.
-K1, B = 1.4, 0.6
+K1, B = 1.8, 0.7
 # How many occurrences in the text one in a heading, the intent or the triggers is worth.
 HEADING, INTENT, TRIGGER = 2.0, 1.0, 1.0
 # What two words in a row add, what a steering word is worth, and the whole document's share.
-PHRASE, STEERING, WHOLE = 0.3, 0.7, 0.2
+PHRASE, STEERING, WHOLE = 0.3, 0.7, 0.3
 # A match needs this much weight, plus a share of the task's, and a share of the best match's.
 FLOOR, FLOOR_SHARE, OF_THE_BEST = 0.4, 0.25, 0.5
 # Sections that are supposed to exist elsewhere, so that a word is rare even in a single note.
 PRIOR = 20
 # In bytes. Further sections are added up to this, and a document this short is given whole.
 ENOUGH, SHORT = 5000, 1400
-# A document that uses a word this often is about it.
-OFTEN = 4
-MOST_WORDS, MOST_READ, MOST_MATCHES = 32, 24, 20
+# A document that uses a word this often is about it, and a word of this weight is rare.
+OFTEN, RARE = 4, 0.75
+# What the description adds by itself, and how much a document pays for having many sections,
+# each of which is a chance to match by accident.
+TOPIC, SIZE = 0.15, 0.04
+MOST_WORDS, MOST_READ, MOST_MATCHES = 32, 16, 16
 
 _SATURATED = [count * (K1 + 1) / (count + K1) for count in range(256)]
 _Skimmed = dict[Word, Uses]
@@ -53,8 +56,8 @@ class _Hit:
 def rank(task: str, corpora: Sequence[Corpus], places: int) -> list[Reading]:
     """A reading for each corpus, on one scale. `places` is how many units may be given in all."""
     said = words_of(task)
-    words = _worth_searching(said, corpora)
-    if not words:
+    words = _distinct(said)
+    if not (_names_a_subject(words, corpora) or _is_quotation(said, corpora)):
         return [Reading(small_talk=True) for _ in corpora]
     skimmed = [_skim(words, corpus) for corpus in corpora]
     # A name that no text has is left to its parts.
@@ -69,11 +72,19 @@ def rank(task: str, corpora: Sequence[Corpus], places: int) -> list[Reading]:
         hits += [_read(number, unit, codes, withheld=True) for unit in corpus.withheld]
     hits = [hit for hit in hits if hit.described or hit.counts]
     _weigh(hits, weights, said, corpora)
-    hits = [hit for hit in hits if _has_subject(hit, words, corpora[hit.corpus])]
-    hits.sort(key=lambda hit: (-hit.weight, hit.corpus, hit.unit.id))
-
+    on_subject = any(_has_subject(hit, words, corpora[hit.corpus]) for hit in hits)
+    if not (on_subject or _is_quotation(said, corpora)):
+        hits = []
     asked = sum(heapq.nlargest(12, weights.values()))
     floor = FLOOR * min(asked, 1) + FLOOR_SHARE * asked
+    # However long the document, it is given for a rare code, or for the task's only word.
+    exact = [
+        w for w in words if not w.steers and (w.is_code or len(words) == 1) and weights[w] > RARE
+    ]
+    for hit in hits:
+        if any(word in hit.counts for word in exact):
+            hit.weight = max(hit.weight, floor)
+    hits.sort(key=lambda hit: (-hit.weight, hit.corpus, hit.unit.id))
     best = next((hit.weight for hit in hits if not hit.withheld), 0)
     needed = _points(max(floor, OF_THE_BEST * best), floor)
     readings = [Reading({}, needed, OF_THE_BEST * best > floor) for _ in corpora]
@@ -95,8 +106,8 @@ def _points(weight: float, floor: float) -> int:
     return max(round(FULL * weight / (weight + 4 * floor)), 1)
 
 
-def _worth_searching(said: list[Word], corpora: Sequence[Corpus]) -> list[Word]:
-    """Each word once. None if all of them only steer, unless the manifest has one as a trigger."""
+def _distinct(said: list[Word]) -> list[Word]:
+    """Each word once, and no more words than can be searched quickly."""
     first: dict[str, Word] = {}
     for word in said:
         first.setdefault(word.root, word)
@@ -105,12 +116,26 @@ def _worth_searching(said: list[Word], corpora: Sequence[Corpus]) -> list[Word]:
         # Names and long words are the likeliest to be rare.
         kept = sorted(words, key=lambda word: (word.steers, not word.is_name, -len(word.root)))
         words = [word for word in words if word in kept[:MOST_WORDS]]
-    wanted = any(not word.steers for word in words) or any(
+    return words
+
+
+def _is_quotation(said: list[Word], corpora: Sequence[Corpus]) -> bool:
+    """Whether a document has the whole task, as it may have "Address already in use"."""
+    roots = [word.root for word in said if not word.is_name]
+    for corpus in corpora if 3 <= len(roots) <= MOST_WORDS else ():
+        phrase = "".join(map(corpus.code, roots))
+        if len(phrase) == len(roots) and any(phrase in unit.text.words for unit in corpus.units):
+            return True
+    return False
+
+
+def _names_a_subject(words: list[Word], corpora: Sequence[Corpus]) -> bool:
+    """Whether any word does more than steer. One that the manifest has as a trigger does."""
+    return any(not word.steers for word in words) or any(
         _is_triggered(unit, words, corpus)
         for corpus in corpora
         for unit in corpus.units + corpus.withheld
     )
-    return words if wanted else []
 
 
 def _is_triggered(unit: CodedUnit, words: Sequence[Word], corpus: Corpus) -> bool:
@@ -204,7 +229,8 @@ def _weigh(
                     if phrase in sections[at].words:
                         hit.sections[at] += PHRASE * (weights[a] + weights[b])
         best = max(hit.sections.values(), default=base)
-        hit.weight = (1 - WHOLE) * best + WHOLE * max(whole, base)
+        hit.weight = (1 - WHOLE) * best + WHOLE * max(whole, base) + TOPIC * base
+        hit.weight /= 1 + SIZE * math.log(len(sections) or 1)
 
 
 def _saturated(count: float, length: float) -> float:
@@ -218,7 +244,8 @@ def _has_subject(hit: _Hit, words: list[Word], corpus: Corpus) -> bool:
     if len(subjects) != 1:
         return bool(subjects) or _is_triggered(hit.unit, found, corpus)
     (word,), sections = subjects, hit.parts
-    if len(words) == 1 or word.is_code or word.is_name or word in hit.described:
+    alone = sum(not each.is_chat for each in words) == 1
+    if alone or word.is_code or word.is_name or word in hit.described:
         return True
     code = corpus.code(word.root)
     often = sum(hit.counts[word].values()) >= OFTEN

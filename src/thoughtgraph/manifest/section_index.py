@@ -26,7 +26,7 @@ from thoughtgraph.text.outline import sections_of
 from thoughtgraph.text.words import search_words
 
 # Raise it when the same text can give other sections or words.
-INDEX_VERSION = 1
+INDEX_VERSION = 2
 _HASH_BYTES = 8
 _SAVE_SECONDS = 1.5
 _MOST_PIECES = 200_000

@@ -30,7 +30,7 @@ class Summary(NamedTuple):
 
 def summary_of(text: str, name: str, title: str = "", description: str = "") -> Summary:
     """`name` is the file's, and stands in for a missing title."""
-    lines = text[:_MOST_READ].replace("\r\n", "\n").splitlines(keepends=True)
+    lines = text[:_MOST_READ].replace("\r\n", "\n").replace("\r", "\n").splitlines(keepends=True)
     start = front_matter_lines(lines)
     found = filter(None, map(_STATED.match, lines[:start]))
     stated = {each[1]: each[2].strip().rstrip("\"'") for each in found}

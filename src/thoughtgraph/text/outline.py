@@ -9,8 +9,8 @@ from typing import NamedTuple
 LONGEST = 1400
 _LONGEST_HEADING = 120
 
-_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\r?\n(?=[\w#\"'])")
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*(?:\r\n?|\n)(?=[\w#\"'])")
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]+")
 _FENCE = re.compile(r"[ \t>]*(`{3,}(?=[^`]*$)|~{3,})")
 _MARKED = re.compile(r"(#{1,6}|={1,6})[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r"([=\-~^\"*+#`])\1{2,}")

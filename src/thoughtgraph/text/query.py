@@ -7,7 +7,7 @@ from functools import lru_cache
 from thoughtgraph.text.redact import REDACTED
 from thoughtgraph.text.words import plain_words, root_of, whole_names
 
-# These say nothing of any subject.
+# These are never the subject of a task.
 _CHAT = frozenset(
     """
     actually again ah ahead almost already alright also always another any anything anyway awesome
@@ -65,8 +65,12 @@ class Word:
     steers: bool = False
     # Whether it is a whole name such as `max_body_size`, whose parts are words too.
     is_name: bool = False
-    # Whether it is written like a constant or a code: `ECONNRESET`, `E501`.
+    # Whether it is written like code: `ECONNRESET`, `E501`, `maxAge`.
     is_code: bool = False
+
+    @property
+    def is_chat(self) -> bool:
+        return self.text in _CHAT
 
 
 def words_of(task: str) -> list[Word]:
@@ -76,12 +80,18 @@ def words_of(task: str) -> list[Word]:
     codes = {code.lower() for code in _CODE.findall(task)}
     words = [
         Word(
-            text, root, _is_slight(text) or (not asks_how and _steers(root)), is_code=text in codes
+            text,
+            root,
+            _is_slight(text) or text in _CHAT or (not asks_how and _steers(root)),
+            is_code=text in codes,
         )
         for text in plain_words(task)
-        if text not in _CHAT and (root := root_of(text))
+        if (root := root_of(text))
     ]
-    return words + [Word(name, root_of(name), is_name=True) for name in whole_names(task)]
+    # A hyphen alone also joins ordinary words, as in "follow-up".
+    identifiers = set(whole_names(re.sub(r"(?<=\w)-(?=\w)", " ", task)))
+    names = whole_names(task)
+    return words + [Word(n, root_of(n), is_name=True, is_code=n in identifiers) for n in names]
 
 
 def is_everyday(word: str) -> bool:
