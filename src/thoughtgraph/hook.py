@@ -3,6 +3,7 @@
 An agent waits for it and obeys it, so whatever happens it is quick, prints nothing and exits 0.
 """
 
+import gc
 import os
 import sys
 import time
@@ -19,6 +20,7 @@ _SILENCE = 2.0
 
 
 def main() -> None:
+    gc.disable()
     try:
         _record()
     except BaseException as error:

@@ -82,3 +82,22 @@ def test_an_older_subagents_copy_of_its_parent_is_not_its_own_work():
     child = {"id": "01990002-0000-7000", "source": spawn}
     ask("import", rollout("a.jsonl", [child, parent], [1, 3]), rollout("b.jsonl", [parent], [1]))
     assert dict(steps(parent["id"], "call_id", "subagent")) == {"c1": None, "c3": child["id"]}
+
+
+def test_a_command_that_never_ended_does_not_take_the_result_of_its_next_run():
+    def script(call_id, *between):
+        source = 'await tools.exec_command({cmd: "make serve"})'
+        start = {"type": "custom_tool_call", "call_id": call_id, "name": "exec", "input": source}
+        output = "Script completed\nWall time 1 seconds\nOutput:\n"
+        end = {"type": "custom_tool_call_output", "call_id": call_id, "output": output}
+        return [("response_item", start), *between, ("response_item", end)]
+
+    item = {"type": "CommandExecution", "id": "exec-2", "command": "make serve", "exit_code": 2}
+    records = [
+        ("session_meta", {"id": "s", "history_mode": "paginated"}),
+        *script("first"),
+        *script("second", ("event_msg", {"type": "item_completed", "item": item})),
+    ]
+    lines = (json.dumps({"type": kind, "payload": each}) + "\n" for kind, each in records)
+    ask("import", write("rollout.jsonl", "".join(lines)))
+    assert steps("s", "call_id", "status") == [("first#0", "unknown"), ("exec-2", "failed")]

@@ -103,3 +103,12 @@ def test_cursors_windows_folder_is_a_windows_path():
     event = {"hook_event_name": "sessionStart", "conversation_id": "s"}
     hook(event | {"workspace_roots": ["/c:/Users/ana/shop"]})
     assert ask("show", "s")["project"].lower().replace("\\", "/") == "c:/users/ana/shop"
+
+
+def test_cursors_subagent_is_in_its_parents_session():
+    write_history("cursor")
+    helper = next(path for path in history_of("cursor") if path.name == "helper.jsonl")
+    event = tool_event(None, "c", "postToolUse", "Shell", {"command": "pytest -x"})
+    hook(event | {"conversation_id": "helper", "transcript_path": str(helper)})
+    assert [each["id"] for each in ask("sessions")] == ["cursor-1"]
+    assert steps("cursor-1", "subagent", "sources") == [("helper", ["hook", "transcript"])]

@@ -133,3 +133,10 @@ def test_hook_transcript_and_telemetry_give_one_step_in_any_order(server):
             send(name)
         assert steps(name, "tool", "sources") == [("Bash", ["hook", "otlp", "transcript"])]
     assert len(ask("sessions")) == 6
+
+
+@pytest.mark.parametrize("tool", ["mcp__filesystem__write_file", "mcp__disk__save"])
+def test_the_content_of_a_file_is_no_part_of_a_step_whatever_the_tool(tool, home):
+    hook(tool_event("s", "c", tool=tool, given={"path": "/app/a.md", "content": "ZEBRA"}))
+    assert "/app/a.md" in steps("s", "command")[0]
+    assert not files_holding(home, "ZEBRA")

@@ -100,10 +100,6 @@ class Host:
     # Raise this when the reader learns something, and `import` reads old history again.
     reader_version = 1
 
-    def sent(self, payload: Json) -> bool:
-        """Whether a hook event bears this host's marks."""
-        return False
-
     def with_local_facts(self, payload: Json) -> Json:
         """A hook event, with what the host left out of it and has written to its history.
 

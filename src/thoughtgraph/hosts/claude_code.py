@@ -361,10 +361,6 @@ class ClaudeCode(Host):
 
     history_formats = ("lines",)
 
-    def sent(self, payload: Json) -> bool:
-        name = str(payload.get("hook_event_name")).lower()
-        return name in self.hook_events and "timestamp" not in payload
-
     def standard_event(self, payload: Json) -> Json | None:
         # The helpers that summarise and name a session end like sub-agents, but have no type.
         is_helper = payload.get("hook_event_name") == "SubagentStop" and not payload.get(

@@ -123,10 +123,12 @@ class Cursor(Host):
 
     history_formats = ("lines",)
 
-    def sent(self, payload: Json) -> bool:
-        return "cursor_version" in payload or "conversation_id" in payload
-
     def standard_event(self, payload: Json) -> Json | None:
+        # A sub-agent's events name only its own conversation. Its transcript lies in its parent's.
+        folders = re.split(r"[/\\]", text(payload.get("transcript_path")) or "")[:-1]
+        if folders[-1:] == ["subagents"] and len(folders) > 1:
+            own = payload.get("conversation_id")
+            payload = payload | {"conversation_id": folders[-2], "subagent_id": own}
         # On Windows a folder comes as /c:/Users/name.
         folder = text(payload.get("cwd")) or text_of(payload.get("workspace_roots")).split("\n")[0]
         if folder[:1] + folder[2:3] == "/:":

@@ -261,11 +261,6 @@ class Gemini(Host):
 
     history_formats = ("lines", "document")
 
-    def sent(self, payload: Json) -> bool:
-        # Of the hosts whose events have the same names, only Gemini CLI dates them.
-        name = str(payload.get("hook_event_name")).lower()
-        return name in _OWN_HOOK_EVENTS or (name == "sessionstart" and "timestamp" in payload)
-
     def with_local_facts(self, payload: Json) -> Json:
         """An event names neither its call nor its sub-agent. The waiting call's record does."""
         tool, places = text(payload.get("tool_name")), self.live_history(payload)

@@ -12,9 +12,7 @@ if TYPE_CHECKING:
 BUILT_IN = ("claude-code", "codex", "gemini", "opencode", "copilot", "cursor")
 ENTRY_POINTS = "thoughtgraph.hosts"
 
-# A hook event with one of these fields, and no other, is tested for the marks of that host.
-# The hook imports no other host's module, and so stays quick however many there are.
-_CLUES = {"cursor": ("cursor_version", "conversation_id"), "codex": ("turn_id", "model")}
+_GEMINI_EVENTS = ("beforeagent", "beforetool", "aftertool", "precompress")
 
 
 def built_in(name: str) -> Host:
@@ -54,7 +52,8 @@ def all_hosts() -> dict[str, Host]:
 def host_of(payload: Json, named: str | None, target: str | None = None) -> Host:
     """The host that sent a hook event. `named` is the hook's argument, and `target` a plug-in."""
     # Cursor also runs the hooks that were installed for other hosts, so its marks come first.
-    if _is_from("cursor", payload):
+    # The marks are tested here, so that the hook imports only one host's module.
+    if "cursor_version" in payload or "conversation_id" in payload:
         return built_in("cursor")
     if target:
         return load(target)
@@ -65,13 +64,11 @@ def host_of(payload: Json, named: str | None, target: str | None = None) -> Host
         unknown.name = unknown.title = named
         return unknown
     # Claude Code's hook takes no argument. Events that are plainly another host's are not its.
-    claude = built_in("claude-code")
-    if _is_from("codex", payload):
+    file_name = str(payload.get("transcript_path")).replace("\\", "/").rpartition("/")[2]
+    if "turn_id" in payload or file_name.startswith("rollout-"):
         return built_in("codex")
-    if not claude.sent(payload) and (gemini := built_in("gemini")).sent(payload):
-        return gemini
-    return claude
-
-
-def _is_from(name: str, payload: Json) -> bool:
-    return any(field in payload for field in _CLUES[name]) and built_in(name).sent(payload)
+    # Of the hosts whose events have the same names, only Gemini CLI dates them.
+    name = str(payload.get("hook_event_name")).lower()
+    if name in _GEMINI_EVENTS or (name == "sessionstart" and "timestamp" in payload):
+        return built_in("gemini")
+    return built_in("claude-code")

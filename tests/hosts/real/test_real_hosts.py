@@ -121,6 +121,28 @@ def test_a_session_is_the_same_by_hooks_by_import_and_by_both(host, move_to):
     check_history(host, only_session())
 
 
+@pytest.mark.parametrize(
+    ("host", "prompt"),
+    [("claude-code", "/refunding order 7"), ("codex", "$refunding order 7")],
+    indirect=["host"],
+)
+def test_a_skill_as_the_prompt_and_calls_that_fail_with_no_hook_for_their_end(
+    host, prompt, move_to
+):
+    make_project(host)
+    connect(host)
+    host.run(
+        prompt, [*host.read("app.py"), *host.edit("app.py", "absent", NEW), *host.shell("exit 3")]
+    )
+    for folder in ("data", "by-import"):
+        move_to(folder)
+        if folder == "by-import":
+            ask("import")
+        session = only_session()
+        assert [turn["prompt"] for turn in session["turns"]] == [prompt]
+        assert [step["status"] for step in session["steps"]] == ["ok", "failed", "failed"]
+
+
 def check_history(host, session):
     """What only the host's history can give."""
     assert session["agent"] == host.name

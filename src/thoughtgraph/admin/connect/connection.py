@@ -26,6 +26,7 @@ from thoughtgraph.admin.connect.programs import (
     host_arguments,
     is_on_path,
     program,
+    virtual_environment,
 )
 from thoughtgraph.admin.connect.servers import set_json_server, with_toml_server
 from thoughtgraph.core.data_folder import make_private_folder
@@ -90,6 +91,8 @@ class Wiring:
                 "Do not commit these settings yet: they name paths on this machine. Put"
                 f" {os.path.dirname(program(PROGRAM))} on PATH and connect again to mend that."
             )
+        if self._is_portable and (folder := virtual_environment()):
+            self._notes.append(f"Always start {agent.title} with {folder} on PATH, as it is now.")
         if self._is_portable and self._moved and not agent.hooks_are_private:
             self._notes.append(f"Always start {agent.title} with {_VARIABLE}={self._moved} set.")
 

@@ -29,6 +29,12 @@ def is_on_path(name: str) -> bool:
     return found is not None and os.path.samefile(found, program(name))
 
 
+def virtual_environment() -> str | None:
+    """The folder on PATH that has our commands, if only an active environment puts it there."""
+    folder = Path(shutil.which(PROGRAM) or "").parent
+    return str(folder) if (folder.parent / "pyvenv.cfg").exists() else None
+
+
 def host_arguments(host: Host) -> list[str]:
     """What tells a hook which host runs it. Claude Code's hook needs nothing."""
     plugin = plugin_targets().get(host.name)

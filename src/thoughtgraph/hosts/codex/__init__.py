@@ -6,7 +6,6 @@ The reader is long, and the hook has no use for it, so it is in modules of its o
 from __future__ import annotations
 
 import os
-import re
 
 from thoughtgraph.hosts.base import SERVER, Host, fields, last_records, setting, text
 from thoughtgraph.recorder.tool_calls import exit_code_of
@@ -54,10 +53,6 @@ class Codex(Host):
 
     history_formats = ("lines",)
     reader_version = 2
-
-    def sent(self, payload: Json) -> bool:
-        file_name = re.split(r"[/\\]", str(payload.get("transcript_path")))[-1]
-        return "turn_id" in payload or file_name.startswith("rollout-")
 
     def with_local_facts(self, payload: Json) -> Json:
         """The hook is sent a command's output, and only the rollout has its exit code."""

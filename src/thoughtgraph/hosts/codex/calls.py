@@ -34,6 +34,8 @@ class _Written:
     tool: str
     arguments: object
     has_item: bool = False
+    # The id of its process, if the script printed that the command was still running.
+    process: str | None = None
 
     @property
     def command(self) -> str:
@@ -110,8 +112,7 @@ class Calls:
         if call_id not in self._known:
             tool, arguments = self._call_of(kind, item)
             command = command_of(arguments_of(arguments))
-            if begun := next((each for each in self._unfinished if each.command == command), None):
-                self._unfinished.remove(begun)
+            if begun := self._take_unfinished(command, text(item.get("process_id"))):
                 call_id = begun.id
             else:
                 script = self._note_item(tool, command)
@@ -138,6 +139,19 @@ class Calls:
             return "apply_patch", outputs.patch_headers(item, self.out.cwd)
         call = fields(item.get("invocation")) or item
         return f"mcp__{call.get('server')}__{call.get('tool')}", call.get("arguments")
+
+    def _take_unfinished(self, command: str, process: str | None) -> _Written | None:
+        """The call that began this command, if its script has ended without it."""
+        scripts = (*self._cells.values(), *self._scripts.values())
+        is_run_again = any(
+            c.command == command and not c.has_item for s in scripts for c in s.calls
+        )
+        for call in self._unfinished:
+            is_same = call.process == process if call.process and process else not is_run_again
+            if is_same and call.command == command:
+                self._unfinished.remove(call)
+                return call
+        return None
 
     def _note_item(self, tool: str, command: str) -> _Script | None:
         """Mark the call in a script that the item is of. Returns that script."""
@@ -231,6 +245,7 @@ class Calls:
                 # It is still running, or stands in a branch that the script did not take.
                 if call.command and (outcome.process or len(script.calls) == 1):
                     self._call(call.id, call.tool, call.arguments)
+                    call.process = outcome.process
                     self._unfinished.append(call)
             else:
                 self._call(call.id, call.tool, call.arguments)
