@@ -1,4 +1,4 @@
-"""`doctor`: is recording working, and if not, what should be done?"""
+"""Checks that recording works, and says what to do where it does not."""
 
 import json
 import os

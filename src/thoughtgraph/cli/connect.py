@@ -1,4 +1,4 @@
-"""`connect`, `disconnect` and `doctor`."""
+"""The commands `connect`, `disconnect` and `doctor`."""
 
 import sys
 from collections.abc import Callable

@@ -1,1 +1,1 @@
-"""`connect` and `disconnect`: our entries in an agent's own settings files."""
+"""Adds thoughtgraph's hooks and MCP server to a host's settings files, and takes them out."""

@@ -1,4 +1,4 @@
-"""A settings file as it is and as it should be. It is replaced only if it is still as it was."""
+"""Replaces a settings file safely: whole, and only if no other program has changed it."""
 
 import codecs
 import difflib

@@ -1,4 +1,4 @@
-"""Works out the changes that connect an agent or disconnect it, and makes them."""
+"""Works out the changes that connect a host or disconnect it, and makes them."""
 
 import contextlib
 import json
@@ -41,7 +41,7 @@ _DATA_FOLDER = ("env", _VARIABLE)
 
 
 class Origin(msgspec.Struct):
-    """What a file had before we came, so that disconnecting takes out only what we made."""
+    """What a file held before `connect`, so that `disconnect` takes out only what was added."""
 
     agent: str
     # Of the containers that we add to, as JSON pointers. The file itself is "".

@@ -1,4 +1,4 @@
-"""Our hooks among the others in a settings file."""
+"""Finds and sets thoughtgraph's hooks in a settings file, and leaves the user's own alone."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Our programs as they are written in a host's settings."""
+"""Finds thoughtgraph's commands, and writes them as a host's shell expects them."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""Our MCP server among the others in a settings file. An entry of None takes it out."""
+"""Sets thoughtgraph's MCP server in a settings file. An entry of None takes the server out."""
 
 import json
 import re
