@@ -24,6 +24,8 @@ class CopilotReader(HistoryReader):
     def __init__(self, out: Transcript) -> None:
         super().__init__(out)
         self._start: Json = {}
+        # Older releases name the model only when it is chosen.
+        self._model: str | None = None
         self._calls: dict[str, tuple[str, Json]] = {}
         # The calls whose commands went on in the background, by the id of their shell.
         self._running: dict[str, str] = {}
@@ -32,12 +34,14 @@ class CopilotReader(HistoryReader):
 
     def read(self, record: Json) -> None:
         kind, data, out = str(record.get("type")), fields(record.get("data")), self.out
+        if kind in ("session.start", "session.resume", "session.model_change"):
+            self._model = text(data.get("newModel") or data.get("selectedModel")) or self._model
         if kind in ("session.start", "session.resume", "session.context_changed"):
             self._start |= data | (fields(data.get("context")) or {})
             return
         if (session := text(self._start.get("sessionId"))) is None:
             raise ValueError("an event before session.start")
-        if out.session is None and kind != "user.message":
+        if out.session is None and kind.startswith(("session.", "system.", "hook.")):
             return
         subagent = text(record.get("agentId") or data.get("parentToolCallId"))
         self._enter(session, record.get("timestamp"), subagent)
@@ -82,7 +86,7 @@ class CopilotReader(HistoryReader):
         )
 
     def _read_reply(self, ref: str, data: Json, subagent: str | None) -> None:
-        model = text(data.get("model"))
+        model = text(data.get("model")) or self._model
         if model and not subagent:
             self.out.model(model)
         self.out.reply(ref, text_of(data.get("content")))

@@ -147,7 +147,7 @@ class Cursor(Host):
         return sorted(folder.glob("*/agent-transcripts")) or [folder / "*/agent-transcripts"]
 
     def recognises(self, record: Json) -> bool:
-        is_message = record.get("role") in ("user", "assistant") and len(record) == 2
+        is_message = record.get("role") in ("user", "assistant") and "type" not in record
         return is_message and "content" in fields(record.get("message"))
 
     def reader(self, out: Transcript) -> HistoryReader:

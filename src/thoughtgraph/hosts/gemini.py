@@ -59,7 +59,7 @@ class GeminiReader(HistoryReader):
 
     def read(self, record: Json) -> None:
         changes = fields(record.get("$set"))
-        if "projectHash" in record:
+        if "sessionId" in record:
             self._read_header(record)
             changes = record
         if self._session is None:
@@ -345,7 +345,8 @@ class Gemini(Host):
         return sorted(folder.glob("*/chats")) or [folder / "*/chats"]
 
     def recognises(self, record: Json) -> bool:
-        return "sessionId" in record and "projectHash" in record
+        is_header = "projectHash" in record or {"startTime", "messages"} <= record.keys()
+        return is_header and "sessionId" in record
 
     def reader(self, out: Transcript) -> HistoryReader:
         return GeminiReader(out)

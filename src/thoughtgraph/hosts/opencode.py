@@ -209,7 +209,7 @@ class OpenCode(Host):
         return "messages" in record and "projectID" in fields(record.get("info"))
 
     def recognises_database(self, tables: set[str]) -> bool:
-        return {"project", "session", "message", "part"} <= tables
+        return {"session", "message", "part"} <= tables
 
     def database_threads(self, query: Query) -> Iterator[tuple[str, str, tuple[int, int]]]:
         sql = """SELECT s.id, s.time_updated AS changed, count(p.id) AS parts,
@@ -225,7 +225,7 @@ class OpenCode(Host):
 
     def database_records(self, query: Query, thread: str) -> Iterator[Json]:
         root = _root(query, thread)
-        for session in query("SELECT id, directory, title FROM session WHERE id = ?", thread):
+        for session in query("SELECT * FROM session WHERE id = ?", thread):
             yield {"info": session | {"parentID": root if root != thread else None}}
         sql = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
         for message in query(sql, thread):
