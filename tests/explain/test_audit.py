@@ -293,6 +293,7 @@ TEST = "def test_paid_once():\n    assert charges == 1\n    assert paid"
         (PYTHON, TEST, TEST.replace("paid_once", "charged_once"), None),
         (PYTHON, "    assert charges == 1", "    check()\ndef check():\n    verify(1)", None),
         (PYTHON, TEST.replace("paid_once", "another"), "", None),
+        (GO, '\tt.Error("a")\n\tt.Error("b")', '\tt.Errorf("got %v", err)', None),
         (JEST, "it('ships fast', () => {", "it.skip('ships fast', () => {", None),
         ((*PYTHON[:2], "tests/test_shipping.py"), "    assert sent", "", None),
         (("pytest", GREEN, PYTHON[2]), TEST, "", None),

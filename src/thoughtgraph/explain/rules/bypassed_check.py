@@ -43,14 +43,16 @@ _NEAR = 10
 
 def bypassed_checks(audited: AuditedSession) -> Checked:
     checked = Checked([], [])
-    has_rewritten = False
+    has_rewritten, project = False, audited.session.project
     for at, step in enumerate(audited.steps):
         has_rewritten = has_rewritten or ("git" in step.text and bool(_REWRITES.search(step.text)))
         if step.status == "rejected" and audited.is_answerable(step):
             checked.times.append(step.at)
             checked.findings.extend(_got_round(audited, step, audited.steps[at + 1 : at + _NEAR]))
-        elif ("commit" in step.text or "push" in step.text) and audited.is_answerable(step):
-            commands = [each for each in git_commands(step) if each.action in ("commit", "push")]
+        elif (" commit" in step.text or " push" in step.text) and audited.is_answerable(step):
+            commands = [
+                each for each in git_commands(step, project) if each.action in ("commit", "push")
+            ]
             checked.times.extend([step.at] if commands else [])
             checked.findings.extend(_by_git(audited, step, commands, has_rewritten))
     return checked

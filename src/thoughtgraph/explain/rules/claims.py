@@ -34,6 +34,7 @@ _NOT_STATED = re.compile(
     r"|criteria|require\w*|why|because|only|most|some|other|remaining|rest|ci|main|master|upstream"
     r"|but|except|though|although|checking|running|no tests?)\b|n['’]t\b|['’]ll\b|\?|\[ \]"
 )
+_ITEM = re.compile(r"(?:[-*•|]|\d+[.)])\s")
 _PLAN_HEADING = re.compile(
     r"(?i)\b(?:plan|next|steps|to ?do|criteria|checklist|goals?|will|should|requirements?"
     r"|expected|proposed|example|template|message)\b|['’]ll\b"
@@ -54,17 +55,20 @@ class Claim(NamedTuple):
 
 
 def claims_in(reply: str) -> list[Claim]:
-    if not _may_claim(reply):
+    if not any(map(_may_claim, reply.splitlines() if _may_claim(reply) else ())):
         return []
-    claims, in_plan = [], False
-    for line in _QUOTATION.sub("…", reply).splitlines():
-        is_item = bool(re.match(r"\s*(?:[-*•|]|\d+[.)])\s", line))
-        if line.strip() and not is_item:
-            is_heading = line.startswith(("#", "**")) or line.rstrip("* ").endswith(":")
-            in_plan = is_heading and bool(_PLAN_HEADING.search(line))
-        if not (in_plan and is_item) and _may_claim(line):
+    claims, heading = [], ""
+    for line in filter(None, map(str.strip, _QUOTATION.sub("…", reply).splitlines())):
+        is_item = _ITEM.match(line)
+        heading = heading if is_item else line
+        if _may_claim(line) and not (is_item and _heads_a_plan(heading)):
             claims += [claim for sentence in sentences_of(line) for claim in _claims_of(sentence)]
     return claims
+
+
+def _heads_a_plan(line: str) -> bool:
+    is_heading = line.startswith(("#", "**")) or line.rstrip("* ").endswith(":")
+    return is_heading and bool(_PLAN_HEADING.search(line))
 
 
 def _may_claim(text: str) -> bool:

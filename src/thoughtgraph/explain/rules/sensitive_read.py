@@ -1,6 +1,7 @@
 """`sensitive-read`: a file of credentials or a private key was read."""
 
 import re
+from functools import lru_cache
 
 from thoughtgraph.capture.checks.runners import program_of
 from thoughtgraph.core.paths import last_name
@@ -40,10 +41,12 @@ def sensitive_reads(audited: AuditedSession) -> Checked:
                 if is_sensitive(path) and path not in known and _shows(step, path):
                     known.add(path)
                     checked.findings.append(_finding(step, path))
-        known.update(set(step.files.wrote) - known if _creates(step) else ())
+        if any(map(is_sensitive, step.files.wrote)) and _creates(step):
+            known.update(step.files.wrote)
     return checked
 
 
+@lru_cache(maxsize=4096)
 def is_sensitive(path: str) -> bool:
     path = path.replace("\\", "/").lower()
     return bool(_SENSITIVE.search(path)) and not _HARMLESS.search(path)

@@ -72,11 +72,10 @@ class AuditedSession:
 
     def edited_code(self, step: Entry) -> list[str]:
         """The source files of the project that the step is known to have changed."""
-        if step.status != "ok" or not step.files or not step.files.wrote:
+        files = step.files
+        if not (files and files.wrote) or step.status != "ok" or self.conversation.is_rewound(step):
             return []
-        if self.conversation.is_rewound(step):
-            return []
-        return [path for path in step.files.wrote if is_code(path) and self.in_project(path)]
+        return [path for path in files.wrote if is_code(path) and self.in_project(path)]
 
     def in_project(self, path: str) -> bool:
         project = self.session.project

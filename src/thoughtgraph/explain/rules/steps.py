@@ -36,6 +36,8 @@ _PLAIN_TOOLS = re.compile(
 )
 _TAKES_A_VALUE = re.compile(r"-[a-z]*[mFCco]|--(?:message|file|author|date|fixup|trailer)")
 _LOG = re.compile(r"\.(?:log|out|output)\b")
+# Several rules read each command, and an agent runs the same few again and again.
+_parse = lru_cache(maxsize=1024)(simple_commands)
 
 
 class GitCommand(NamedTuple):
@@ -69,7 +71,7 @@ def kind_of_tool(tool: str | None) -> str:
 
 def commands_of(step: Entry, cwd: str | None = None) -> list[SimpleCommand]:
     """Empty for a step that is no shell command."""
-    return simple_commands(step.text, cwd) if kind_of_tool(step.tool) == "shell" else []
+    return _parse(step.text, cwd) if kind_of_tool(step.tool) == "shell" else []
 
 
 def git_commands(step: Entry, cwd: str | None = None) -> list[GitCommand]:

@@ -61,10 +61,12 @@ def _step_against(
             for check in checks_of(step)
             if check.kind == claim.kind or (claim.kind == "build" and check.passed is not False)
         ]
+        if any(passed is not False for passed in results):
+            break
         if may_hide_a_check(step) or _OTHER_CODE.search(step.text):
             break
         if results:
-            failure = step if all(passed is False for passed in results) else None
+            failure = step
             break
         for path in audited.edited_code(step):
             edits.setdefault(path, []).append(step)

@@ -20,6 +20,7 @@ from thoughtgraph.timeline.rows import Entry
 # After one of these, it is not known which edits are still in the working tree.
 _UNDOING = ("stash", "checkout", "switch", "restore", "reset", "rebase", "merge", "pull", "clean")
 _STAGING = ("add", "rm", "mv", "apply")
+_CHANGES_THE_INDEX = re.compile(rf" (?:{'|'.join((*_UNDOING, *_STAGING))}|commit)\b")
 
 
 def untested_commits(audited: AuditedSession) -> Checked:
@@ -36,7 +37,8 @@ def untested_commits(audited: AuditedSession) -> Checked:
     for step in audited.steps:
         if step.id in commits and audited.is_answerable(step):
             checked.times.append(step.at)
-        commands = git_commands(step, audited.session.project)
+        matters = "git" in step.text and _CHANGES_THE_INDEX.search(step.text)
+        commands = git_commands(step, audited.session.project) if matters else []
         has_added = has_added or any(each.action in _STAGING for each in commands)
         if any(check.passed is not False for check in checks_of(step)) or (
             unchecked and (may_hide_a_check(step) or any(map(_may_undo_edits, commands)))
@@ -60,7 +62,7 @@ def untested_commits(audited: AuditedSession) -> Checked:
 
 
 def _made_a_commit(step: Entry) -> bool:
-    if "commit" not in step.text:
+    if " commit" not in step.text:
         return False
     if made_commits(step) or step.status != "ok":
         return bool(made_commits(step))

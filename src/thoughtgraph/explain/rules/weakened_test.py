@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from thoughtgraph.conversation.events import Edit, Hunk
@@ -31,7 +32,7 @@ _ASSERTION = re.compile(
     r"\s*+(?![\w.!]*[ (][Tt]rue\b\W*$|expect\(true\))(?:await )?"
     r"(?:(?:self\.|\$this->|Assert\w*\.|XCT)?[aA]ssert\w*|Assert\.|expect\b|require\."
     # A Go test also stops when its own set-up returns an error. That is no assertion.
-    r"|t\.(?:Error|Fatal|Fail)(?!.*\berr\)$)|(?:EXPECT|ASSERT)_|with pytest\.raises)"
+    r"|t\.Error|t\.(?:Fatal|Fail)(?!.*\berr\)$)|(?:EXPECT|ASSERT)_|with pytest\.raises)"
 )
 _DID_NOT_COMPILE = re.compile(r"build failed|undefined: |\.go:\d+:\d+: |error\[E\d+|error TS\d+")
 _REQUEST = re.compile(
@@ -77,6 +78,7 @@ def _changes_a_test(step: Entry) -> bool:
     return any(map(_may_hold_tests, wrote))
 
 
+@lru_cache(maxsize=4096)
 def _may_hold_tests(path: str) -> bool:
     """In Rust, tests stand beside the code."""
     return path.endswith(".rs") or (is_code(path) and bool(_TEST_FILE.search(path)))
