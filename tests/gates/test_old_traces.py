@@ -19,7 +19,7 @@ def test_a_trace_of_the_first_stemmer_replays_with_its_outcomes_and_reasons():
     task = "deploy, then delete the backups"
     first = replace(ENFORCE, matcher=partial(WordMatcher, stemmer=stem))
     with (
-        mock.patch.dict(traces.PROFILES, enforce=first),
+        mock.patch.object(traces, "ENFORCE", first),
         mock.patch.object(traces, "ENGINE_VERSION", 1),
     ):
         then = ask("plan", task)["units"]

@@ -11,7 +11,7 @@ from thoughtgraph.context.delivery import deliver, json_size
 from thoughtgraph.context.loader import VAULT, reply_room
 from thoughtgraph.context.policy import Policy
 from thoughtgraph.context.search import reading_of
-from thoughtgraph.context.traces import PROFILES, Planned, make_plan, redacted
+from thoughtgraph.context.traces import Planned, make_plan, profile_named, redacted
 from thoughtgraph.errors import InputError
 from thoughtgraph.gates import Ask
 from thoughtgraph.manifest import ManifestFile
@@ -56,8 +56,8 @@ def plan_task(
 ) -> Outcome:
     signature = require_sound(file, trust_key, require_signature)
     ask = redacted(ask, services.redactor)
-    reading = reading_of(file, ask, PROFILES[profile])
-    planned = make_plan(file, ask, PROFILES[profile], reading, once=True)
+    reading = reading_of(file, ask, profile_named(profile))
+    planned = make_plan(file, ask, profile_named(profile), reading, once=True)
     planned.signature = signature
     warnings = _try_delivery(services, planned) if profile == "enforce" else []
     if session is None:

@@ -20,8 +20,6 @@ from thoughtgraph.gates import ENFORCE, ENGINE_VERSION, Ask, Profile, Trace, Uni
 from thoughtgraph.gates import wording as enforce_wording
 from thoughtgraph.gates.matching import WordMatcher
 from thoughtgraph.gates.reading import Reading
-from thoughtgraph.kcp import KCP
-from thoughtgraph.kcp import wording as kcp_wording
 from thoughtgraph.ledger import Erase, Event
 from thoughtgraph.manifest import ManifestFile
 from thoughtgraph.manifest.signatures import Signature
@@ -31,9 +29,17 @@ from thoughtgraph.timeline.facts import TraceFacts
 from thoughtgraph.timeline.projection import AgentRequest
 from thoughtgraph.timeline.rows import ANYONE, Entry
 
-PROFILES = {ENFORCE.name: ENFORCE, KCP.name: KCP}
 # Not one of the gates: where a selected unit stops if its file cannot be handed over.
 DELIVERY = "delivery"
+
+
+def profile_named(name: str) -> Profile:
+    """KCP's profile is imported only when it is used, which the context hook never does."""
+    if name == ENFORCE.name:
+        return ENFORCE
+    from thoughtgraph.kcp import KCP
+
+    return KCP
 
 
 @cache
@@ -45,13 +51,17 @@ def _first_enforce() -> Profile:
 
 
 def detail(trace: Trace, unit: Unit) -> str:
-    if trace.run.profile is KCP:
+    if trace.run.profile.name != ENFORCE.name:
+        from thoughtgraph.kcp import wording as kcp_wording
+
         return kcp_wording.detail(trace, unit)
     return enforce_wording.detail(trace, unit)
 
 
 def caveats(trace: Trace, unit: Unit) -> list[str]:
-    if trace.run.profile is KCP:
+    if trace.run.profile.name != ENFORCE.name:
+        from thoughtgraph.kcp import wording as kcp_wording
+
         return kcp_wording.caveats(trace, unit)
     return enforce_wording.caveats(trace, unit)
 
@@ -138,7 +148,7 @@ class PlannedTrace(AgentRequest, kw_only=True):
 
     def planner(self) -> Profile:
         """The profile that gives this trace again."""
-        profile = PROFILES[self.profile]
+        profile = profile_named(self.profile)
         return _first_enforce() if profile is ENFORCE and self.engine == 1 else profile
 
     def stopped_at(self) -> list[str | None]:

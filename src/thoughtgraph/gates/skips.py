@@ -12,8 +12,19 @@ class Skip:
     __slots__ = ()
     gate: ClassVar[str]
 
+    # Written once here: generating these two for each reason would slow the context hook.
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._facts() == other._facts()
 
-@dataclass(slots=True)
+    def __repr__(self) -> str:
+        facts = ", ".join(f"{name}={value!r}" for name, value in self._facts().items())
+        return f"{type(self).__name__}({facts})"
+
+    def _facts(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in getattr(self, "__match_args__", ())}
+
+
+@dataclass(slots=True, eq=False, repr=False)
 class WrongAudience(Skip):
     """The unit is written for other roles."""
 
@@ -21,7 +32,7 @@ class WrongAudience(Skip):
     audience: tuple[str, ...]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class NotFor(Skip):
     """A word of the task is in the unit's `not_for`."""
 
@@ -30,7 +41,7 @@ class NotFor(Skip):
     term: str
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class NotYetValid(Skip):
     """The unit's window has not begun."""
 
@@ -38,7 +49,7 @@ class NotYetValid(Skip):
     starts: date
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Expired(Skip):
     """The unit's window has ended."""
 
@@ -46,14 +57,14 @@ class Expired(Skip):
     ended: date
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Deprecated(Skip):
     """The unit is marked deprecated."""
 
     gate = "deprecated"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Superseded(Skip):
     """Another unit is given in this one's place."""
 
@@ -61,14 +72,14 @@ class Superseded(Skip):
     by: str
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Irrelevant(Skip):
     """The unit does not match the task."""
 
     gate = "relevance"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Weak(Skip):
     """Its text matches the task, but too little."""
 
@@ -77,7 +88,7 @@ class Weak(Skip):
     needed: int
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Unattested(Skip):
     """No trusted provider vouches for the agent."""
 
@@ -85,7 +96,7 @@ class Unattested(Skip):
     trusted: tuple[str, ...]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Unpaid(Skip):
     """The agent has none of the unit's ways to pay."""
 
@@ -93,14 +104,14 @@ class Unpaid(Skip):
     accepted: tuple[str, ...]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class NoCredentials(Skip):
     """The unit is restricted, and the agent has no credential."""
 
     gate = "access"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class MissingScope(Skip):
     """The agent lacks a credential that the unit names."""
 
@@ -108,21 +119,21 @@ class MissingScope(Skip):
     missing: tuple[str, ...]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Ineligible(Skip):
     """Stops a unit only in strict mode. Otherwise it is a caveat on the loaded unit."""
 
     gate = "strict"
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Ungranted(Ineligible):
     """The unit is a skill or playbook without `load_eligible`."""
 
     kind: str
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class UngrantedPart(Ineligible):
     """A step of the playbook uses a unit without `load_eligible`."""
 
@@ -130,12 +141,12 @@ class UngrantedPart(Ineligible):
     uses: str
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Unauthenticated(Ineligible):
     """The unit is for authenticated agents, and the agent has no credential."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class OverCap(Skip):
     """Better units have taken every place."""
 
@@ -143,7 +154,7 @@ class OverCap(Skip):
     rank: int
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class OverBudget(Skip):
     """The unit costs more than is left."""
 
@@ -152,7 +163,7 @@ class OverBudget(Skip):
     remaining: Decimal
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class OtherCurrency(Skip):
     """The unit's price is not in the budget's currency."""
 
@@ -161,7 +172,7 @@ class OtherCurrency(Skip):
     currency: str | None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Unpriced(Skip):
     """The unit is paid by the request, and states no price."""
 
@@ -169,7 +180,7 @@ class Unpriced(Skip):
     method: str
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class OverContext(Skip):
     """The unit has more tokens than are left."""
 
@@ -178,7 +189,7 @@ class OverContext(Skip):
     remaining: float
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Unmeasured(Skip):
     """The unit states no size, and strict mode is on."""
 

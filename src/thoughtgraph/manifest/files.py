@@ -19,7 +19,6 @@ from thoughtgraph.gates.index import WordIndex, index_of
 from thoughtgraph.manifest.cache import write_cached
 from thoughtgraph.manifest.documents import Document, read_document
 from thoughtgraph.manifest.nodes import MAX_BYTES
-from thoughtgraph.manifest.reader import parse_manifest
 from thoughtgraph.manifest.section_index import SectionIndex
 
 # Raise it when the same bytes can give another manifest, so that cached results are dropped.
@@ -87,6 +86,13 @@ _BriefUnit = msgspec.defstruct(
     omit_defaults=True,
     gc=False,
 )
+
+
+def parse_manifest(text: str | bytes, name: str = "knowledge.yaml") -> Manifest:
+    """Raises ManifestError with every rule that cannot be read. `name` is for its messages."""
+    from thoughtgraph.manifest.reader import read_manifest  # A cached manifest needs no reader.
+
+    return read_manifest(text, name)[0]
 
 
 def from_rules(rules: bytes) -> Manifest:

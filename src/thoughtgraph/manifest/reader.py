@@ -15,16 +15,12 @@ from thoughtgraph.manifest.block import Block, Findings, shown
 from thoughtgraph.manifest.encoding import decode
 from thoughtgraph.manifest.nodes import MAX_BYTES, Mapping, Quoted
 from thoughtgraph.manifest.problems import ManifestError, Problem, refusal
+from thoughtgraph.manifest.tree import read_tree
 from thoughtgraph.manifest.unknown_keys import check_keys, check_misplaced, nearest
 
 _UNITS_ONLY = ("access", "auth_scope", "audience", "temporal", "valid_until", "deprecated")
 _UNDER_TRUST = "under trust.agent_requirements"
 _METHOD = '{type: x402, currency: USDC, price_per_request: "0.25"}'
-
-
-def parse_manifest(text: str | bytes, name: str = "knowledge.yaml") -> Manifest:
-    """Raises ManifestError with every rule that cannot be read. `name` is for its messages."""
-    return read_manifest(text, name)[0]
 
 
 def read_manifest(text: str | bytes, name: str) -> tuple[Manifest, Block]:
@@ -35,8 +31,6 @@ def read_manifest(text: str | bytes, name: str) -> tuple[Manifest, Block]:
 
 def read_rules(text: str | bytes, name: str) -> tuple[Manifest, Block]:
     """The first half of `read_manifest`, which looks at each unit by itself."""
-    from thoughtgraph.manifest.tree import read_tree  # A cached manifest needs no YAML.
-
     if len(text) > MAX_BYTES:
         message = f"the manifest is larger than the limit of {MAX_BYTES >> 20} MB"
         raise refusal(name, "manifest.too-large", 0, message, "Split it into several manifests.")
