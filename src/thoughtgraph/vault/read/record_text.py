@@ -22,7 +22,7 @@ from thoughtgraph.vault.storage.history import Revised
 _INFERENCE = re.compile(r"(?m)^assertion_origin: *['\"]?agent_inference")
 # A vault this small is ranked whole. Of a larger one, the full-text index picks this many.
 _MOST_RANKED = 200
-_CANDIDATES = 60
+_CANDIDATES = 20
 # A word in this many records says little, and ranking them all would be slow.
 _COMMON = 2000
 _MOST_KEPT = 5000
