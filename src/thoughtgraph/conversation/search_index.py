@@ -1,6 +1,7 @@
 """Derives the full-text index of prompts, replies, commands, errors and edits."""
 
 from collections.abc import Sequence
+from itertools import groupby
 
 from thoughtgraph.ledger import Body, Database, Event, Projection, delete_by_seq
 from thoughtgraph.ledger.database import Words
@@ -23,6 +24,11 @@ def _index(db: Database, events: Sequence[Event]) -> None:
 
 
 def _words(text: str) -> list[str]:
-    # Line by line, since one character outside ASCII makes a whole text ten times as slow.
-    parts = [text] if text.isascii() else text.split("\n")
-    return [word for part in parts for word in index_words(part)]
+    if text.isascii():
+        return index_words(text)
+    # One character outside ASCII makes a whole text ten times as slow, so such lines go singly.
+    words: list[str] = []
+    for is_ascii, lines in groupby(text.split("\n"), str.isascii):
+        for part in ["\n".join(lines)] if is_ascii else lines:
+            words += index_words(part)
+    return words

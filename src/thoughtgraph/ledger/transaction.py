@@ -25,7 +25,7 @@ _EVENT = "seq, kind, body, at, source, agent, session, call_id, basis"
 # Past this many erased events, holding them in memory costs more than a rebuild.
 _MOST_FORGOTTEN_SINGLY = 100_000
 
-# The same few sessions and agents come again and again.
+# The same sessions, agents and calls come again and again.
 _recurring_identifier = lru_cache(maxsize=1024)(identifier)
 
 
@@ -165,7 +165,7 @@ class Transaction:
         body = msgspec.json.decode(encoded, type=type(event.body))
         agent = _recurring_identifier(event.agent) if event.agent else None
         session = _recurring_identifier(event.session) if event.session else None
-        call_id = identifier(event.call_id) if event.call_id else None
+        call_id = _recurring_identifier(event.call_id) if event.call_id else None
         safe = Event(
             body, event.at, event.source, "", agent, session, call_id, event.basis, seq=seq
         )

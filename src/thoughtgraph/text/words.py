@@ -54,6 +54,8 @@ _KOREAN_ENDING = (
 _GROUP = {"han": 2, "hangul": 2, "hiragana": 3, "katakana": 3, "southeast_asian": 4}
 
 _CONTRACTION = re.compile(r"(?<=[a-z])['’](?:s|re|ve|ll|d|m)\b|\b[a-z]{2,6}n['’]t\b")
+_CONTRACTION_END = re.compile(r"'(?:s|re|ve|ll|d|m|t)\b")
+_ASCII_SPACES = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 _ASCII_WORD = re.compile(r"\b[cf]#|\bc\+\+|[a-z0-9]+")
 # Where a new word starts inside a name: "body|Limit", "HTTP|Server", but not "URLs" or "iOS".
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -98,9 +100,9 @@ def keys_of(text: str, stemmer: Stemmer = stem) -> frozenset[str]:
 
 def index_words(text: str) -> list[str]:
     """For a full-text index: every word in order, and then the parts of unspaced ones."""
-    words = _words(text, frozenset())
     if text.isascii():
-        return [root_of(word) for word, _ in words]
+        return list(map(root_of, _ascii_words(_without_contractions(text.lower()))))
+    words = _words(text, frozenset())
     parts = [p for word, size in words for length in range(1, size) for p in _groups(word, length)]
     return _in_order(words) + parts
 
@@ -164,14 +166,24 @@ def _words(text: str, ignored: frozenset[str] = _STOP_WORDS) -> list[tuple[str, 
     """Each word with its script's group size, which is 0 where words are written apart."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
-    text = text.lower()
-    if "'" in text or "’" in text:
-        text = _CONTRACTION.sub(" ", text)
+    text = _without_contractions(text.lower())
     if text.isascii():
-        return [(word, 0) for word in _ASCII_WORD.findall(text) if word not in ignored]
+        return [(word, 0) for word in _ascii_words(text) if word not in ignored]
     letters = "".join(map(_letter_or_space, text))
     pieces = (re.sub(_FILLER, " ", letters) if ignored else letters).split()
     return [word for piece in pieces for word in _runs(piece) if word[0] not in ignored]
+
+
+def _without_contractions(text: str) -> str:
+    may_have = "’" in text or ("'" in text and _CONTRACTION_END.search(text))
+    return _CONTRACTION.sub(" ", text) if may_have else text
+
+
+def _ascii_words(text: str) -> list[str]:
+    """Splitting is several times as quick as the pattern, which only C#, F# and C++ need."""
+    if "c#" in text or "f#" in text or "c++" in text:
+        return _ASCII_WORD.findall(text)
+    return text.encode().translate(_ASCII_SPACES).decode().split()
 
 
 def _runs(piece: str) -> Iterator[tuple[str, int]]:
