@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
 
-from thoughtgraph.admin.import_files import Found
+from thoughtgraph.admin.find_files import Found
 from thoughtgraph.app.services import Services
 from thoughtgraph.capture.transcripts import Importer, ImportReport
 from thoughtgraph.capture.transcripts.report import Skipped

@@ -129,7 +129,7 @@ class _Follower:
 
 def _states() -> Iterator[tuple[Path, tuple[int, int]]]:
     from thoughtgraph.capture.transcripts import own_history
-    from thoughtgraph.capture.transcripts.importer import file_state
+    from thoughtgraph.capture.transcripts.bookmark import file_state
 
     for path, _ in own_history():
         with suppress(OSError):

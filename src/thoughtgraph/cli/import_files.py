@@ -14,7 +14,7 @@ from thoughtgraph.errors import InputError
 from thoughtgraph.text.plural import pluralize
 
 if TYPE_CHECKING:
-    from thoughtgraph.admin.import_files import Found
+    from thoughtgraph.admin.find_files import Found
     from thoughtgraph.app.services import Services
     from thoughtgraph.capture.transcripts import ImportReport
     from thoughtgraph.recorder.outbox import Outbox
@@ -45,7 +45,6 @@ def import_(paths: tuple[Path, ...], local: bool, keep: str | None, as_json: boo
     PATH is a file or a folder. Without one, your own history is found. Importing again reads only
     what is new.
     """
-    from thoughtgraph.admin.remote import deliver
     from thoughtgraph.capture.transcripts import history_folders
 
     if keep:
@@ -54,7 +53,11 @@ def import_(paths: tuple[Path, ...], local: bool, keep: str | None, as_json: boo
         choose_keep(open_services().settings.home, keep)
     outbox = None if local else configured_outbox()
     report = import_with_progress(open_services(), paths, outbox)
-    delivery = outbox and deliver(outbox)
+    delivery = None
+    if outbox:
+        from thoughtgraph.admin.remote import deliver
+
+        delivery = deliver(outbox)
     found = report.files or report.unchanged_files or report.skipped
     if as_json:
         print_json(report)
@@ -75,11 +78,13 @@ def import_(paths: tuple[Path, ...], local: bool, keep: str | None, as_json: boo
 def import_with_progress(
     services: "Services", paths: Sequence[Path], outbox: "Outbox | None" = None
 ) -> "ImportReport":
-    from thoughtgraph.admin.import_files import find_files, import_files
-    from thoughtgraph.admin.remote import import_to
+    from thoughtgraph.admin.find_files import find_files
+    from thoughtgraph.admin.import_files import import_files
     from thoughtgraph.app.keep import HOW_TO_KEEP
 
     if outbox is not None:
+        from thoughtgraph.admin.remote import import_to
+
         return _read_with_progress(partial(import_to, outbox, services), find_files(paths))
     before = _files_read(services)
     report = _read_with_progress(partial(import_files, services), find_files(paths))

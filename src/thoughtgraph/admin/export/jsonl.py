@@ -17,7 +17,7 @@ import msgspec
 from thoughtgraph.access import tokens
 from thoughtgraph.admin.erase import events_of
 from thoughtgraph.app.keep import HOW_TO_KEEP
-from thoughtgraph.capture.transcripts.lines import MAX_LINE, READ_ERRORS, Lines
+from thoughtgraph.capture.transcripts.lines import MAX_LINE, Lines
 from thoughtgraph.conversation.events import Links, is_conversation
 from thoughtgraph.errors import StorageError
 from thoughtgraph.ledger import Body, Database, Event, Ledger, Transaction, read_blob
@@ -86,14 +86,6 @@ def write_lines(
 
 def _escaped(character: re.Match[bytes]) -> bytes:
     return b"\\u%04x" % ord(character[0].decode())
-
-
-def is_export(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return b'"thoughtgraph_export"' in Lines(file).read(256).partition(b"\n")[0]
-    except READ_ERRORS:
-        return False
 
 
 def import_lines(

@@ -4,7 +4,6 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -20,10 +19,6 @@ from thoughtgraph.text.redact import Redactor
 
 Row = dict[str, Any]
 _AGENT = "claude-code"
-
-
-def usual_files() -> list[Path]:
-    return [Path.home() / ".kcp" / name for name in ("memory.db", "usage.db")]
 
 
 def recognises(db: ForeignDatabase) -> bool:

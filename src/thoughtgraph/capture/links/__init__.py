@@ -4,10 +4,5 @@ These links need tool output, which is never stored, so they are found once and 
 A missing link is better than a wrong one.
 """
 
-from thoughtgraph.capture.links.action import Action
-from thoughtgraph.capture.links.finder import LinkFinder
-
 # Raise this when a method changes. `import` then reads old transcripts again.
 LINKS_VERSION = 1
-
-__all__ = ["LINKS_VERSION", "Action", "LinkFinder"]

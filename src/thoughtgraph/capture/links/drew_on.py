@@ -85,9 +85,7 @@ def _borrowings(context: Context, action: Action) -> Iterator[_Borrowing]:
 
     values = dict.fromkeys(found[found.lastindex or 0] for found in _VALUES.finditer(added))
     lines = {line for line in map(str.strip, added.split("\n")) if 30 <= len(line) <= 300}
-    longest = (
-        line for line in sorted(lines, key=lambda line: (-len(line), line)) if _is_particular(line)
-    )
+    longest = filter(_is_particular, sorted(sorted(lines), key=len, reverse=True))
     for method, texts, most in (
         ("value", filter(_is_value, values), _MOST_TRIED[1]),
         ("line", longest, _MOST_TRIED[2]),
@@ -113,8 +111,8 @@ def _names(
     """`own` are the names that the edit declares as variables. Anyone could have chosen those."""
     edited = {edit.path for edit in action.edits}
     for word in names:
-        number = context.first_with_word(word)
-        if number is None or number >= action.sources_before:
+        number = context.first_with_word(word, action.sources_before)
+        if number is None:
             continue
         source, name, parts = context.sources[number], word.decode(), rarity(word)
         if word in own and parts < 3 and source.kind not in _PROSE and not name.isupper():
@@ -135,13 +133,9 @@ def _names(
 def _common_functions(context: Context, action: Action, held: set[bytes]) -> Iterator[_Borrowing]:
     """A called name of common words, such as `getFileContent`, counts if its source defines it."""
     for name in islice(dict.fromkeys(_CALLS.findall(action.added)), _MOST_TRIED[0]):
-        number = context.first_with_word(word := name.encode())
-        if (
-            number is not None
-            and number < action.sources_before
-            and word not in held
-            and not rarity(word)
-        ):
+        if (word := name.encode()) in held or rarity(word):
+            continue
+        if (number := context.first_with_word(word, action.sources_before)) is not None:
             source = context.sources[number]
             for at in islice(positions_of(name, source.text), 20):
                 if _DEFINES.search(source.text[max(at - 80, 0) : at]):

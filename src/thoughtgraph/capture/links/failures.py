@@ -34,7 +34,7 @@ class Failures:
         return links
 
     def _after_failure(self, edit: Action) -> Link | None:
-        if not edit.edits:
+        if not edit.edits or not self._commands:
             return None
         files = [re.split(r"[/\\]", each.path)[-1] for each in edit.edits]
         symbols = [name.decode() for name in names_in(f"{edit.removed}\n{edit.added}")]

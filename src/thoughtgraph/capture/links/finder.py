@@ -54,12 +54,16 @@ class LinkFinder:
         if action.kind not in ("plan", "search", "read") and not _searches(action):
             self.add_unlinked(action.thread, "\n".join(map(str, arguments.values())))
 
-    def end(self, action: Action, output: str) -> list[Link]:
-        """The step's links. Its output then becomes a source for the steps that follow."""
+    def end(self, action: Action, output: str, *, is_stored: bool = False) -> list[Link]:
+        """The step's links. Its output then becomes a source for the steps that follow.
+
+        For a step that `is_stored` already, the costly search for its sources is left out.
+        """
         context, links = self._contexts[action.thread], []
         if action.call_id not in self._ended:
             self._ended.add(action.call_id)
-            if action.edits or (action.kind == "shell" and "\n" not in action.command):
+            is_one_line = action.kind == "shell" and "\n" not in action.command
+            if (action.edits or is_one_line) and not is_stored:
                 links += drew_on(context, action)
             links += self._failures[action.thread].links_for(action)
         path = action.paths[0] if len(action.paths) == 1 else None

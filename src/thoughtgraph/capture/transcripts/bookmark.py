@@ -1,6 +1,20 @@
 """How far each history file has been read."""
 
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
 import msgspec
+
+from thoughtgraph.capture.links import LINKS_VERSION
+from thoughtgraph.hosts.base import Host
+from thoughtgraph.ledger import Event
+
+# About how many events are stored in one transaction, together with their files' bookmarks.
+BATCH = 3000
+# Raise this when `builder.py` makes other events of the same calls. Old history is read again.
+_VERSION = 1
 
 
 class Bookmark(msgspec.Struct, omit_defaults=True):
@@ -26,3 +40,25 @@ class Bookmark(msgspec.Struct, omit_defaults=True):
     records: int = 0
     unknown: dict[str, int] = {}
     lacks_prompt: bool = False
+
+
+class FileBatch(NamedTuple):
+    """Events from one file, in its order."""
+
+    bookmark: Bookmark
+    events: list[Event]
+
+
+def reading_version(host: Host, keeps_conversation: bool) -> str:
+    """Names everything that decides which events a history file gives."""
+    keep = "conversation" if keeps_conversation else "steps"
+    return f"{_VERSION}.{host.reader_version}.{LINKS_VERSION} {keep}"
+
+
+def file_state(path: Path) -> tuple[int, int]:
+    """A file's size and time of change. A live SQLite database changes in its log first."""
+    status = path.stat()
+    with suppress(OSError):
+        log = os.stat(f"{path}-wal")
+        return status.st_size + log.st_size, max(status.st_mtime_ns, log.st_mtime_ns)
+    return status.st_size, status.st_mtime_ns

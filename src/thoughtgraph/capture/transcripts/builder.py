@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,11 @@ from thoughtgraph.capture.events import (
     Step,
     StepEvidence,
 )
-from thoughtgraph.capture.links import LINKS_VERSION, Action, LinkFinder
+from thoughtgraph.capture.links import LINKS_VERSION
+from thoughtgraph.capture.links.action import Action
+from thoughtgraph.capture.links.finder import LinkFinder
 from thoughtgraph.capture.transcripts import git_output
+from thoughtgraph.capture.transcripts.bookmark import reading_version
 from thoughtgraph.capture.transcripts.edits import FileChanges, hunks_of_diff
 from thoughtgraph.conversation.events import (
     Choice,
@@ -55,16 +59,8 @@ from thoughtgraph.recorder.tool_calls import (
 from thoughtgraph.text.blob_id import blob_id
 from thoughtgraph.text.redact import Redactor, identifier
 
-# Raise this when the same calls from a reader give other events. Old history is then read again.
-_VERSION = 1
 _MOST_UNKNOWN_KINDS = 20
 _LONGEST_ANSWER = 2000
-
-
-def reading_version(host: Host, keeps_conversation: bool) -> str:
-    """Names everything that decides which events a history file gives."""
-    keep = "conversation" if keeps_conversation else "steps"
-    return f"{_VERSION}.{host.reader_version}.{LINKS_VERSION} {keep}"
 
 
 @dataclass
@@ -89,6 +85,8 @@ class EventBuilder:
         self, host: Host, path: Path, redactor: Redactor, *, keeps_conversation: bool, modified: int
     ) -> None:
         self.path, self.line = path, 0
+        # Set while stored lines are read again for their context. Their events are thrown away.
+        self.is_replaying = False
         self.session: str | None = None
         self.cwd: str | None = None
         self.events: list[Event] = []
@@ -107,11 +105,16 @@ class EventBuilder:
         self._untaken: list[_Call] = []
         self._replies: dict[str, ReplyTokens] = {}
         self._files, self._links = FileChanges(), LinkFinder()
+        self._safe_id = cache(identifier)
 
     @property
     def lacks_prompt(self) -> bool:
         """Whether the main thread has steps, and nothing that asked for them."""
         return self._has_step and not self._has_prompt
+
+    @property
+    def _stores_text(self) -> bool:
+        return self._keeps_conversation and not self.is_replaying
 
     def take(self) -> list[Event]:
         self._flush_tokens()
@@ -191,7 +194,9 @@ class EventBuilder:
         step = Step(tool=tool[:PATH_LIMIT], subagent=self._subagent, **described)
         given = arguments_of(arguments)
         paths = [*step.read, *step.wrote]
-        action = Action(identifier(call_id), tool, kind, self._subagent, command_of(given), paths)
+        action = Action(
+            self._safe_id(call_id), tool, kind, self._subagent, command_of(given), paths
+        )
         self._links.begin(action, given)
         self._calls[call_id] = call = _Call(step, action, given, step.cwd or self.cwd)
         self._untaken.append(call)
@@ -216,7 +221,7 @@ class EventBuilder:
         file_text: str | None = None,
     ) -> None:
         if (call := self._calls.get(call_id)) is None:
-            action = Action(identifier(call_id), "", "other", self._subagent, "", [])
+            action = Action(self._safe_id(call_id), "", "other", self._subagent, "", [])
             call = self._calls[call_id] = _Call(Step(), action, is_taken=True)
         step, action = call.step, call.action
         if step.status not in ("failed", "rejected") or status == "rejected":
@@ -252,7 +257,7 @@ class EventBuilder:
 
     def plan(self, call_id: str, text: str, *, approved: bool) -> None:
         self._content("plan", call_id, text, basis="reported")
-        self._links.add_source(self._subagent, identifier(call_id), "plan", text)
+        self._links.add_source(self._subagent, self._safe_id(call_id), "plan", text)
         if approved:
             self._choose_plan(call_id, call_id, text)
 
@@ -338,7 +343,7 @@ class EventBuilder:
         applied = call.step.status == "ok"
         derived = self._files.edits(call.action.kind, call.given, call.cwd, applied=applied)
         call.action.edits = call.diffs or derived
-        for number, edit in enumerate(call.action.edits if self._keeps_conversation else ()):
+        for number, edit in enumerate(call.action.edits if self._stores_text else ()):
             self._emit(capped_edit(edit, self._redactor), f"{call_id}\0{number}", call_id)
 
     def _record_feedback(self, call_id: str, call: _Call, feedback: str) -> None:
@@ -351,7 +356,7 @@ class EventBuilder:
             self._choose(choice, call_id, call_id)
 
     def _record_links(self, call_id: str, action: Action, output: str) -> None:
-        if links := self._links.end(action, output):
+        if links := self._links.end(action, output, is_stored=self.is_replaying):
             for link in links:
                 shown = link.evidence if self._keeps_conversation else ""
                 link.evidence = self._redactor.preview(shown, TITLE_LIMIT)
@@ -376,7 +381,7 @@ class EventBuilder:
     def _content(
         self, role: Role, ref: str, text: str, own_id: str = "", basis: Basis = "observed"
     ) -> None:
-        if self._keeps_conversation and (text := text.strip()):
+        if self._stores_text and (text := text.strip()):
             kept = self._redactor.preview(text, MOST_CHARACTERS)
             body = Content(role=role, ref=ref, text=kept, truncated=len(text) > MOST_CHARACTERS)
             self._emit(body, f"{role}\0{own_id or ref}", None, basis)
@@ -393,7 +398,7 @@ class EventBuilder:
         if self.session is None:
             raise ValueError("a record that belongs to no session")
         if self._keeps_conversation or not is_conversation(body):
-            call = call_id and identifier(call_id)
+            call = call_id and self._safe_id(call_id)
             agent = self._host.name
             self.events.append(
                 Event(

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from thoughtgraph.capture.events import Checkout, Retraction, SessionInfo, Step, StepEvidence
-from thoughtgraph.capture.transcripts.bookmark import Bookmark
+from thoughtgraph.capture.transcripts.bookmark import FileBatch
 from thoughtgraph.ledger import Database, Event
 from thoughtgraph.text.redact import identifier
 from thoughtgraph.timeline.projection import TimelineEvent
@@ -25,13 +25,6 @@ class _Told(NamedTuple):
     tool: str
     command: str
     status: str
-
-
-class FileBatch(NamedTuple):
-    """Events from one file, in its order."""
-
-    bookmark: Bookmark
-    events: list[Event]
 
 
 def assign_order(db: Database, passages: Sequence[FileBatch]) -> list[Event]:

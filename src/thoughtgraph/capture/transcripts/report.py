@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from thoughtgraph.ledger import Event, Transaction
+from thoughtgraph.text.redact import storable
+
+_MOST_LINES_LISTED = 100
 
 
 @dataclass
@@ -39,6 +43,25 @@ class ImportReport:
     warnings: list[str] = field(default_factory=list)
     # What `capture.keep` was.
     keep: str = "steps"
+
+    def skip(self, path: Path, reason: str, line: int | None = None) -> None:
+        self.skipped.append(Skipped(storable(str(path)), line, storable(reason)))
+
+    def skip_line(self, path: Path, line: int, reason: str) -> None:
+        """Counts every line, and lists the first ones."""
+        self.unreadable_lines += 1
+        if self.unreadable_lines <= _MOST_LINES_LISTED:
+            self.skip(path, reason, line)
+
+    def add_reading(self, other: "ImportReport") -> None:
+        """Take in the report of a file that was read by itself, and is not stored yet."""
+        self.skipped += other.skipped[: max(_MOST_LINES_LISTED - self.unreadable_lines, 0)]
+        self.files += other.files
+        self.bytes += other.bytes
+        self.records += other.records
+        self.unreadable_lines += other.unreadable_lines
+        self.unfinished_lines += other.unfinished_lines
+        self.unknown_records += other.unknown_records
 
     def append(self, events: Sequence[Event], transaction: Transaction) -> None:
         """Store the events, and count what is new."""

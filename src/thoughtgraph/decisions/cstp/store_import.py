@@ -1,9 +1,7 @@
 """Reads an existing CSTP store: its decision files, its database and its file of links."""
 
-import codecs
 import contextlib
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +12,7 @@ import msgspec
 from thoughtgraph.core.times import SECOND, parse_time
 from thoughtgraph.decisions import tables
 from thoughtgraph.decisions.cstp import params
+from thoughtgraph.decisions.cstp.store_files import FILE_NAME
 from thoughtgraph.decisions.cstp.stored_records import decision_of
 from thoughtgraph.decisions.records import Amended, Decided, Json, Linked, day_of
 from thoughtgraph.ledger import Database, Event
@@ -21,27 +20,8 @@ from thoughtgraph.ledger.external_sqlite import ForeignDatabase
 from thoughtgraph.manifest.encoding import decode
 
 SOURCE = "cstp-store"
-_FILE_NAME = re.compile(r".*-decision-(.+)\.ya?ml", re.IGNORECASE)
 _REVIEW = ("outcome", "actual_result", "lessons", "review_notes", "affected_kpis")
 _LIMIT = 16 * 1024 * 1024
-
-
-def kind_of(path: Path) -> str | None:
-    """Either `decision` or `links`, from the name or the start of the file."""
-    if _FILE_NAME.fullmatch(path.name):
-        return "decision"
-    try:
-        with path.open("rb") as file:
-            start = file.read(4096).removeprefix(codecs.BOM_UTF8)
-    except OSError:
-        return None
-    if path.suffix.lower() in (".yaml", ".yml"):
-        keys = set(re.findall(rb"(?m)^(\w+):", start))
-        fits = keys >= {b"id", b"confidence"} and not keys.isdisjoint({b"decision", b"summary"})
-        return "decision" if fits else None
-    first = start.partition(b"\n")[0]
-    fits = b'"source_id"' in first and b'"edge_type"' in first and len(first) < 4096
-    return "links" if fits else None
 
 
 def in_file(path: Path) -> Json:
@@ -55,7 +35,7 @@ def in_file(path: Path) -> Json:
         raise ValueError("it holds no decision")
     stored = msgspec.to_builtins(tree, enc_hook=str)
     stored["date"] = tree.get("date") or path.name[:10]
-    if named := _FILE_NAME.fullmatch(path.name):
+    if named := FILE_NAME.fullmatch(path.name):
         stored["id"] = named[1]
     return dict(stored)
 
