@@ -109,7 +109,7 @@ class Importer:
     def _never_read(self, paths: list[Path]) -> dict[Path, int]:
         """The size of each regular file that has no bookmark to go on from."""
         with self._ledger.read() as db:
-            states = dict(db.rows("SELECT file, state FROM bookmarks"))
+            states: dict[str, str] = dict(db.rows("SELECT file, state FROM bookmarks"))
         sizes = {}
         for path in paths:
             with suppress(OSError):
