@@ -2,11 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LOCK := uv pip compile --quiet --universal --generate-hashes --no-header --no-annotate \
-	--python-version 3.11 --extra cel --extra postgres --group build pyproject.toml
+	--python-version 3.11 pyproject.toml
 PYODIDE := pyodide@314.0.8
+# Together these use every dependency.
+LOWEST_TESTS ?= tests/capture tests/http tests/mcp tests/tui tests/manifest tests/e2e/test_installs.py
 NPM_INSTALL := npm install --loglevel error --no-audit --no-fund --no-package-lock
 
-.PHONY: run install test test-hosts test-newest-hosts soak lint format docs bench bench-peers lock site
+.PHONY: run install test test-lowest test-hosts test-newest-hosts soak lint format docs bench bench-peers lock site
 
 run: install
 	@$(BIN)/thoughtgraph start
@@ -15,6 +17,11 @@ install: .venv/.installed
 
 test: lint .venv/semantic/.installed $(if $(shell command -v npm),.site/.installed)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# The oldest version of each dependency that pyproject.toml allows, put ahead of the locked ones.
+test-lowest: .venv/.installed-dev .venv/lowest/.installed
+	PYTHONPATH="$(CURDIR)/.venv/lowest" $(BIN)/pytest --numprocesses 2 --dist worksteal \
+		--postgres none $(LOWEST_TESTS)
 
 # Claude Code, Codex, Gemini CLI and OpenCode themselves, one at a time, against a scripted model.
 test-hosts: .venv/.installed-dev .hosts/pinned/.installed
@@ -59,8 +66,9 @@ bench-peers: .venv/.installed-dev
 
 # Needs uv. The product is locked to the very versions that the tests run with.
 lock:
-	$(LOCK) --group dev -o requirements-dev.lock
-	$(LOCK) --constraints requirements-dev.lock -o requirements.lock
+	$(LOCK) --extra cel --extra postgres --group build --group dev -o requirements-dev.lock
+	$(LOCK) --group build --constraints requirements-dev.lock -o requirements.lock
+	$(LOCK) --resolution lowest-direct --upgrade -o requirements-lowest.lock
 	$(LOCK) --extra semantic --constraints requirements-dev.lock -o requirements-semantic.lock
 
 .venv/.installed: pyproject.toml requirements.lock
@@ -83,6 +91,12 @@ lock:
 	@echo "Installing the semantic extra for its test ..." >&2
 	@rm -rf $(@D)
 	@$(PIP) --require-hashes --no-compile --target $(@D) -r requirements-semantic.lock
+	@touch $@
+
+.venv/lowest/.installed: requirements-lowest.lock .venv/.installed
+	@echo "Installing the oldest allowed dependencies for their test ..." >&2
+	@rm -rf $(@D)
+	@$(PIP) --require-hashes --target $(@D) -r requirements-lowest.lock
 	@touch $@
 
 .hosts/pinned/.installed: tests/hosts/real/package.json

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.clones import Clock, Clone, Session
 from tests.support.inspector import knowledge, operator
 from tests.support.product import write
 from tests.surface import ROOT
@@ -40,6 +41,18 @@ def git_url(folder):
     return f"git+{folder.as_uri()}"
 
 
+def check_history(server):
+    """`import`, `blame`, `why` and `open`, on one session that wrote one file."""
+    clone = Clone(Path.cwd(), Clock())
+    session = Session("first", clone.root, clone.clock, clone).asked("Pay refunds once")
+    session.wrote("shop.py", "def refund(order):\n    return order.total - order.refunded\n")
+    clone.commit()
+    call("thoughtgraph", "import", session.saved())
+    assert "Agents wrote 2 of 2 lines" in call("thoughtgraph", "blame", "shop.py")
+    assert "Pay refunds once" in call("thoughtgraph", "why", "shop.py:2")
+    assert call("thoughtgraph", "open", "first", "--no-browser").startswith(server.url)
+
+
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_an_install_records_plans_serves_and_exports(source, tmp_path, monkeypatch, serve):
     prefix = tmp_path / "installed"
@@ -53,6 +66,7 @@ def test_an_install_records_plans_serves_and_exports(source, tmp_path, monkeypat
     monkeypatch.setenv("PATH", f"{prefix / 'bin'}{os.pathsep}{os.defpath}")
 
     assert "skipped at access" in call("thoughtgraph", "start")
+    check_history(server := serve())
     call("thoughtgraph", "connect", "claude-code")
     assert str(prefix) in Path(".claude/settings.local.json").read_text()
     call("thoughtgraph", "doctor")
@@ -60,7 +74,7 @@ def test_an_install_records_plans_serves_and_exports(source, tmp_path, monkeypat
     call("thoughtgraph", "init")
     assert "1 selected" in call("thoughtgraph", "plan", "refund an order")
     call("thoughtgraph", "vault", "import", "docs", "--agent", "bot")
-    server, headers = serve(), operator()
+    headers = operator()
     assert "Refunds" in server.get(knowledge(), headers=headers).text
     assert server.get("/static/playground.js").status_code == 200
     assert "15 scenarios" in call("thoughtgraph", "demo", "--export", "site")

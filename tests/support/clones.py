@@ -100,8 +100,11 @@ class Session:
         given = {"file_path": self._at(path), "old_string": old, "new_string": new}
         return self.step("Edit", given, **how)
 
+    def saved(self):
+        return transcript(Path.home() / f"{self.name}.jsonl", *self._records)
+
     def imported(self):
-        ask("import", transcript(Path.home() / f"{self.name}.jsonl", *self._records))
+        ask("import", self.saved())
         return self
 
     def _at(self, path):
