@@ -1,6 +1,8 @@
 """Every test runs in a throwaway home, data folder and working directory."""
 
+import functools
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -22,6 +24,31 @@ settings.load_profile("seeded")
 
 # With these, `both_engines` is the contract suite. `--postgres all` adds every other test.
 CONTRACT = ("ledger", "import", "hook", "otlp", "loading", "cstp", "guardrails", "vault_tools")
+# A test file that has any of these needs Linux, or at least a Unix. All others are `portable`.
+NEEDS_UNIX = re.compile(
+    r"import (resource|pty|fcntl|signal)|support\.terminal|hosts\.real|os\.(link|kill|fork)"
+    r"|symlink|chmod|mkfifo|st_mode|\bbash\b|/bin\b|\"bin\b|/proc/|/dev/"
+)
+
+
+@functools.cache
+def needs_unix(path):
+    return bool(NEEDS_UNIX.search(path.read_text("utf-8")))
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Some of these files cannot even be imported on Windows."""
+    is_test = collection_path.name.startswith("test_") and collection_path.suffix == ".py"
+    if config.getoption("markexpr") == "portable" and is_test and needs_unix(collection_path):
+        return True
+    return None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if not needs_unix(item.path) and {"browser", "cluster"}.isdisjoint(item.fixturenames):
+            item.add_marker(pytest.mark.portable)
 
 
 def pytest_addoption(parser):
@@ -92,7 +119,8 @@ def home(tmp_path, monkeypatch):
     for folder in ("user", "project"):
         (tmp_path / folder).mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path))
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    for name in ("HOME", "USERPROFILE", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "user"))
     monkeypatch.setenv("THOUGHTGRAPH_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.chdir(tmp_path / "project")

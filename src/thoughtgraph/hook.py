@@ -31,13 +31,11 @@ def main() -> None:
 
 def read_payload() -> object:
     import json
-    import select
+
+    from thoughtgraph.core.platform import read_until_silent
 
     received = bytearray()
-    while sys.platform == "win32" or select.select([0], [], [], _SILENCE)[0]:
-        chunk = os.read(0, 1024 * 1024)
-        if not chunk:
-            break
+    for chunk in read_until_silent(0, _SILENCE):
         received += chunk
         if len(received) > MAX_PAYLOAD:
             raise OSError(0, f"the event is larger than {MAX_PAYLOAD >> 20} MB")

@@ -89,3 +89,16 @@ def test_only_a_remote_server_is_reached_through_the_proxy(monkeypatch):
         paths = [Remote(url, None).post("/v1/x", [])[1] for url in ("http://team.invalid", local)]
         proxy.shutdown()
     assert paths == [b"http://team.invalid/v1/x", b"/v1/x"]
+
+
+@pytest.mark.parametrize("closes", [True, False])
+def test_without_select_a_pipe_is_read_until_it_closes_or_falls_silent(closes, monkeypatch):
+    monkeypatch.setattr(platform, "SELECTS_PIPES", False)
+    reading, writing = os.pipe()
+    os.write(writing, b'{"event": 1}')
+    if closes:
+        os.close(writing)
+    seconds = 600 if closes else 1
+    assert b"".join(platform.read_until_silent(reading, seconds)) == b'{"event": 1}'
+    if not closes:
+        os.close(writing)

@@ -2,7 +2,6 @@
 
 import http.client
 import json
-import subprocess
 import sys
 import time
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from urllib.parse import quote, urlsplit
 
 from thoughtgraph.access.sign_in import link_code
 from thoughtgraph.app.services import ADDRESS_FILE, Services
+from thoughtgraph.core.platform import start_detached
 from thoughtgraph.errors import StorageError
 
 LOG_FILE = "server.log"
@@ -34,13 +34,8 @@ def open_inspector(services: Services, page: str, port: int) -> Opened:
     services.ledger.length()  # Makes the folder, and fails here if it cannot be read.
     log = services.settings.home / LOG_FILE
     with open(log, "wb") as output:
-        server = subprocess.Popen(
-            [sys.executable, "-P", "-m", "thoughtgraph", "serve", "--port", str(port)],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
+        command = [sys.executable, "-P", "-m", "thoughtgraph", "serve", "--port", str(port)]
+        server = start_detached(command, output)
     deadline = time.monotonic() + _START_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
         if address := _running(services):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, say
+from thoughtgraph.core.platform import STOP_COMMAND
 
 if TYPE_CHECKING:
     from thoughtgraph.app.services import Services
@@ -50,7 +51,7 @@ def open_(session: str | None, port: int | None, no_browser: bool, as_json: bool
         print_json(opened._asdict())
     else:
         if opened.pid:
-            note(f"Started a server, which stays up. To stop it: kill {opened.pid}")
+            note(f"Started a server, which stays up. To stop it: {STOP_COMMAND} {opened.pid}")
         say(opened.url)
     if not (no_browser or as_json):
         _browse(opened.url)

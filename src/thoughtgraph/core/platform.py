@@ -3,6 +3,12 @@
 import os
 import sys
 
+TYPE_CHECKING = False  # Importing `typing` would slow the hook.
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from subprocess import Popen
+    from typing import IO
+
 WINDOWS = sys.platform == "win32"
 # On Windows, two processes that append to one file can overwrite each other, and a file cannot be
 # renamed while it is open.
@@ -10,6 +16,11 @@ SHARES_FILES_SAFELY = not WINDOWS
 # On macOS, a forked process can crash in the system's libraries, as when it looks up a host.
 FORKS_SAFELY = sys.platform not in ("win32", "darwin")
 
+# On Windows, `select` takes only sockets.
+SELECTS_PIPES = not WINDOWS
+STOP_COMMAND = "taskkill /f /pid" if WINDOWS else "kill"
+
+_CHUNK = 1024 * 1024
 _MOUNTS = "/proc/self/mounts"
 _NETWORK_FILE_SYSTEMS = ("nfs", "nfs4", "cifs", "smb3", "afs", "ceph", "lustre", "9p", "fuse.sshfs")
 
@@ -53,14 +64,41 @@ def try_lock(descriptor: int) -> bool:
     return True
 
 
-def start_detached(command: list[str]) -> None:
+def read_until_silent(descriptor: int, seconds: float) -> "Iterator[bytes]":
+    """What comes through a pipe, until the writer closes it or sends nothing for this long."""
+    if SELECTS_PIPES:
+        import select
+
+        while select.select([descriptor], [], [], seconds)[0] and (
+            chunk := os.read(descriptor, _CHUNK)
+        ):
+            yield chunk
+        return
+    import queue
+    import threading
+
+    chunks: queue.Queue[bytes] = queue.Queue(maxsize=1)
+
+    def read() -> None:
+        while chunk := os.read(descriptor, _CHUNK):
+            chunks.put(chunk)
+        chunks.put(b"")
+
+    threading.Thread(target=read, daemon=True).start()
+    try:
+        yield from iter(lambda: chunks.get(timeout=seconds), b"")
+    except queue.Empty:
+        return
+
+
+def start_detached(command: list[str], log: "IO[bytes] | None" = None) -> "Popen[bytes]":
     """Start a program that outlives this process, and holds none of its pipes."""
     import subprocess
 
     quiet = subprocess.DEVNULL
-    subprocess.Popen(
-        command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=not WINDOWS,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    return subprocess.Popen(
+        command, stdin=quiet, stdout=log or quiet, stderr=log or quiet,
+        start_new_session=not WINDOWS, creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
     )  # fmt: skip
 
 
