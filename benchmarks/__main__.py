@@ -11,6 +11,7 @@ from benchmarks.measuring import Bench, throwaway_home
 NAMES = (
     "planner",
     "loading",
+    "enforcing",
     "handshake",
     "importing",
     "hook",

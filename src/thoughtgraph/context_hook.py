@@ -1,7 +1,8 @@
 """`thoughtgraph-context [AGENT] --manifest PATH`: the hook that adds to an agent's context.
 
 At a prompt it hands over the selected documents, before an edit those that govern the file, and
-before a shell command that command's guide.
+before a shell command that command's guide. With `--enforce PATH` it adds nothing, and refuses a
+call that would read a withheld document.
 On any failure it prints nothing and exits 0, and the agent goes on without.
 """
 
@@ -11,7 +12,6 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from thoughtgraph import hook
@@ -27,7 +27,10 @@ def main() -> None:
             _filter(key)
             status = 0
         elif isinstance(payload := hook.read_payload(), dict):
-            _answer(payload, hook.host_of(payload))
+            if manifest := hook.option("--enforce"):
+                _enforce(payload, hook.host_of(payload), os.path.abspath(hook.nearest(manifest)))
+            else:
+                _answer(payload, hook.host_of(payload))
     except BaseException as error:
         hook.note_failure(error)
     finally:
@@ -51,6 +54,18 @@ def _answer(payload: dict[str, Any], host: Host) -> None:
         _brief(payload, host, files=files)
 
 
+def _enforce(payload: dict[str, Any], host: Host, manifest: str) -> None:
+    """Prints nothing for a call that may go ahead, so that the host's own approvals still apply."""
+    from thoughtgraph.enforcement.refusals import refusal_events, refusal_of
+
+    home, event = hook.home(), host.standard_event(payload) or payload
+    if refusal := refusal_of(event, host, manifest, home):
+        _reply(host.refusal(refusal.reason))
+        patterns = hook.redaction_patterns(home)
+        if events := refusal_events(payload, host, refusal, manifest, patterns):
+            hook.keep(events)
+
+
 def _files_to_change(payload: dict[str, Any], host: Host) -> list[str]:
     from thoughtgraph.recorder.tool_calls import describe
     from thoughtgraph.text.redact import Redactor
@@ -70,12 +85,15 @@ def _may_have_path_rules() -> bool:
     path = _manifest()
     if path is None or not os.path.isfile(path):
         return True
-    return b"governs" in Path(path).read_bytes().replace(b"\0", b"").lower()
+    with open(path, "rb") as file:
+        return b"governs" in file.read().replace(b"\0", b"").lower()
 
 
 def _brief(
     payload: dict[str, Any], host: Host, prompt: str = "", files: Sequence[str] = ()
 ) -> None:
+    from pathlib import Path
+
     from thoughtgraph.access import Caller
     from thoughtgraph.context.loader import Loader
     from thoughtgraph.context.policy import Policy
@@ -116,6 +134,7 @@ def _brief(
 
 def _guide(payload: dict[str, Any], host: Host) -> None:
     import shlex
+    from pathlib import Path
 
     from thoughtgraph.context.command_guides import guidance, guides_of
     from thoughtgraph.core.settings import load_settings
@@ -143,6 +162,8 @@ def _guide(payload: dict[str, Any], host: Host) -> None:
 
 
 def _filter(key: str) -> None:
+    from pathlib import Path
+
     from thoughtgraph.context.command_guides import filter_event, guides_of
     from thoughtgraph.core.times import now
     from thoughtgraph.recorder import spool

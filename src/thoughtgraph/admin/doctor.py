@@ -12,7 +12,7 @@ from typing import Literal
 
 from thoughtgraph import hook
 from thoughtgraph.admin.connect.changes import Change
-from thoughtgraph.admin.connect.hooks import our_hooks, plugin_command
+from thoughtgraph.admin.connect.hooks import our_hooks, plugin_commands
 from thoughtgraph.admin.connect.jsonfile import JsonFile
 from thoughtgraph.admin.connect.programs import RECORDER, command_line, host_arguments, program
 from thoughtgraph.admin.remote import check_remote
@@ -191,7 +191,7 @@ def _installed_hooks(agent: Host, path: Path) -> list[tuple[str, list[str]]]:
     """The event and the command of each of our hooks in the file."""
     text = (Change(path).before or "").strip()
     if agent.plugin_source:
-        return [("", words)] if (words := plugin_command(text)) else []
+        return [("", words) for words in plugin_commands(text)]
     file = JsonFile(text or "{}", comments=agent.settings_allow_comments)
     return [(str(place[1]), words) for place, words in our_hooks(file)]
 
@@ -202,5 +202,6 @@ def _faults(words: list[str], home: Path) -> Iterator[str]:
         yield f"{words[0]} is gone, cannot be run, or is not on PATH"
     if Path(options.get("--home", home)) != home:
         yield f"it records in another data folder, {options['--home']}"
-    if "--manifest" in options and not os.path.exists(options["--manifest"]):
-        yield f"the manifest {options['--manifest']} is gone"
+    for manifest in filter(None, map(options.get, ("--manifest", "--enforce"))):
+        if not os.path.exists(manifest):
+            yield f"the manifest {manifest} is gone"

@@ -41,6 +41,8 @@ class Step(TimelineEvent, kw_only=True):
     guide: str | None = None
     # Only adds to a step that is already there. Codex also reports the end of what is no call.
     amends: bool = False
+    # Our enforcing hook stopped the call, so it touched no file.
+    refused: bool = False
 
     def record(self, event: Event, timeline: Timeline) -> None:
         name = event.session or UNATTRIBUTED
@@ -56,6 +58,7 @@ class Step(TimelineEvent, kw_only=True):
     def entry(self, event: Event) -> Entry:
         read, wrote = files_of(self.command, self.cwd) if self.shell else (self.read, self.wrote)
         facts = StepFacts(exit_code=self.exit_code, duration_ms=self.duration_ms)
+        facts.refused = self.refused
         facts.files = Files(list(read), list(wrote), self.shell) if read or wrote else None
         entry = self.entry_for(event, "step", self.command, facts)
         entry.tool, entry.status = self.tool, self.status

@@ -48,6 +48,12 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     "--context", "manifest", metavar="MANIFEST", help="Also hand over documents at each prompt."
 )
 @click.option(
+    "--enforce",
+    "enforced",
+    metavar="MANIFEST",
+    help="Refuse a direct read of a document that this manifest's rules withhold from the agent.",
+)
+@click.option(
     "--mcp/--no-mcp", "server", default=True, help="Register the MCP server (the default)."
 )
 @click.option("--server", "url", metavar="URL", help="Record on a team's server, and not here.")
@@ -61,6 +67,7 @@ def connect(
     server: bool,
     url: str | None,
     token: str | None,
+    enforced: str | None = None,
 ) -> None:
     """Install the hooks that record an agent live."""
     from thoughtgraph.admin.remote import check_remote, save_remote
@@ -68,9 +75,10 @@ def connect(
 
     # Read now, so that a mistake shows here and not as a hook that gives nothing.
     path = open_services().manifests.load(manifest).path if manifest else None
+    rules = open_services().manifests.load(enforced).path if enforced else None
     wiring = _wiring(agent, user)
     # The local MCP server would keep its decisions and its vault here, out of the team's sight.
-    wiring.connect(manifest=path, server=server and not url)
+    wiring.connect(manifest=path, enforced=rules, server=server and not url)
     if url:
         check_remote(remote := Remote(url, token))
         if not dry_run:

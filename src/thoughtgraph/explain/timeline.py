@@ -263,8 +263,8 @@ def basis_of(entry: Entry) -> Basis:
 
 
 def took_effect(entry: Entry) -> bool:
-    """A rejected step, or a file tool that failed, touched nothing. A failed command may have."""
-    if entry.status == "rejected":
+    """A refused step, or a file tool that failed, touched nothing. A failed command may have."""
+    if entry.status == "rejected" or (isinstance(entry.facts, StepFacts) and entry.facts.refused):
         return False
     return entry.status != "failed" or basis_of(entry) == "inferred"
 

@@ -12,6 +12,7 @@ from thoughtgraph.gates.profile import Profile, Run
 from thoughtgraph.gates.reading import Reading, ReadingMatcher
 from thoughtgraph.gates.skips import Irrelevant, Skip
 from thoughtgraph.gates.trace import Trace
+from thoughtgraph.gates.wording import reason
 from thoughtgraph.text.stemmer import stem
 
 # Stored with each trace. Raise it when the same manifest and ask can give another verdict.
@@ -83,6 +84,16 @@ def withheld_by_rule(manifest: Manifest, ask: Ask) -> dict[str, Skip]:
     again = {unit.id for unit in units}
     kept = {name: skip for name, skip in withheld.items() if name not in again}
     return kept | _rule_verdicts(units, run)
+
+
+def rule_reasons(manifest: Manifest, ask: Ask) -> dict[str, tuple[str, str]]:
+    """The gate and the reason for each unit that the agent cannot have for any task.
+
+    Being irrelevant, or over a cap or a budget, is no such reason.
+    """
+    run = _all_relevant(manifest, replace(ask, task=""))
+    stopped = ((unit, run.first_skip(unit, ENFORCE.unit_gates)) for unit in manifest.units)
+    return {unit.id: (skip.gate, reason(skip, unit, run)) for unit, skip in stopped if skip}
 
 
 def _all_relevant(manifest: Manifest, ask: Ask) -> Run:

@@ -33,7 +33,7 @@ def detail(trace: Trace, unit: Unit) -> str:
     """Why the unit was skipped, or what it matched and any caveats on it."""
     skip = trace.skipped.get(unit.id)
     if skip is not None:
-        return _reason(skip, unit, trace.run)
+        return reason(skip, unit, trace.run)
     if trace.run.reading:
         return ". Caveat: ".join(
             [_found(unit, trace.run.ask, trace.run.reading), *caveats(trace, unit)]
@@ -59,7 +59,7 @@ def caveats(trace: Trace, unit: Unit) -> list[str]:
     return found
 
 
-def _reason(skip: skips.Skip, unit: Unit, run: Run) -> str:
+def reason(skip: skips.Skip, unit: Unit, run: Run) -> str:
     ask = run.ask
     if type(skip) is skips.Irrelevant:
         return _unmatched(run) if run.reading else _irrelevance(run.matcher.terms)

@@ -81,12 +81,14 @@ class Host:
     # What runs a hook's command on Windows: "bash" or "powershell".
     windows_shell = "powershell"
     # For a host that takes plug-ins and not hook commands: the file beside this module that
-    # `connect` installs. Its line `const COMMAND = []` is given the hook's command.
+    # `connect` installs. Its lines `const COMMAND = []` and `const ENFORCE = []` get the commands.
     plugin_source = ""
     # Top-level entries without which the host ignores its hooks file.
     required_settings: Mapping[str, object] = {}
     # The events that `connect` installs the hook for. A host without any cannot be connected.
     connect_events: tuple[str, ...] = ()
+    # The event before a tool call, at which a hook can refuse the call.
+    refusal_event = "PreToolUse"
     # The events at which a hook can add to the context: a prompt, and a shell command.
     context_events: tuple[str, ...] = ()
     # The most that a hook can add, as a count of units of this many bytes in this encoding.
@@ -122,6 +124,11 @@ class Host:
         exit_code = exit_code_of(response) or None
         error = isinstance(response, dict) and (response.get("error") or response.get("isError"))
         return "failed" if exit_code or error else "ok", exit_code
+
+    def refusal(self, reason: str) -> Json:
+        """What a hook prints to stop a tool call and to tell the model why."""
+        answer = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **answer}}
 
     def user_folder(self) -> Path:
         from pathlib import Path

@@ -119,6 +119,7 @@ class Cursor(Host):
         "sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse", "postToolUseFailure",
         "subagentStart", "subagentStop", "preCompact",
     )  # fmt: skip
+    refusal_event = "preToolUse"
     after_connecting = "Turn the server on in Cursor's MCP settings, and start a new conversation."
 
     history_formats = ("lines",)
@@ -138,6 +139,9 @@ class Cursor(Host):
     def live_history(self, payload: Json) -> list[str]:
         path = text(payload.get("transcript_path"))
         return [path, os.path.join(os.path.dirname(path), "subagents")] if path else []
+
+    def refusal(self, reason: str) -> Json:
+        return {"permission": "deny", "agent_message": reason, "user_message": reason}
 
     def hook_entry(self, command: str, matcher: str | None = None) -> Json:
         return {"command": command, "timeout": HOOK_TIMEOUT_SECONDS}

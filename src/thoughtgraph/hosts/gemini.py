@@ -255,6 +255,7 @@ class Gemini(Host):
     folder = ".gemini"
     settings_allow_comments = True
     connect_events = ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "PreCompress")
+    refusal_event = "BeforeTool"
     context_events = ("BeforeAgent",)
     instruction_files = ("GEMINI.md",)
     after_connecting = "Start a new Gemini CLI session."
@@ -303,6 +304,9 @@ class Gemini(Host):
         from pathlib import Path
 
         return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / self.folder
+
+    def refusal(self, reason: str) -> Json:
+        return {"decision": "deny", "reason": reason}
 
     def hook_entry(self, command: str, matcher: str | None = None) -> Json:
         entry = super().hook_entry(command, matcher)

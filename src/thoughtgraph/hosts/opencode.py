@@ -177,6 +177,9 @@ class OpenCode(Host):
     def call_outcome(self, payload: Json) -> tuple[str, int | None]:
         return _outcome(fields(payload.get("tool_response")))
 
+    def refusal(self, reason: str) -> Json:
+        return {"refusal": reason}
+
     def live_history(self, payload: Json) -> list[str]:
         return [_database()]
 

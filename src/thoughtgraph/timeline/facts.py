@@ -61,6 +61,7 @@ class StepFacts(SpanFacts, kw_only=True):
 
     files: Files | None = None
     exit_code: int | None = None
+    refused: bool = False
     # These come from the transcript. `capture.events.StepEvidence` describes them.
     checks: list[Check] | None = None
     blobs: dict[str, str] | None = None

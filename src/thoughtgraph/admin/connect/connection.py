@@ -11,9 +11,9 @@ import msgspec
 
 from thoughtgraph.admin.connect.changes import Change
 from thoughtgraph.admin.connect.hooks import (
-    connected_manifest,
+    manifest_in,
     our_hooks,
-    plugin_command,
+    plugin_commands,
     plugin_text,
     set_hooks,
 )
@@ -31,6 +31,7 @@ from thoughtgraph.admin.connect.programs import (
 from thoughtgraph.admin.connect.servers import set_json_server, with_toml_server
 from thoughtgraph.core.data_folder import make_private_folder
 from thoughtgraph.core.settings import Mcp, load_settings
+from thoughtgraph.enforcement.withheld import withheld_from
 from thoughtgraph.errors import InputError
 from thoughtgraph.hosts.base import SERVER, Host
 
@@ -67,13 +68,14 @@ class Wiring:
         # A project's files are committed, so they name nothing that only this machine has.
         self._is_portable = project is not None and all(map(is_on_path, (PROGRAM, RECORDER)))
         self._notes: list[str] = []
+        self._enforced: Path | None = None
 
     @property
     def changes(self) -> list[Change]:
         return [change for change in self._changes.values() if change.after != change.before]
 
-    def connect(self, *, manifest: Path | None, server: bool) -> None:
-        agent = self._agent
+    def connect(self, *, manifest: Path | None, server: bool, enforced: Path | None = None) -> None:
+        agent, self._enforced = self._agent, enforced
         if not (agent.connect_events or agent.plugin_source):
             message = f"{agent.title} has no hooks that thoughtgraph can use"
             raise InputError("connect.no-hooks", message, "Record it with: thoughtgraph import")
@@ -81,11 +83,16 @@ class Wiring:
             message = f"{agent.name} lets no hook add to its context at a prompt"
             raise InputError("connect.no-context", message, "Leave out --context.")
         if agent.plugin_source:
-            self._set_plugin(plugin_text(agent, self._hook_command(RECORDER)))
+            installed = plugin_commands(self._change(agent.hooks_path(self._project)).before)
+            enforcer = self._enforcing_command(installed)
+            self._set_plugin(plugin_text(agent, self._hook_command(RECORDER), enforcer))
         else:
             manifest = self._set_hooks(manifest)
         if server:
             self._add_server(manifest)
+        if self._enforced:
+            # The hook needs these rules even if the manifest is damaged before its first call.
+            withheld_from(agent.name, str(self._enforced), str(self._home))
         if self._project and not self._is_portable and (server or not agent.hooks_are_private):
             self._notes.append(
                 "Do not commit these settings yet: they name paths on this machine. Put"
@@ -133,19 +140,26 @@ class Wiring:
             (self._home / _MEMORY).write_bytes(msgspec.json.encode(self._origins))
             undoing.pop_all()
 
-    def _hook_command(self, name: str, manifest: Path | None = None) -> list[str]:
+    def _hook_command(
+        self, name: str, manifest: Path | None = None, option: str = "--manifest"
+    ) -> list[str]:
         portable = self._is_portable and not self._agent.hooks_are_private
         return [
             name if portable else program(name),
             *host_arguments(self._agent),
             *(["--home", self._moved] if self._moved and not portable else []),
-            *self._manifest_option(manifest, portable),
+            *self._manifest_option(option, manifest, portable),
         ]
 
-    def _manifest_option(self, manifest: Path | None, portable: bool) -> list[str]:
+    def _enforcing_command(self, installed: list[list[str]]) -> list[str]:
+        """Empty unless a manifest is enforced, from now on or by the hooks that are installed."""
+        self._enforced = self._enforced or manifest_in(installed, "--enforce")
+        return self._hook_command(CONTEXT, self._enforced, "--enforce") if self._enforced else []
+
+    def _manifest_option(self, option: str, manifest: Path | None, portable: bool) -> list[str]:
         if manifest and portable and self._project and manifest.is_relative_to(self._project):
-            return ["--manifest", manifest.relative_to(self._project).as_posix()]
-        return ["--manifest", str(manifest)] if manifest else []
+            return [option, manifest.relative_to(self._project).as_posix()]
+        return [option, str(manifest)] if manifest else []
 
     def _set_hooks(self, manifest: Path | None) -> Path | None:
         """Returns the manifest: the one given, or else the one that the hooks had."""
@@ -154,8 +168,8 @@ class Wiring:
             for name, value in agent.required_settings.items():
                 if file.get((name,)) is None:
                     file.add((name,), value)
-            manifest = manifest or connected_manifest(file)
-            manifest = manifest and manifest.absolute()
+            installed = [words for _, words in our_hooks(file)]
+            manifest = manifest.absolute() if manifest else manifest_in(installed, "--manifest")
             recorder = agent.hook_entry(command_line(self._hook_command(RECORDER), agent))
             wanted = {event: [recorder] for event in agent.connect_events}
             edits = [name for name, kind in agent.tools.items() if kind in ("edit", "patch")]
@@ -163,13 +177,15 @@ class Wiring:
                 command = command_line(self._hook_command(CONTEXT, manifest), agent)
                 matcher = "|".join(["Bash", *edits]) if event == "PreToolUse" else None
                 wanted[event].append(agent.hook_entry(command, matcher))
+            if enforcer := self._enforcing_command(installed):
+                wanted[agent.refusal_event].append(agent.hook_entry(command_line(enforcer, agent)))
             set_hooks(file, wanted)
         return manifest
 
     def _set_plugin(self, text: str | None) -> None:
         change = self._change(self._agent.hooks_path(self._project))
         self._origins[str(change.path)] = Origin(self._agent.name, [])
-        if change.before is None or plugin_command(change.before):
+        if change.before is None or plugin_commands(change.before):
             change.after = text
         elif text:
             raise change.refusal("it is not a plug-in that thoughtgraph wrote")
@@ -179,7 +195,7 @@ class Wiring:
         command = [PROGRAM if portable else program(PROGRAM), "mcp", "--agent", agent.name]
         has_own_tools = load_settings(self._home).config.mcp != Mcp()
         command += [] if has_own_tools else ["--tools", "core"]
-        command += self._manifest_option(manifest, portable)
+        command += self._manifest_option("--manifest", manifest, portable)
         variables = {_VARIABLE: None if portable else self._moved} if self._moved else {}
         entry = agent.server_entry(command, variables)
         is_only_ours = self._set_server(entry)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from pathlib import Path
 
@@ -42,25 +42,27 @@ def set_hooks(file: JsonFile, wanted: dict[str, list[dict[str, object]]]) -> Non
                 file.add(("hooks", event), handler, to_list=True)
 
 
-def plugin_text(host: Host, command: list[str]) -> str:
-    """The plug-in that runs our hook, for a host that has no hook commands."""
+def plugin_text(host: Host, recorder: list[str], enforcer: list[str]) -> str:
+    """The plug-in that runs our hooks, for a host that has no hook commands."""
     package = type(host).__module__.rpartition(".")[0]
     source = files(package).joinpath(host.plugin_source).read_text("utf-8")
-    return source.replace("const COMMAND = []", f"const COMMAND = {json.dumps(command)}", 1)
+    for name, command in (("COMMAND", recorder), ("ENFORCE", enforcer)):
+        source = source.replace(f"const {name} = []", f"const {name} = {json.dumps(command)}", 1)
+    return source
 
 
-def plugin_command(text: str | None) -> list[str]:
-    """The command that our plug-in runs. Empty if the text is no plug-in of ours."""
-    found = re.search(r"^const COMMAND = (\[.*thoughtgraph-hook.*\])", text or "", re.M)
+def plugin_commands(text: str | None) -> list[list[str]]:
+    """The commands that our plug-in runs. Empty if the text is no plug-in of ours."""
+    found = re.findall(r"^const (?:COMMAND|ENFORCE) = (\[.*thoughtgraph-.*\])", text or "", re.M)
     try:
-        return list(map(str, json.loads(found[1]))) if found else []
+        return [list(map(str, json.loads(each))) for each in found]
     except ValueError:
         return []
 
 
-def connected_manifest(file: JsonFile) -> Path | None:
-    """Connecting again without --context keeps the manifest that was given before."""
-    for _, words in our_hooks(file):
-        if "--manifest" in words[:-1]:
-            return Path(words[words.index("--manifest") + 1])
+def manifest_in(commands: Iterable[list[str]], option: str) -> Path | None:
+    """The manifest that an installed hook names, which connecting again keeps."""
+    for words in commands:
+        if option in words[:-1]:
+            return Path(words[words.index(option) + 1]).absolute()
     return None
