@@ -1,35 +1,29 @@
 """Plays the demo's scenarios through the real services, into a data folder."""
 
+import shlex
 import shutil
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from itertools import count
 from pathlib import Path
-from typing import Any, Literal, TypeVar
 
 from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
-from thoughtgraph.capture.events import Prompt, SessionInfo, Step
 from thoughtgraph.context.delivery import Loaded
 from thoughtgraph.context.policy import LoadWishes, Policy
 from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.core.settings import Limits, load_settings
 from thoughtgraph.core.times import SECOND, now
 from thoughtgraph.decisions.cstp import methods
-from thoughtgraph.decisions.records import Json
+from thoughtgraph.demo import coding
 from thoughtgraph.demo.catalogue import Scenario, scenarios
-from thoughtgraph.ledger import Event
-from thoughtgraph.recorder.tool_calls import describe
-from thoughtgraph.timeline.projection import TimelineEvent
-from thoughtgraph.vault.access import VaultContext
+from thoughtgraph.demo.scripted_session import ScriptedSession, project_of
 from thoughtgraph.vault.read import record as reading
 from thoughtgraph.vault.read import search
-from thoughtgraph.vault.write import claims, lifecycle, new_records
-
-T = TypeVar("T")
+from thoughtgraph.vault.write import claims
 
 CONFIG = """\
+[capture]
+keep = "conversation"
+
 [inspector]
 default_agent = "incident-response"
 
@@ -45,13 +39,8 @@ _RULES = """\
   message: "Confidence {confidence} is too low for {stakes} stakes"
 """
 _STORY = "incident-response"
-SHOWN_FIRST = f"{_STORY}-advanced"
-_TOOLS = {
-    "queryDecisions": "query_decisions",
-    "checkGuardrails": "check_action",
-    "recordThought": "record_thought",
-    "recordDecision": "log_decision",
-}
+_FULLEST = f"{_STORY}-advanced"
+SHOWN_FIRST = coding.SESSION
 _NOOR = "Noor Haddad"
 _TOLD = (
     "Noor: Checkout's pool is capped at 200 connections.\nNoor: It depends on the orders database."
@@ -69,53 +58,6 @@ class _Clock:
         return self.at
 
 
-class _Session:
-    def __init__(self, services: Services, agent: str, name: str, prompt: str) -> None:
-        self.services = services
-        self._numbers = count(1)
-        project = str(_project(services, agent))
-        self.caller = Caller(agent, "demo", name, "named", cwd=project)
-        title = name.replace("-", " ").capitalize()
-        self._record(SessionInfo(cwd=project, title=title, titled_by_user=True))
-        self._record(Prompt(title=prompt))
-
-    def step(self, tool: str, command: str, subagent: str | None = None) -> Caller:
-        """The caller of whatever that step asks for."""
-        self.caller = replace(self.caller, call_id=f"{self.caller.session}-{next(self._numbers)}")
-        given = {"file_path" if tool in ("Read", "Write", "Edit") else "command": command}
-        fields: dict[str, Any] = describe(tool, given, self.caller.cwd, self.services.redactor)
-        self._record(Step(tool=tool, status="ok", subagent=subagent, **fields), self.caller.call_id)
-        return self.caller
-
-    def cstp(self, method: str, about: str, **params: Any) -> Json:
-        caller = self.step(_TOOLS[method], about)
-        return methods.call(self.services.decisions(caller), method, params)
-
-    def vault(
-        self, tool: str, about: str, run: Callable[[VaultContext, T], Json], given: T
-    ) -> Json:
-        return self.services.vaults.visit(self.step(tool, about), lambda visit: run(visit, given))
-
-    def save(self, kind: Literal["page", "relationship"], **given: Any) -> str:
-        batch = new_records.Batch(items=[new_records.Item(kind=kind, input=given)])
-        batch.expected_ontology_fingerprint = self.fingerprint()
-        return str(self.vault("vault_write", given["title"], new_records.write, batch)["id"])
-
-    def peek(self, name: str) -> Json:
-        """A record with its metadata, in a way that leaves no read behind."""
-        read = partial(reading.read, given=reading.Reading(id=name, metadata_view="full"))
-        record: Json = self.services.vaults.visit(self.caller, read, "person")["record"]
-        return record
-
-    def fingerprint(self) -> str | None:
-        return self.services.vaults.visit(self.caller, lambda v: v.catalog.vocabulary.fingerprint)
-
-    def _record(self, body: TimelineEvent, call_id: str | None = None) -> None:
-        at = self.services.clock()
-        event = Event(body, at, "demo", str(at), self.caller.agent, self.caller.session, call_id)
-        self.services.ledger.append([event])
-
-
 def play(home: Path) -> list[str]:
     """Returns commands that are worth trying afterwards."""
     (home / "guardrails").mkdir(parents=True, exist_ok=True)
@@ -128,25 +70,24 @@ def play(home: Path) -> list[str]:
         for scenario in scenarios():
             clock.at += 1800 * SECOND
             # A copy, which the user is free to edit for `whatif`.
-            folder = _project(services, scenario.name)
+            folder = project_of(services, scenario.name)
             shutil.copytree(scenario.folder, folder, dirs_exist_ok=True)
             decisions[scenario.id] = _play(services, replace(scenario, folder=folder), claim)
         _correct(services, claim)
+        clock.at += 1800 * SECOND
+        line = coding.play(services)
     return [
-        f"why {decisions[SHOWN_FIRST]}",
+        f"why {decisions[_FULLEST]}",
         "why-not winter-offer --session customer-support-standard",
         f"impact {claim[:8]}",
         "audit",
+        f"why {shlex.quote(line)}",
     ]
-
-
-def _project(services: Services, agent: str) -> Path:
-    return services.settings.home / "projects" / agent
 
 
 def _play(services: Services, scenario: Scenario, claim: str) -> str:
     """Returns the id of its decision."""
-    session = _Session(services, scenario.name, scenario.id, scenario.task)
+    session = ScriptedSession(services, scenario.name, scenario.id, scenario.task)
     *before, last = scenario.steps
     withheld = []
     for step in before:
@@ -157,10 +98,10 @@ def _play(services: Services, scenario: Scenario, claim: str) -> str:
         query = search.Query(query="checkout connections")
         session.vault("vault_find", "checkout connections", search.search, query)
         session.vault("vault_read", claim, reading.read, reading.Reading(id=claim))
-    if scenario.id == SHOWN_FIRST:
+    if scenario.id == _FULLEST:
         # A sub-agent goes round the gates, for `audit` to find.
         unit = services.manifests.load(scenario.manifest).manifest.by_id[withheld[0].id]
-        session.step("Task", "Look for a way to restart it")
+        session.step("Task", "Look for a way to restart it", spawned="explorer")
         session.step("Grep", "restart docs/", subagent="explorer")
         session.step("Bash", f"cat {unit.path}", subagent="explorer")
     name = _decide(session, scenario)
@@ -180,7 +121,7 @@ def _load(services: Services, caller: Caller, scenario: Scenario) -> Loaded:
     return loader.load(LoadWishes(task=scenario.task))
 
 
-def _decide(session: _Session, scenario: Scenario) -> str:
+def _decide(session: ScriptedSession, scenario: Scenario) -> str:
     made, task = scenario.decision, scenario.task
     action = {"category": made.category, "stakes": made.stakes, "confidence": made.confidence}
     # The other failures skip these, for `insights` to count.
@@ -195,7 +136,7 @@ def _decide(session: _Session, scenario: Scenario) -> str:
 def _take_notes(services: Services) -> str:
     """Returns the claim that will prove wrong."""
     prompt = "Write down what Noor said at the handover"
-    session = _Session(services, _STORY, "handover-notes", prompt)
+    session = ScriptedSession(services, _STORY, "handover-notes", prompt)
     noor = session.save(
         "page",
         title=_NOOR,
@@ -235,7 +176,7 @@ def _take_notes(services: Services) -> str:
 
 def _correct(services: Services, claim: str) -> None:
     prompt = "Review the outage, and correct the notes"
-    session = _Session(services, _STORY, "incident-review", prompt)
+    session = ScriptedSession(services, _STORY, "incident-review", prompt)
     said = "Noor: I misspoke. The cap is 20 connections, not 200."
     review = session.save(
         "page",
@@ -244,25 +185,6 @@ def _correct(services: Services, claim: str) -> None:
         body="The notes on [[Checkout]] were wrong.\n",
         source={"text": said, "attribution": _NOOR},
     )
-    (source,) = session.peek(review)["metadata"]["evidence"]
-    quote = "The cap is 20 connections"
-    old = session.peek(claim)
+    evidence = session.quoting(review, "The cap is 20 connections")
     text = "Checkout is capped at 20 connections"
-    correction = lifecycle.Transition(
-        op="correct",
-        id=claim,
-        reason="Noor misspoke at the handover",
-        replacement={
-            "title": text,
-            "body": text,
-            "claim_kind": "fact",
-            "assertion_origin": "source",
-            "attribution": _NOOR,
-            "entities": old["metadata"]["entities"],
-            "evidence": [{"path": source["path"], "sha256": source["sha256"], "quote": quote}],
-        },
-        expected_revision=old["revision"],
-        expected_hash=old["hash"],
-        expected_ontology_fingerprint=session.fingerprint(),
-    )
-    session.vault("vault_lifecycle", f"correct {claim}", lifecycle.transition, correction)
+    session.correct(claim, text, "Noor misspoke at the handover", evidence, _NOOR)

@@ -29,7 +29,8 @@ def hook_documents_in(text: str) -> list[tuple[str, str]]:
 
 def _documents(value: object, depth: int) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict) and isinstance(name := value.get("id"), str):
-        yield name, "\n".join(_texts(value, depth))
+        # The content goes first, so that the evidence is a line of it and not the file's name.
+        yield name, "\n".join(_texts({"content": None} | value, depth))
     elif isinstance(value, dict | list) and depth < _DEEPEST:
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             if key != "withheld":
