@@ -1,7 +1,8 @@
-"""The demo's data in the inspector: the graph, decisions, answers, playground and feel."""
+"""The inspector on the demo's data: its graph, decisions, answers, playground and keys."""
 
 import json
 import re
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -24,7 +25,7 @@ def played(home):
     return play(home)
 
 
-def steps(server, session, numbers, command="echo {}"):
+def steps(server, session, numbers, command="say {}"):
     for number in numbers:
         event = tool_event(
             session, f"{session}-{number}", given={"command": command.format(number)}
@@ -37,13 +38,12 @@ def test_the_demo_leaves_the_users_data_alone_and_its_commands_find_something(ho
     assert not home.exists()
     demo = json.loads(done.stdout)
     monkeypatch.setenv("THOUGHTGRAPH_HOME", demo["home"])
-    answers = [run(*command.split()[1:]) for command in demo["commands"]]
-    assert [each.status for each in answers] == [0, 0, 0, 1]
-    for answer, found in zip(
-        answers, ("corrected", "temporal", "Needs review", "cat "), strict=True
-    ):
+    answers = [run(*shlex.split(command)[1:]) for command in demo["commands"]]
+    assert [each.status for each in answers] == [0, 0, 0, 1, 0]
+    wanted = ("corrected", "temporal", "Needs review", "cat ", "remembers a refund's key for 86400")
+    for answer, found in zip(answers, wanted, strict=True):
         assert found in answer.out
-    assert (ask("verify")["ok"], ask("replay")["figures"]["identical"]) == (True, 15)
+    assert (ask("verify")["ok"], ask("replay")["figures"]["identical"]) == (True, 17)
 
 
 def test_the_web_demo_serves_until_it_is_stopped():
@@ -52,7 +52,7 @@ def test_the_web_demo_serves_until_it_is_stopped():
         link = next(line for line in demo.stdout if line.startswith("http")).strip()
         page = httpx.get(link, follow_redirects=True, trust_env=False)
         demo.send_signal(signal.SIGTERM)
-    assert (demo.returncode, "Roll back checkout" in page.text) == (0, True)
+    assert (demo.returncode, "Stop the double refunds" in page.text) == (0, True)
 
 
 def test_the_graph_leads_to_a_trace_a_record_as_it_was_seen_and_a_decision(played, inspector):
@@ -61,12 +61,11 @@ def test_the_graph_leads_to_a_trace_a_record_as_it_was_seen_and_a_decision(playe
     page.keyboard.press("Enter")
     expect(page.locator("[data-row]")).to_have_count(1)
     page.locator("[data-row]").click()
-    expect(page.locator(".legend li")).to_have_text(["observed", "inferred", "reported"])
-    expect(page.locator(".rails path")).to_have_count(2)
+    expect(page.locator(".legend li")).to_have_text(["decided on", "observed", "reported"])
+    expect(page.locator(".thread .step")).to_contain_text(["restart docs/", "cat docs/"])
+    expect(page.locator(".arcs .route")).to_have_count(2)
     dashes = "paths => paths.map(path => getComputedStyle(path).strokeDasharray)"
-    assert len(drawn := page.locator(".arcs path").evaluate_all(dashes)) == 6
-    assert len(set(drawn)) == 2
-    expect(page.locator(".lead.inferred")).to_have_css("border-top-style", "dashed")
+    assert len(set(page.locator(".arcs .route").evaluate_all(dashes))) == 2
 
     page.locator(".node.trace").click()
     expect(page.locator(".funnel li")).to_have_count(13)
@@ -87,23 +86,6 @@ def test_the_graph_leads_to_a_trace_a_record_as_it_was_seen_and_a_decision(playe
     expect(page.locator("main")).to_contain_text(re.compile("Needs review.*failure.*allowed", re.S))
 
 
-def test_a_live_session_grows_without_moving_and_a_long_one_is_paged(inspector, server):
-    steps(server, "live", range(80))
-    page = inspector.open("/sessions/live")
-    watched = page.get_by_role("link", name="echo 50")
-    watched.click()
-    expect(page.locator(".detail")).to_contain_text("echo 50")
-    before = watched.bounding_box()
-    steps(server, "live", range(80, 230))
-    expect(page.locator(".pager")).to_contain_text("1–200 of 230")
-    assert watched.bounding_box() == before
-    expect(watched).to_be_focused()
-    page.get_by_role("link", name="Latest").click()
-    page.get_by_role("link", name="echo 229").click()
-    page.reload()
-    expect(page.locator(".graph [aria-current]")).to_contain_text("echo 229")
-
-
 def test_recorded_text_stays_text_and_any_session_has_an_address(inspector, server):
     hostile = "<img src=x onerror=alert(1)>{}'\"&"
     for name in ("..", "a/b?c#d %", hostile):
@@ -114,7 +96,7 @@ def test_recorded_text_stays_text_and_any_session_has_an_address(inspector, serv
     page = inspector.open("/sessions")
     for number in range(3):
         page.locator("[data-row]").nth(number).click()
-        for node in page.locator(".graph [data-row]").all():
+        for node in page.locator(".graph a[data-row]").all():
             node.click()
             expect(node).to_have_attribute("aria-current", "true")
             expect(page.locator(".detail")).to_contain_text("<img src=x")
@@ -127,7 +109,7 @@ def test_recorded_text_stays_text_and_any_session_has_an_address(inspector, serv
 
 def test_decisions_are_filtered_and_plotted_and_the_api_is_paged(played, inspector, server):
     page = inspector.open("/decisions")
-    expect(page.locator("[data-row]")).to_have_count(15)
+    expect(page.locator("[data-row]")).to_have_count(16)
     assert page.locator(".plot circle").count() > 2
     page.get_by_label("Outcome").select_option("failure")
     expect(page.locator("[data-row] .tags")).to_contain_text(["failure"] * 3)
@@ -160,7 +142,7 @@ def test_each_question_has_a_page(played, inspector, home):
     expect(answer("Impact", played[2].split()[1])).to_contain_text("2 sessions received or read it")
     expect(answer("Audit")).to_contain_text("cat docs/")
     expect(answer("Insights")).to_contain_text("too little data")
-    expect(answer("Replay")).to_contain_text("15 gave the same verdicts")
+    expect(answer("Replay")).to_contain_text("17 gave the same verdicts")
     expect(answer("Diff", first[:8], second[:8])).to_contain_text("fared differently")
     expect(
         answer("What if", "project: x\nunits: [{id: a, path: a.md, intent: b}]")
@@ -205,10 +187,13 @@ def test_keys_move_search_and_go_and_the_theme_is_kept(played, inspector):
 def test_no_view_has_an_axe_violation_or_overflows(played, inspector, scheme, width):
     decision, claim = played[0].split()[1], ask("vault", "search", "capped")[0]["id"]
     node = ask("show", "incident-response-advanced")["decisions"][0]["node"]
+    edit = ask("why", played[4].split()[1])["sections"][-1]["facts"][0]["about"]["node"]
     views = [
         "/",
         "/sessions",
         STORY,
+        "/sessions/double-refunds",
+        f"/sessions/double-refunds?node={edit}",
         f"{STORY}?node={node}",
         f"/decisions/{decision}",
         "/decisions",

@@ -202,17 +202,19 @@ def diff(first: str, second: str, **how: bool) -> None:
 @answer_formats
 def report(session: str, output: Path | None, as_json: bool, markdown: bool) -> None:
     """Write a session as one HTML or Markdown file, for someone with no access."""
-    from thoughtgraph.app.reports import as_html, as_markdown
+    from thoughtgraph.app.reports import as_markdown
     from thoughtgraph.explain.report import session_report
     from thoughtgraph.explain.sessions import find_session
+    from thoughtgraph.web.report import as_html
 
     config = open_services().settings.config
     with _inquiry() as (context, _):
-        answer = session_report(context, find_session(context.db, session), config)
-    if markdown or (output and output.suffix.lower() in (".md", ".markdown")):
-        text = as_markdown(answer)
-    else:
-        text = as_html(answer)
+        found = find_session(context.db, session)
+        answer = session_report(context, found, config)
+        if markdown or (output and output.suffix.lower() in (".md", ".markdown")):
+            text = as_markdown(answer)
+        else:
+            text = as_html(context, found, answer)
     if output:
         output.write_text(text, encoding="utf-8")
         note(f"Wrote {output}.")

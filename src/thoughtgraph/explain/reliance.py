@@ -65,6 +65,13 @@ def fate_of(db: Database, vault: str, name: str, revision: str) -> str | None:
     return "edited" if last.hash else "removed"
 
 
+def reason_of(db: Database, vault: str, name: str) -> str | None:
+    """The reason that was given for a record's latest change, such as its withdrawal."""
+    last = _latest(db, vault, name)
+    then = last and revision_of(db, vault, name, str(last.revision))
+    return then.body.reason if then else None
+
+
 def title_of(db: Database, vault: str, name: str, revision: str) -> str:
     """The record's title at that revision. Empty if the ledger lacks the revision."""
     then = revision_of(db, vault, name, revision)

@@ -1,152 +1,202 @@
-"""Where a graph's nodes and links go. Time runs down; steps, knowledge and decisions run across."""
+"""Arranges a session's graph for reading: rows under turns, with minor steps folded away.
+
+Time runs down the page, so nodes need no placing. `static/session_links.js` draws the links.
+"""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
-from thoughtgraph.explain.graph import FileNode, Graph, Link, Node
+from thoughtgraph.core.paths import last_name
+from thoughtgraph.explain.chapters import Chapter
+from thoughtgraph.explain.graph import Graph, Node
+from thoughtgraph.explain.graph_links import chain_of
+from thoughtgraph.explain.step_kinds import LOOKING
+from thoughtgraph.web.diffs import diff_lines as diff_lines
 
-# In pixels, as in graph.css.
-ROW = 36
-LANE = 16
-GAP = 60
-_MOST_LANES = 9
-_TRACKS = 7
-_TRACK = 6
-_ON_A_LANE = ("step", "prompt", "compaction", "subagent")
+_DEEPEST = 4
+_NOUNS = {
+    "read": ("read", "reads"),
+    "search": ("search", "searches"),
+    "web": ("web request", "web requests"),
+    "look": ("look in the shell", "looks in the shell"),
+    "todo": ("to-do update", "to-do updates"),
+    "given": ("file given", "files given"),
+}
 
 
 @dataclass
 class Row:
-    key: str
-    # On the lane, if anything is. Else the row hangs from the step above, or from the lane itself.
-    step: Node | None = None
-    node: Node | None = None
-    file: FileNode | None = None
-    # The node that the file belongs to, or that the row hangs from.
-    parent: Node | None = None
-    basis: str = "observed"
-    subagent: str | None = None
-    lane: int = 0
-    y: int = 0
+    """A node, with what it asked for and the sub-agent that it started."""
+
+    node: Node
+    # What the agent said before it.
+    said: str | None = None
+    # Each with the basis of its link to the step.
+    results: list[tuple[Node, str]] = field(default_factory=list)
+    thread: "Fold | None" = None
 
     @property
-    def height(self) -> int:
-        return 2 * ROW if self.node and self.node.kind == "decision" else ROW
+    def minor_kind(self) -> str | None:
+        """None for a row that must stay in view."""
+        node = self.node
+        kind = node.does or node.kind
+        is_minor = kind in (*LOOKING, "given") and not (node.tone or self.results or self.thread)
+        return kind if is_minor else None
 
 
 @dataclass
-class Picture:
-    rows: list[Row]
-    height: int = 0
-    lanes: int = 1
-    # Each as its path, and its lane or its link.
-    rails: list[tuple[str, int]] = field(default_factory=list)
-    arcs: list[tuple[str, Link]] = field(default_factory=list)
+class Fold:
+    """A run of minor steps, or all that a sub-agent did."""
 
-    @property
-    def is_bare(self) -> bool:
-        return not any(row.node or row.file for row in self.rows)
-
-    @property
-    def has_decisions(self) -> bool:
-        return any(row.node and row.node.kind == "decision" for row in self.rows)
+    items: list["Row | Fold"]
+    # The id of its first node.
+    first: int
+    title: str
+    about: str
+    subagent: str | None = None
+    is_open: bool = False
 
 
-def lay_out(graph: Graph) -> Picture:
-    picture = Picture(_rows(graph))
-    for row in picture.rows:
-        row.y = picture.height + row.height // 2
-        picture.height += row.height
-    _add_rails(picture)
-    _add_arcs(picture, graph)
-    return picture
+@dataclass
+class Part:
+    """As much of a chapter as is on this page."""
+
+    chapter: Chapter
+    items: list[Row | Fold]
+    has_start: bool
+    has_end: bool
 
 
-def _add_arcs(picture: Picture, graph: Graph) -> None:
-    places: dict[int | None, int] = {row.node.id: row.y for row in picture.rows if row.node}
-    if graph.offset:
-        places[None] = -ROW  # From an earlier page.
-    taken: Counter[int] = Counter()
-    for link in reversed(graph.links):
-        if link.kind == "deliberation" and link.source in places:
-            path = _arc(places[link.source], places[link.target], taken[link.target])
-            picture.arcs.append((path, link))
-            taken[link.target] += 1
+def lay_out(graph: Graph, chapters: Sequence[Chapter], *, folded: bool = True) -> list[Part]:
+    rows = {node.id: Row(node) for node in graph.nodes}
+    on_page = set(rows)
+    for link in graph.links:
+        if link.kind == "asked" and link.source is not None:
+            rows[link.source].results.append((rows.pop(link.target).node, link.basis))
+    threads: dict[int, dict[str | None, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    prompts = {chapter.turn.node for chapter in chapters if chapter.turn}
+    said = {step: text for chapter in chapters for step, text in chapter.said.items()}
+    for row in rows.values():
+        if row.node.id not in prompts:
+            row.said = said.get(row.node.id)
+            threads[row.node.turn][row.node.subagent].append(row)
+    return [
+        Part(
+            chapter,
+            _turn(threads[chapter.number], folded),
+            has_start=chapter.turn is None or chapter.turn.node in on_page,
+            has_end=chapter.last in on_page,
+        )
+        for chapter in chapters
+    ]
 
 
-def _lane_x(lane: int) -> int:
-    return 10 + LANE * lane
+def lit_by(node: int | None, graph: Graph) -> set[int]:
+    """The nodes to light when one is chosen. A prompt lights its whole turn."""
+    chosen = next((each for each in graph.nodes if each.id == node), None)
+    if chosen is None:
+        return set()
+    is_turn = chosen.kind == "prompt" and not chosen.subagent
+    own = {each.id for each in graph.nodes if is_turn and each.turn == chosen.turn}
+    chain = chain_of(chosen.id, graph.links)
+    # The person's words belong to the step that they rejected or answered.
+    choices = {each.id for each in graph.nodes if each.kind == "choice"}
+    asked = (link for link in graph.links if link.kind == "asked" and link.source in chain)
+    return own | chain | {link.target for link in asked if link.target in choices}
 
 
-def _arc(start: int, end: int, track: int) -> str:
-    """Earlier inputs take the outer tracks, so that no two cross."""
-    track = min(track, _TRACKS - 1)
-    x = _TRACK * (track + 2)
-    end -= 5 + 4 * track
-    turn = _TRACK if end > start else -_TRACK
-    out = f"M0 {start}H{x - _TRACK}Q{x} {start} {x} {start + turn}"
-    back = f"V{end - turn}Q{x} {end} {x + _TRACK} {end}H{GAP}"
-    return out + back
+def drawn(graph: Graph) -> list[tuple[int, int, str, str]]:
+    """The links that are drawn as lines. A step's results stand beneath it, and need none."""
+    links = (link for link in graph.links if link.kind != "asked")
+    return [(link.source, link.target, link.kind, link.basis) for link in links if link.source]
 
 
-def _rows(graph: Graph) -> list[Row]:
-    nodes = {node.id: node for node in graph.nodes}
-    asked = {link.target: link for link in graph.links if link.kind == "asked"}
-    children: dict[int | None, list[Node]] = defaultdict(list)
-    for link in asked.values():
-        children[link.source].append(nodes[link.target])
-    rows = []
-    for node in graph.nodes:
-        if node.kind in _ON_A_LANE:
-            files = [
-                Row(f"f{node.id}-{n}", file=f, basis=f.basis) for n, f in enumerate(node.files)
-            ]
-            results = [Row(f"n{c.id}", node=c, basis=asked[c.id].basis) for c in children[node.id]]
-            rows += _beside(node, files + results)
-        elif node.id not in asked:
-            basis = "inferred" if node.basis == "inferred" else "observed"
-            rows.append(Row(f"n{node.id}", node=node, basis=basis, subagent=node.subagent))
-    return rows
+def opening(text: str, most: int, lines: int) -> str:
+    """The start of a long text, cut at the end of a line where one is near."""
+    whole = text.strip()
+    start = "\n".join(whole[:most].split("\n")[:lines])
+    if start == whole or whole[len(start)] == "\n":
+        return start.rstrip()
+    end = start.rfind("\n")
+    return start[:end].rstrip() if end > most // 2 else start.rsplit(" ", 1)[0] + "…"
 
 
-def _beside(step: Node, results: list[Row]) -> list[Row]:
-    """The first result shares the step's row, and the others hang from it."""
-    rows = results or [Row("")]
-    rows[0].key = f"n{step.id}"
-    rows[0].step = step
+def compact(count: int) -> str:
+    """1234 as 1.2k."""
+    for size, letter in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
+        if count >= size:
+            return f"{count / size:.{int(count < 10 * size)}f}{letter}"
+    return str(count)
+
+
+def _turn(threads: dict[str | None, list[Row]], folded: bool) -> list[Row | Fold]:
+    """A sub-agent stands under the step that started it, or alone if no step is known to have."""
+    main = threads.pop(None, [])
+    _nest(main, threads, folded, depth=1)
+    items: list[Row | Fold] = _with_folds(main) if folded else list(main)
+    while threads:
+        fold = _thread(str(next(iter(threads))), threads, folded, depth=1)
+        fold.title = f"Sub-agent {fold.subagent}: {fold.title}"
+        start = next(_rows_in(fold.items)).node.at
+        earlier = sum(next(_rows_in([item])).node.at <= start for item in items)
+        items.insert(earlier, fold)
+    return items
+
+
+def _nest(rows: list[Row], threads: dict[str | None, list[Row]], folded: bool, depth: int) -> None:
     for row in rows:
-        row.parent = step
-        row.subagent = step.subagent
-    return rows
+        if row.node.spawned and row.node.spawned in threads and depth <= _DEEPEST:
+            row.thread = _thread(row.node.spawned, threads, folded, depth)
+            row.thread.title = f"Sub-agent: {row.thread.title}"
 
 
-def _add_rails(picture: Picture) -> None:
-    """Each sub-agent takes the nearest lane that is free, from the step that started it."""
-    rows = picture.rows
-    by_agent: dict[str, list[Row]] = defaultdict(list)
-    for row in rows:
-        if row.subagent:
-            by_agent[row.subagent].append(row)
-    spawns = {row.step.spawned: row for row in rows if row.step and row.step.spawned}
-    busy_until = [0] * _MOST_LANES
-    for name, own in by_agent.items():
-        origin = spawns.get(name)
-        top = origin.y if origin and origin.y < own[0].y else own[0].y - ROW
-        lane = _free_lane(busy_until, top)
-        busy_until[lane] = max(busy_until[lane], own[-1].y + 1)
-        picture.lanes = max(picture.lanes, lane + 1)
-        for row in own:
-            row.lane = lane
-        picture.rails.append((_branch(origin.lane if origin else 0, lane, top, own[-1].y), lane))
-    if rows:
-        picture.rails.insert(0, (f"M{_lane_x(0)} {rows[0].y}V{rows[-1].y}", 0))
+def _thread(name: str, threads: dict[str | None, list[Row]], folded: bool, depth: int) -> Fold:
+    rows = threads.pop(name)
+    _nest(rows, threads, folded, depth + 1)
+    steps = [row.node for row in _rows_in(rows) if row.node.kind == "step"]
+    changed = dict.fromkeys(last_name(each.path) for step in steps for each in step.changes)
+    failed = sum(step.tone == "bad" for step in steps)
+    title = f"{len(steps):,} step{'s' * (len(steps) != 1)}" + f", {failed} failed" * bool(failed)
+    is_short = len(rows) <= 3
+    return Fold(
+        _with_folds(rows) if folded and changed else list(rows),
+        rows[0].node.id,
+        title,
+        f"changed {', '.join(changed)}" if changed else _files_read(rows),
+        subagent=name,
+        is_open=not folded or is_short or bool(changed) or any(row.results for row in rows),
+    )
 
 
-def _free_lane(busy_until: list[int], top: int) -> int:
-    """The nearest, or if all are busy there, the one that comes free first."""
-    return min(range(1, _MOST_LANES), key=lambda lane: max(busy_until[lane], top))
+def _with_folds(rows: list[Row]) -> list[Row | Fold]:
+    items: list[Row | Fold] = []
+    # The last step may still be running, and then stays in view.
+    waiting = rows[-1] if rows and rows[-1].node.status == "unknown" else None
+    for is_minor, group in groupby(rows, lambda row: bool(row.minor_kind) and row is not waiting):
+        run = list(group)
+        if is_minor and len(run) > 1:
+            counts = Counter(str(row.minor_kind) for row in run).most_common()
+            title = ", ".join(f"{count} {_NOUNS[kind][count > 1]}" for kind, count in counts)
+            items.append(Fold(list(run), run[0].node.id, title, _files_read(run)))
+        else:
+            items += run
+    return items
 
 
-def _branch(parent: int, lane: int, top: int, bottom: int) -> str:
-    start, x = _lane_x(parent), _lane_x(lane)
-    return f"M{start} {top}C{start} {top + 22} {x} {top + 12} {x} {top + ROW}V{bottom}"
+def _files_read(rows: list[Row]) -> str:
+    nodes = [row.node for row in rows]
+    read = [last_name(node.text) for node in nodes if node.does == "read" or node.kind == "given"]
+    read += [file.name for node in nodes for file in node.files]
+    searched = [node.text for node in nodes if node.does != "todo"]
+    return ", ".join(list(dict.fromkeys(read or searched))[:8])
+
+
+def _rows_in(items: Sequence[Row | Fold]) -> Iterator[Row]:
+    for item in items:
+        if isinstance(item, Fold):
+            yield from _rows_in(item.items)
+        else:
+            yield item
+            yield from _rows_in([item.thread] if item.thread else [])

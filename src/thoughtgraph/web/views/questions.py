@@ -7,7 +7,7 @@ from starlette.responses import Response
 from thoughtgraph.app import questions
 from thoughtgraph.app.audit import run_audit, scope_of
 from thoughtgraph.app.manifests import known_manifests, manifest_named
-from thoughtgraph.app.reports import as_html, as_markdown
+from thoughtgraph.app.reports import as_markdown
 from thoughtgraph.errors import NotFoundError
 from thoughtgraph.explain.answers import Answer
 from thoughtgraph.explain.diff import diff
@@ -58,11 +58,14 @@ def answer(call: Call) -> Json:
 
 
 def report(call: Call) -> Response:
-    with questions.query_context(call.services, call.viewer) as context:
-        found = _ask(call, context, "report")
+    from thoughtgraph.web.report import as_html, file_name
+
     suffix = "md" if call.text("format") == "md" else "html"
-    text = as_markdown(found) if suffix == "md" else as_html(found)
-    headers = {"Content-Disposition": f'attachment; filename="session-report.{suffix}"'}
+    with questions.query_context(call.services, call.viewer) as context:
+        session = find_session(context.db, call.exact("session"), call.viewer)
+        found = session_report(context, session, call.services.config())
+        text = as_markdown(found) if suffix == "md" else as_html(context, session, found)
+    headers = {"Content-Disposition": f'attachment; filename="{file_name(session, suffix)}"'}
     return Response(text, headers=headers, media_type="application/octet-stream")
 
 
