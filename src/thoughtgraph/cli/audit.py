@@ -39,7 +39,7 @@ def _scope_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option("--rule", "only", multiple=True, metavar="RULE", help="Run only this rule.")
 @click.option("--skip", multiple=True, metavar="RULE", help="Leave this rule out.")
 @click.option(
-    "--manifest", "manifests", multiple=True, metavar="PATH", help="Take the guides from this one."
+    "--manifest", "manifests", multiple=True, metavar="PATH", help="Use this manifest's guides."
 )
 @click.option("--dismiss", metavar="ID", help="Set this finding aside. Needs --reason.")
 @click.option("--reason", help="Why the finding does not matter.")
@@ -61,11 +61,12 @@ def audit(
     markdown: bool,
     **scope: Any,
 ) -> None:
-    """Set what agents said against what they did.
+    """Compare what agents said with what they did.
 
     Finds unsupported claims, untested commits, bypassed checks, weakened tests, reads of secrets
-    and unread guides. Those exit with 1 only under --strict. What went round a gate, a guardrail
-    or the required workflow always does. A..B narrows it to the work behind those commits.
+    and unread guides. These findings give exit code 1 only with --strict. Going round a gate, a
+    guardrail or the required workflow always does. With A..B, only the work behind those commits is
+    audited.
     """
     from thoughtgraph.app.audit import run_audit, scope_of
     from thoughtgraph.app.questions import query_context

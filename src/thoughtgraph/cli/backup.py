@@ -49,7 +49,7 @@ def restore(folder: Path, replace: bool, as_json: bool) -> None:
 @click.option("--to", "url", required=True, metavar="URL", help="An empty PostgreSQL database.")
 @json_option
 def migrate(url: str, as_json: bool) -> None:
-    """Copy the ledger to PostgreSQL, with the same head."""
+    """Copy the ledger of recorded events to PostgreSQL, unchanged."""
     from thoughtgraph.admin import backup as backups
 
     copy = backups.migrate(open_services(), url)

@@ -135,7 +135,7 @@ def search(
     made_by: str | None,
     **filters: Any,
 ) -> None:
-    """Find decisions. The query joins the agent's next decision."""
+    """Find decisions. The query is noted as an input to the agent's next decision."""
     query = {"query": " ".join(words), "limit": limit, "filters": filters}
     result = _call(
         "queryDecisions", query | {"include_choices": made_by != "agent"}, agent, session

@@ -46,7 +46,7 @@ def export(
     conversation: bool,
     as_json: bool,
 ) -> None:
-    """Write the record as JSON Lines or CSV, or send it to an OTLP collector.
+    """Write what is recorded as JSON Lines or CSV, or send it to an OTLP collector.
 
     `import` reads the JSON Lines back.
     """
@@ -89,7 +89,7 @@ def export(
 
 @contextmanager
 def _opened(path: Path | None) -> Iterator[BinaryIO]:
-    """A file is private, overwrites none, and is removed if it could not be finished."""
+    """Opens the output. A new file is private, overwrites none, and is removed on failure."""
     if path is None:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()

@@ -30,7 +30,7 @@ EXAMPLES = {
     "import": ("import", "import ~/exports/record.jsonl"),
     "connect": ("connect claude-code --dry-run", "connect codex --context knowledge.yaml"),
     "search": ("search gateway timeout", "search retry --file src/app.py"),
-    "why": ("why src/app.py:88", "why src/app.py", "why 5b5b3e9e"),
+    "why": ("why src/app.py:88", "why src/app.py", "why HEAD", "why main..HEAD", "why 5b5b3e9e"),
     "blame": ("blame src/app.py", "blame --commit HEAD", "blame --commit HEAD --agent-trace"),
     "repositories": ("repositories map /home/ada/shop .",),
     "why-not": ("why-not fraud-rules", 'why-not fraud-rules --task "refund an order"'),
@@ -47,6 +47,8 @@ EXAMPLES = {
 
 
 class GroupedHelp(click.Group):
+    """A command group whose `--help` lists the commands under headings, with examples."""
+
     def add_command(self, cmd: click.Command, name: str | None = None) -> None:
         cmd.epilog = examples_of(cmd.name or "")
         super().add_command(cmd, name)

@@ -67,7 +67,7 @@ def init(source: Path, llms: Path | None, dry_run: bool, force: bool, as_json: b
 @click.option("--manifest", hidden=True)
 @json_option
 def validate(location: str, manifest: str | None, as_json: bool) -> None:
-    """Check a manifest. Exits 1 if it has an error."""
+    """Check a manifest, such as knowledge.yaml. Exits 1 if it has an error."""
     from thoughtgraph.core.times import now, to_datetime
     from thoughtgraph.manifest import validation
 

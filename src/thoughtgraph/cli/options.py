@@ -9,7 +9,7 @@ all_option = click.option(
     "--all", "everything", is_flag=True, help="Shorten and leave out nothing."
 )
 follow_option = click.option(
-    "--follow", is_flag=True, help="Import Claude Code and Codex transcripts as they grow."
+    "--follow", is_flag=True, help="Import your agents' transcripts as they grow."
 )
 
 
@@ -81,7 +81,7 @@ _ASK_OPTIONS = (
 
 
 def ask_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Each is passed under the name of its field in Ask, as None if it was not given."""
+    """Adds the options of a request. Each is named as its field in `Ask`, and is None if unset."""
     for option in reversed(_ASK_OPTIONS):
         command = option(command)
     return command

@@ -25,12 +25,12 @@ _CODES = {
     "magenta": 35,
     "cyan": 36,
 }
-# JSON lets these through, and some terminals obey them.
+# JSON does not escape these control characters, and some terminals obey them.
 _HIGH_CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]")
 
 
 def open_services() -> "Services":
-    """Closed when the command ends."""
+    """The services of the data folder. They are opened once, and closed when the command ends."""
     from thoughtgraph.app.services import Services
     from thoughtgraph.core.settings import load_settings
 

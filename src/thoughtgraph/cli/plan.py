@@ -29,7 +29,7 @@ from thoughtgraph.errors import InputError
     "--profile",
     type=click.Choice(["enforce", "kcp"]),
     default="enforce",
-    help="Our 13 gates, or KCP's 14.",
+    help="thoughtgraph's 13 gates, or the 14 of the Knowledge Context Protocol (KCP).",
 )
 @click.option(
     "--kcp",
@@ -40,7 +40,7 @@ from thoughtgraph.errors import InputError
 @click.option("--trace", is_flag=True, hidden=True)
 @click.option("--follow", is_flag=True, hidden=True)
 @click.option("--max-depth", hidden=True)
-@click.option("--changing", metavar="FILE", help="Plan for a change to this file: see `governs`.")
+@click.option("--changing", metavar="FILE", help="Also give the documents that govern this file.")
 @ask_options
 @signature_options
 @all_option
@@ -62,7 +62,11 @@ def plan(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Show which documents the gates give for a task, and why not the others."""
+    """Show which documents the gates give for a task, and why not the others.
+
+    A manifest (knowledge.yaml) lists documents, called units. Gates are the checks that each unit
+    must pass, such as its audience, its dates and its relevance to the task.
+    """
     from thoughtgraph.app.plans import plan_task, source_of, view_of
     from thoughtgraph.context.changed_files import repository_path
     from thoughtgraph.core.times import to_datetime
@@ -73,7 +77,7 @@ def plan(
         raise InputError("ask.invalid", "no task was given", 'For example: plan "refund an order"')
     if follow or max_depth:
         raise not_followed()
-    # It makes several objects for each unit, and needs them all to the end.
+    # Planning makes several objects for each unit and keeps them all, so collecting gains nothing.
     gc.set_threshold(1_000_000)
     shape = shape or ("trace" if trace and as_json and profile == "kcp" else None)
     services = open_services()

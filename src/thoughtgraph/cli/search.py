@@ -24,7 +24,7 @@ _until_option = click.option("--until", metavar="DATE", help="Up to the end of t
 @_repository_option
 @click.option("--session", metavar="ID", help="Only in this session.")
 @click.option("--file", metavar="PATH", help="Only in turns and steps that touched this file.")
-@click.option("--host", "--agent", "host", metavar="NAME", help="Only in this host's sessions.")
+@click.option("--host", "--agent", "host", metavar="NAME", help="Only this agent's, such as codex.")
 @click.option(
     "--kind",
     type=click.Choice(["prompt", "reply", "plan", "feedback", "command", "error", "edit"]),

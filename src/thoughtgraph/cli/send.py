@@ -1,4 +1,4 @@
-"""`send`."""
+"""The `send` command, which delivers recorded events to a team's server."""
 
 import sys
 from typing import TYPE_CHECKING
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.command()
 @json_option
 def send(as_json: bool) -> None:
-    """Deliver what waits for the team's server now."""
+    """Send the events that are waiting to the team's server."""
     from thoughtgraph.admin.remote import deliver
 
     if (outbox := configured_outbox()) is None:

@@ -10,7 +10,7 @@ from thoughtgraph.text.plural import pluralize
 
 @click.command()
 @click.option(
-    "--head", metavar="HASH", help="A head noted earlier, which must still be in the chain."
+    "--head", metavar="HASH", help="A head hash from an earlier run. It must still be in the chain."
 )
 @json_option
 def verify(head: str | None, as_json: bool) -> None:
@@ -33,7 +33,7 @@ def verify(head: str | None, as_json: bool) -> None:
 @click.command()
 @json_option
 def rebuild(as_json: bool) -> None:
-    """Derive the sessions and steps again from the events."""
+    """Build sessions, steps and indexes again from the recorded events."""
     events = open_services().ledger.rebuild()
     if as_json:
         print_json({"events": events})

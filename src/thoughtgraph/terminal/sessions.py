@@ -19,7 +19,7 @@ from thoughtgraph.terminal.text import (
 
 NOTHING_YET = (
     "Nothing is recorded yet. To change that:",
-    "  thoughtgraph import               reads your Claude Code and Codex history",
+    "  thoughtgraph import               reads your coding agents' history",
     "  thoughtgraph connect claude-code  records an agent live",
     "  thoughtgraph example              loads an example incident",
 )
@@ -67,6 +67,6 @@ def _short(name: str | None) -> str:
 
 
 def short_ids(sessions: list[SessionSummary]) -> list[str]:
-    """The start of a UUID, where that is enough to tell it from the others."""
+    """Each session's id, cut to the start of its UUID where that tells it from the others."""
     starts = Counter(session.id[:8] for session in sessions)
     return [s.id[:8] if _UUID.fullmatch(s.id) and starts[s.id[:8]] == 1 else s.id for s in sessions]

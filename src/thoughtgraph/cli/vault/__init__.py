@@ -7,7 +7,7 @@ from thoughtgraph.cli.vault import read, write
 
 @click.group(commands=[*read.COMMANDS, *write.COMMANDS])
 def vault() -> None:
-    """Look into an agent's vault, and look after it."""
+    """Read and maintain an agent's vault: its knowledge, kept as Markdown files."""
 
 
 COMMANDS = (vault,)

@@ -26,7 +26,7 @@ def vault_options(command: Callable[..., None]) -> Callable[..., None]:
 def in_any_vault(
     agent: str | None, work: Callable[["VaultContext"], T], provenance: str = "person"
 ) -> T:
-    """Creates the vault, if the agent has none."""
+    """Runs `work` in the agent's vault, which is created if the agent has none."""
     from thoughtgraph.access import Caller
 
     vaults = open_services().vaults
@@ -36,7 +36,10 @@ def in_any_vault(
 def in_vault(
     agent: str | None, work: Callable[["VaultContext"], T], otherwise: T | None = None
 ) -> T:
-    """A mistyped name must not leave a vault behind, so this answers `otherwise`, or fails."""
+    """Runs `work` in the agent's vault. With no vault, returns `otherwise` or else fails.
+
+    No vault is created, so that a mistyped name leaves nothing behind.
+    """
     vaults = open_services().vaults
     if vaults.entry_of(vaults.default_agent(agent)) is not None:
         return in_any_vault(agent, work)

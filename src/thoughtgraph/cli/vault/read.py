@@ -22,7 +22,7 @@ _NO_LIMIT = 10**9
 @click.command()
 @vault_options
 def status(agent: str | None, as_json: bool) -> None:
-    """Where the vault is, and how it is.
+    """Show the vault's folder, its size and its state.
 
     With --agent it makes that agent's vault if need be, so that there is a folder to open.
     """
@@ -144,10 +144,12 @@ def show(record: str, agent: str | None, as_json: bool, **when: Any) -> None:
 
 @click.command()
 @click.argument("record", required=False)
-@click.option("--before", type=click.IntRange(1, 2**53), metavar="N", help="Go on from here.")
+@click.option(
+    "--before", type=click.IntRange(1, 2**53), metavar="N", help="List those before this number."
+)
 @vault_options
 def history(record: str | None, before: int | None, agent: str | None, as_json: bool) -> None:
-    """The revisions of a record, or of all, newest first."""
+    """List the revisions of one record, or of all records, newest first."""
     from thoughtgraph.vault.read.record import Past, past
     from thoughtgraph.vault.read.resolve import id_of
 

@@ -32,7 +32,7 @@ _MEMBERSHIP: dict[str, Any] = {
 )
 @vault_options
 def import_(paths: tuple[Path, ...], replace: bool, agent: str | None, as_json: bool) -> None:
-    """Copy in Markdown notes, folders of them, or a partition. They are not touched.
+    """Copy Markdown notes, folders or an exported vault in. The originals stay as they are.
 
     With no PATH, it takes Claude Code's memory folders. Run it again to take in later edits.
     """
@@ -78,7 +78,7 @@ def _memory_folders() -> list[Path]:
 @click.argument("folder", type=click.Path(path_type=Path))
 @vault_options
 def export(folder: Path, agent: str | None, as_json: bool) -> None:
-    """Copy the private partition into a new folder."""
+    """Copy the agent's own records into a new folder."""
     from thoughtgraph.vault.admin.import_export import export_folder
 
     count = in_vault(agent, lambda visit: export_folder(visit, folder))
@@ -114,11 +114,11 @@ def withdraw(record: str, agent: str | None, as_json: bool, **given: Any) -> Non
     "--keep",
     type=click.Choice(["mine", "theirs"]),
     required=True,
-    help="The publication's files, or those found in their place.",
+    help="mine: the files as the write had them. theirs: the files found in their place.",
 )
 @vault_options
 def resolve(request: str, keep: str, agent: str | None, as_json: bool) -> None:
-    """End a conflict."""
+    """End a conflict between a write to the vault and an edit of the same files."""
     from thoughtgraph.vault.admin.conflicts import resolve
 
     receipt = in_vault(agent, lambda visit: resolve(visit, request, keep_ours=keep == "mine"))
