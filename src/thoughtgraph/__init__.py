@@ -1,0 +1,1 @@
+"""Records what AI agents do, and explains why they did it."""

@@ -1,3 +1,5 @@
+"""Runs the command line as `python -m thoughtgraph`."""
+
 from thoughtgraph.cli.main import main
 
 main()

@@ -11,7 +11,7 @@ COOKIE_LIFE = 14 * DAY
 
 
 def link_code(tokens: Tokens, now: int) -> str:
-    """For whoever owns the data folder, and so could make any token."""
+    """A short-lived sign-in code for the data folder's owner, who could make any token anyway."""
     return tokens.create(Holder(scope="operator.admin", use="link", expires=now + LINK_LIFE))[1]
 
 

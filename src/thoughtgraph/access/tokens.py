@@ -101,7 +101,7 @@ class Tokens:
         ]
 
     def create(self, holder: Holder) -> tuple[str, str]:
-        """Its id, and the token itself, which is never shown again."""
+        """Makes a token. Returns its id, and the token itself, which is never shown again."""
         name = secrets.token_hex(4)
         token = f"tg_{name}_{secrets.token_urlsafe(32)}"
         self._append(TokenCreated(id=name, digest=_digest(token), holder=holder), name)
@@ -121,7 +121,7 @@ class Tokens:
         return self._append(TokenRevoked(id=id_of(id_or_token)), id_of(id_or_token))
 
     def all(self) -> list[TokenView]:
-        """Without the links and cookies that have ended."""
+        """Lists the tokens, without the sign-in links and cookies that have ended."""
         with self._ledger.read() as db:
             rows = db.rows("SELECT id, holder, created, revoked FROM tokens ORDER BY created")
         return [
@@ -141,7 +141,7 @@ class Tokens:
         ]
 
     def authenticate(self, authorization: str | None) -> Holder:
-        """From the value of an Authorization header."""
+        """The holder of the bearer token in an Authorization header. Raises if it is not valid."""
         scheme, _, token = (authorization or "").strip().partition(" ")
         if scheme.lower() == "bearer" and (holder := self.holder_of(token.strip())):
             return holder

@@ -38,7 +38,8 @@ CONTENTS = "backup.json"
 _VAULTS = "knowledge"
 _ASIDE = "replaced-"
 _LEDGER_FILES = (LEDGER_FILE, f"{LEDGER_FILE}-wal", f"{LEDGER_FILE}-shm", LEDGER_FILE + MOVED)
-# What can be made again, belongs to this machine, or is copied in a way of its own.
+# A backup's plain copy leaves out what can be made again, belongs to this machine, or is copied
+# separately.
 _LEFT_OUT = (*_LEDGER_FILES, _VAULTS, CONTENTS, ADDRESS_FILE, REMOTE_FILE, OUTBOX, "cache")
 
 
@@ -90,7 +91,10 @@ def back_up(services: Services, target: Path) -> Copy:
 
 
 def restore(settings: Settings, source: Path, *, replace: bool = False) -> Copy:
-    """Nothing is touched until the whole backup has been checked, and nothing is ever deleted."""
+    """Brings a backup into the data folder.
+
+    Nothing is touched until the whole backup has been checked, and nothing is ever deleted.
+    """
     home, contents = settings.home, _contents_of(source)
     make_private_folder(home)
     with staging_folder(home) as staged:
@@ -121,7 +125,7 @@ def restore(settings: Settings, source: Path, *, replace: bool = False) -> Copy:
 
 
 def migrate(services: Services, url: str) -> Copy:
-    """The source keeps its events, and takes no more."""
+    """Copies the ledger to PostgreSQL. The source keeps its events, and takes no more."""
     with closing(_open(url)) as target:
         if problems := verify(services.ledger).problems:
             message = f"{services.ledger.place} does not verify: {problems[0]}"
@@ -135,7 +139,10 @@ def migrate(services: Services, url: str) -> Copy:
 
 @contextmanager
 def _retiring(services: Services, successor: str) -> Iterator[None]:
-    """Before the copy, so that a running server acknowledges nothing that the copy lacks."""
+    """Marks a SQLite ledger as moved, and removes the mark if the copy fails.
+
+    The mark comes first, so that a running server acknowledges no event that the copy lacks.
+    """
     if services.ledger.is_shared:
         yield
         return
@@ -154,7 +161,10 @@ def _open(place: Path | str) -> Ledger:
 
 @contextmanager
 def _snapshot(ledger: Ledger, home: Path, staged: Path) -> Iterator[Database]:
-    """The ledger, with the vaults copied as they are at that moment. Their users wait meanwhile."""
+    """Yields a snapshot of the ledger, after copying the vaults as they are at that moment.
+
+    The vaults are locked while they are copied.
+    """
     stores = home / _VAULTS / "stores"
     while True:
         with ExitStack() as locks, ledger.read() as db:

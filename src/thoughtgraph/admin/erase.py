@@ -53,7 +53,7 @@ class Erasure:
 
 
 def forget(services: Services, session: str, *, dry_run: bool = False) -> Erasure:
-    """`session` must be a whole id, since a prefix could match the wrong session."""
+    """Erases one session. `session` is a whole id, since a prefix could match the wrong session."""
     name = identifier(session)
     kinds = _kinds(services, Erase.BY_FORGET, Erase.BY_FORGET_OR_PRUNE, Erase.AND_BLOCK)
     services.drain()

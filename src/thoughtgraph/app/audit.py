@@ -85,7 +85,7 @@ def run_audit(
 def finding_named(
     services: Services, context: QueryContext, name: str, manifests: Sequence[str] = ()
 ) -> Fact:
-    """By its id or the start of it, dismissed or not."""
+    """Finds a finding, dismissed or not, by its id or the start of its id."""
     answer = run_audit(services, context, only=RULES, manifests=manifests, with_dismissed=True)
     found = {
         fact.about["finding"]: fact
@@ -102,7 +102,7 @@ def finding_named(
 
 
 def dismiss(services: Services, finding: Fact, reason: str | None) -> None:
-    """None for `reason` brings the finding back. Call this outside a `query_context`."""
+    """Dismisses a finding, or restores it if `reason` is None. Call outside a `query_context`."""
     if reason is not None and not 0 < len(reason.strip()) <= _LONGEST_REASON:
         message = f"a dismissal needs a reason of 1 to {_LONGEST_REASON:,} characters"
         raise InputError("audit.no-reason", message, "Say why the finding does not matter.")
@@ -116,9 +116,10 @@ def dismiss(services: Services, finding: Fact, reason: str | None) -> None:
 def _manifests(
     services: Services, context: QueryContext, named: Sequence[str]
 ) -> tuple[list[ManifestFile], list[str]]:
-    """Those named, or else those of the settings and the one at the top of the clone.
+    """Loads the named manifests, or else those of the settings and at the top of the clone.
 
-    One that was not named and cannot be read must not stop the other rules. Its path is returned.
+    A manifest that was not named and cannot be read must not stop the other rules, so the paths of
+    such manifests are returned too.
     """
     if named:
         return [services.manifests.load(path) for path in named], []

@@ -11,7 +11,10 @@ HOW_TO_KEEP = "To keep it, and read your history again: thoughtgraph import --ke
 
 
 def keep_in_force(config: Config, db: Database) -> str:
-    """As the owner chose. Until then a new ledger keeps conversation, and one from 0.1.0 steps."""
+    """What the data folder keeps: "conversation" or "steps".
+
+    Until the owner chooses, a new ledger keeps conversation, and a ledger from 0.1.0 keeps steps.
+    """
     is_new = not db.value("SELECT max(first_schema) FROM origin")
     return config.capture.keep or ("conversation" if is_new else "steps")
 

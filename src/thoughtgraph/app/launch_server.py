@@ -17,8 +17,10 @@ _START_SECONDS = 60
 
 
 class Opened(NamedTuple):
+    """The link that signs in to the inspector."""
+
     url: str
-    # Of a server that had to be started.
+    # The server's process id, if a server had to be started.
     pid: int | None
 
 

@@ -34,7 +34,7 @@ def list_lessons(
 
 
 def lesson_named(context: QueryContext, name: str, scope: Scope = WHOLE_HISTORY) -> Lesson:
-    """By the id of any of its corrections, or the start of that."""
+    """Finds a lesson by the id of any of its corrections, or by the start of such an id."""
     found = [
         lesson
         for lesson in find_lessons(context, scope, everything=True)[0]
@@ -60,7 +60,7 @@ def rule_of(lesson: Lesson, wording: str | None = None) -> str:
 
 
 def instruction_lines(found: Sequence[Lesson]) -> list[str]:
-    """For CLAUDE.md or AGENTS.md: the lessons that are no questions, and are not in one already."""
+    """Lines for CLAUDE.md or AGENTS.md, leaving out questions and rules that are there already."""
     return [f"- {rule_of(each)}" for each in found if not (each.is_question or each.instruction)]
 
 
@@ -93,14 +93,17 @@ def accept(
 
 
 def _agent_for(services: Services, lesson: Lesson) -> str | None:
-    """None if only other agents have a vault or are connected. The usual choice then applies."""
+    """The agent whose vault gets the lesson: the host of its latest correction.
+
+    None if only other agents have a vault or are connected. The default agent is then used.
+    """
     host, vaults = lesson.corrections[-1].session.agent, services.vaults
     known = {*vaults.agents(), *vaults.connected_agents()}
     return host if not known or host in known else None
 
 
 def _accepted(services: Services, context: QueryContext) -> dict[str, str]:
-    """By a lesson's id, the current claim that was made from it."""
+    """The current claim that was made from each accepted lesson, by the lesson's id."""
     found: dict[str, str] = {}
     if context.viewer.is_limited or not (services.settings.home / "knowledge").is_dir():
         return found

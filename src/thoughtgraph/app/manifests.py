@@ -37,7 +37,7 @@ class Trial(NamedTuple):
 
 
 def known_manifests(services: Services, context: QueryContext) -> list[str]:
-    """Those of recent traces, the latest first, and then the configured ones."""
+    """The paths of the manifests in recent traces, latest first, and then of those configured."""
     recent = [path for path in _latest_traces(context) if os.path.isfile(path)]
     return list(dict.fromkeys([*recent, *_configured(services, context)]))
 
@@ -65,7 +65,7 @@ def manifest_named(
 
 
 def trial_of_file(services: Services, context: QueryContext, path: str, start: int | None) -> Trial:
-    """As `manifest_named`."""
+    """A playground trial of a manifest file, which is found as in `manifest_named`."""
     path = path or next(iter(known_manifests(services, context)), "")
     start = _latest_traces(context).get(path, 0) if start is None else start
     file, ask = manifest_named(services, context, path, start)

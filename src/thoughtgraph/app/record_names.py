@@ -16,7 +16,7 @@ from thoughtgraph.vault.storage import history
 
 
 def records_named(services: Services, viewer: Viewer, name: str) -> list[RecordNow]:
-    """In every store that the viewer may see."""
+    """The records that the name may mean, in every store that the viewer may see."""
     vaults = services.vaults
     if viewer.agents is None:
         stores = vaults.registry().stores
@@ -63,7 +63,7 @@ def _excerpt(visit: VaultContext, record: Record) -> str:
 
 
 def _matching(name: str, visit: VaultContext) -> Sequence[Record]:
-    """By id, title or alias, path, or else the start of an id."""
+    """Finds records by id, title or alias, path, or else the start of an id."""
     catalog = visit.catalog
     path = bare_path(name.removeprefix(f"{visit.partition.root}/"))
     for index, key in (("id", name), ("name", normal(name)), ("path", path)):

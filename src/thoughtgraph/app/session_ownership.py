@@ -25,7 +25,10 @@ def claim(events: Sequence[Event], agent: str) -> None:
 
 
 def require_own_sessions(db: Database, events: Sequence[Event], agent: str) -> None:
-    """Of the sessions that they name. The timeline sees to it that no join reaches another's."""
+    """Refuses events that name another agent's session.
+
+    Events that reach a session through a join are checked by the timeline.
+    """
     names = {
         event.session or (event.body.resource_session if isinstance(event.body, Span) else None)
         for event in events

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from thoughtgraph.text.code_lines import essences
 from thoughtgraph.text.redact import REDACTED
 
-# A line that the file has more often than this is looked for only beside other lines.
+# A line that occurs more often than this in the file is matched only beside other matching lines.
 _MOST_PLACES = 6
-# A hunk of so few lines may have only common ones, so its first is looked for everywhere.
+# A hunk this short may hold only common lines, so its first line is looked for everywhere.
 _SHORT_HUNK = 6
-# Rewrapped code is looked up by so many of its first characters.
+# Rewrapped code is looked up by this many of its first characters.
 _START = 16
 
 
@@ -28,7 +28,7 @@ class Piece(NamedTuple):
 
 
 class Code:
-    """The lines of a text that hold more than layout."""
+    """The lines of a text that hold code, each reduced to its essence: the line without layout."""
 
     def __init__(self, lines: Sequence[str]) -> None:
         every = essences(lines)
@@ -36,7 +36,7 @@ class Code:
         self.essences = list(filter(None, every))
 
     def starts(self) -> list[str]:
-        """For each line, the first characters from there on, whichever lines they are in."""
+        """The first characters of code at each line, running on into the next lines."""
         joined, offsets = "".join(self.essences), accumulate(map(len, self.essences), initial=0)
         return [joined[offset : offset + _START] for offset in offsets][:-1]
 
@@ -68,7 +68,7 @@ class FileCode(Code):
     def runs(self, lines: Sequence[str], is_wanted: Callable[[int], bool]) -> list[list[Piece]]:
         """Each longest stretch over which the file and the added lines hold the same code.
 
-        There are none unless one of them would include a line whose index `is_wanted`.
+        The list is empty unless some stretch would include a line whose index `is_wanted`.
         """
         added, seeds = self.look_up(lines)
         if not any(is_wanted(self.indexes[place]) for place, _ in seeds):
@@ -112,7 +112,7 @@ class FileCode(Code):
         return pieces
 
     def _unredacted(self, essence: str) -> str:
-        """The file's line that differs only where a secret was taken out, if there is just one."""
+        """The one line of the file that differs only where a secret was redacted, if any."""
         if REDACTED not in essence or essence in self._places:
             return essence
         parts = essence.split(REDACTED)
@@ -124,7 +124,7 @@ class FileCode(Code):
 
 
 def _same_code(ours: list[str], i: int, theirs: list[str], j: int) -> tuple[int, int] | None:
-    """Where the fewest lines from `i` and from `j` that hold the same code end."""
+    """Joins lines from `i` and from `j` until both sides hold the same code, and gives the ends."""
     if i == len(ours) or j == len(theirs):
         return None
     left, right, i, j = ours[i], theirs[j], i + 1, j + 1

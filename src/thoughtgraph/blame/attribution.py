@@ -20,8 +20,8 @@ from thoughtgraph.text.code_lines import essences
 
 Method = Literal["exact", "reformatted", "moved", "partial", "neighbour", "unconfirmed"]
 
-# Weights, in characters of code: a match that is no chance, one that is likely if the edit is
-# recent, and the least that counts.
+# A match is weighed in characters of code. These are the weights at which it is certain, at which
+# it is likely if the edit is recent, and below which it is ignored.
 _CERTAIN, _LIKELY, _LEAST = 80, 30, 10
 # Code from another file must weigh this much, or be shown to have left that file.
 _MOVED_FOR_CERTAIN = 300
@@ -38,7 +38,10 @@ class Credit(NamedTuple):
 
 
 class Attribution:
-    """Gives a file's lines to edits: `add` its own, then those of other files, then `fill_gaps`."""
+    """Credits the lines of one file to the edits that wrote them.
+
+    Call `add` with the file's own edits, then with those of other files, and then `fill_gaps`.
+    """
 
     def __init__(self, code: FileCode, origins: list[Origin], versions: FileVersions) -> None:
         self.lines, self.origins, self._versions = code.lines, origins, versions
@@ -109,7 +112,7 @@ class Attribution:
         times: list[int],
         is_enough: Callable[[Candidate, list[Piece]], bool],
     ) -> None:
-        """Gives the edit its best runs. `times` holds the latest that each line was written."""
+        """Gives the edit its best runs. `times` holds the latest time each line could be from."""
         at = candidate.edit.at
 
         def is_open(index: int) -> bool:
@@ -187,7 +190,10 @@ class Attribution:
         return self._times[bisect_right(self._times, at)] == origin.authored
 
     def _was_moved(self, candidate: Candidate, run: list[Piece]) -> bool:
-        """Code that still stands in the edited file was copied, and by someone else."""
+        """Whether the lines were moved here from the file that the edit changed.
+
+        Code that still stands in the edited file was not moved, but copied by someone else.
+        """
         origin = self._oldest(run)
         if all(self.credits[piece.lines[0]] for piece in run):
             return False
@@ -232,7 +238,7 @@ class Attribution:
                 yield index
 
     def _was_there(self, candidate: Candidate, piece: Piece, text: str) -> bool:
-        """Whether the edit only repeated a line: it moved it, or wrote the whole file anew."""
+        """Whether the edit only repeated a line, by moving the line or rewriting the whole file."""
         if piece.weight >= _LEAST and text in candidate.moved:
             return True
         if not candidate.body.blind:
@@ -247,9 +253,9 @@ class Attribution:
         return 0 < copies <= max(earlier.count(code), self._versions.before(origin).count(code))
 
     def _place_replacements(self, candidates: list[Candidate]) -> None:
-        """For edits that show only part of a line, or one of many replacements.
+        """Credits the edits that show only part of a line, or one of many replacements.
 
-        A line counts if undoing the replacement gives one that was in the file and is now gone.
+        A line is credited if undoing the replacement gives a line that the file had and has lost.
         """
         waiting = self.unexplained()
         for candidate in candidates:

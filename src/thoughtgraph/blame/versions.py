@@ -7,10 +7,10 @@ from thoughtgraph.text.code_lines import essences, split_lines
 
 
 class FileVersions:
-    """Gives a version of a file as the essences of its lines. Without a clone there are none."""
+    """Gives past versions of files, as lines without layout. Without a clone, all are empty."""
 
     def __init__(self, clone: Clone | None, commit: str | None) -> None:
-        """`commit` is the latest that counts. Uncommitted lines come after it."""
+        """`commit` is the latest commit to look at. Uncommitted lines count as later than it."""
         self._clone, self._commit = clone, commit
         self._blobs = BlobReader(clone) if clone else None
         self._by_name: dict[str, list[str]] = {}

@@ -142,7 +142,7 @@ def _formatted(template: str, values: list[str]) -> str | None:
 
 
 def _unescaped(text: str) -> str | None:
-    """None if the text has an escape other than those for a new line, a tab and a backslash."""
+    """Decodes the escapes for a new line, a tab and a backslash. None if there is any other."""
     parts = [part.replace("\\n", "\n").replace("\\t", "\t") for part in text.split("\\\\")]
     return None if any("\\" in part for part in parts) else "\\".join(parts)
 
@@ -161,7 +161,7 @@ def _operands(words: list[str]) -> list[tuple[str, bool]]:
     if program.scripted and not {"-e", "-f", "--expression"}.intersection(options):
         del operands[:1]
     if name in _SEARCHERS:
-        # They are given folders as often as files.
+        # Search programs are given folders as often as files.
         operands = [path for path in operands if "." in path.rpartition("/")[2]]
     if name in ("cp", "mv"):
         return [(path, name == "mv" or at == len(operands)) for at, path in enumerate(operands, 1)]

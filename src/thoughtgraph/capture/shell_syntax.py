@@ -32,9 +32,10 @@ class SimpleCommand:
 
 
 def simple_commands(command: str, cwd: str | None = None) -> list[SimpleCommand]:
-    """In the order in which they run, with those in `( )`, `$( )` and `sh -c '…'`.
+    """Splits a shell command into its simple commands, in the order in which they run.
 
-    A `cd` counts until the end of its subshell. Text that is not valid shell raises no error.
+    Those in `( )`, `$( )` and `sh -c '…'` are included. A `cd` counts until the end of its
+    subshell. Text that is not valid shell raises no error.
     """
     parser = _Parser(command)
     parser.read_list(cwd, depth=0)
@@ -183,7 +184,7 @@ def _expands(body: str) -> bool:
 
 
 def _from_program(words: list[str]) -> list[str]:
-    """Without the keywords, assignments and wrappers such as `sudo` that come before a program."""
+    """The words from the program on, without keywords, assignments and wrappers such as `sudo`."""
     at, wrapper = 0, ""
     while at < len(words):
         word = words[at]

@@ -33,7 +33,7 @@ class RecordedEdit(NamedTuple):
 
 
 def edits_of_file(db: Database, path: str) -> list[RecordedEdit]:
-    """The edits of every file that has the same last name."""
+    """The edits of every file that has this file's name, in whichever folder."""
     return _edits(db, "d.name", [_name(path)])
 
 
@@ -54,14 +54,17 @@ def edits_with_lines(db: Database, line_essences: Collection[str]) -> list[Recor
 
 
 def read_edits(db: Database, edits: Collection[RecordedEdit]) -> dict[int, Edit]:
-    """The lines of each, by its `seq`."""
+    """The lines of each edit, by the edit's `seq`."""
     sql = "SELECT seq, body FROM events WHERE seq IN (...)"
     rows = db.rows_in(sql, among=[edit.seq for edit in edits])
     return {seq: msgspec.json.decode(body, type=Edit) for seq, body in rows}
 
 
 def _edits(db: Database, column: str, among: Collection[object]) -> list[RecordedEdit]:
-    """A fork's copies are left out, and so is what one agent reported of another's session."""
+    """The edits that took effect and whose `column` has one of these values.
+
+    A fork's copies are left out, and so is what one agent reported of another's session.
+    """
     rows = db.rows_in(
         "SELECT d.seq, d.at, d.path, d.session, d.call_id, e.id, e.status,"
         " CASE WHEN e.status = 'failed' AND d.method = 'shell' THEN e.facts END"
@@ -88,7 +91,11 @@ def _name(path: str) -> str:
 
 
 def _hashes(line_essences: Collection[str]) -> set[int]:
-    """32 bits with a sign, which both databases store in four bytes. Readers compare the text."""
+    """The hash of each line that is long enough to index.
+
+    A hash is a signed 32-bit number, which both databases store in four bytes. Hashes can collide,
+    so callers compare the text.
+    """
     return {
         zlib.crc32(each.encode()) - 2**31
         for each in line_essences

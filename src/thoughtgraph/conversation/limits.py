@@ -5,9 +5,9 @@ import msgspec
 from thoughtgraph.conversation.events import Edit, Hunk
 from thoughtgraph.text.redact import Redactor
 
-# Of one prompt, reply or plan.
+# The limit for one prompt, reply or plan.
 MOST_CHARACTERS = 50_000
-# Of what one step changed in one file, and of each line.
+# The limits for what one step changed in one file, and for each line of that change.
 MOST_EDIT_CHARACTERS = 500_000
 MOST_LINE_CHARACTERS = 2000
 

@@ -13,7 +13,7 @@ _REPLY_COLUMNS = (
 
 
 def _note_texts(db: Database, events: Sequence[Event]) -> None:
-    """A row holds no text. It names the event that does."""
+    """Adds a row for each text. The row holds no text, only the number of the event that does."""
     rows: list[Row] = []
     for event in events:
         match body := event.body:
@@ -30,7 +30,7 @@ def _forget_texts(db: Database, events: Sequence[Event]) -> None:
 
 
 def _note_replies(db: Database, events: Sequence[Event]) -> None:
-    """Of two reports of one reply, the one with more output stands."""
+    """Stores each reply's tokens. If a reply is reported twice, the higher output count stands."""
     for event in events:
         if not isinstance(event.body, TokenUse) or event.session is None:
             continue

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 
 def decoded(written: bytes) -> bytes | None:
-    """From hexadecimal or base64."""
+    """The bytes that hexadecimal or base64 text stands for, or None."""
     text = b"".join(written.split())
     if re.fullmatch(rb"(?:[0-9a-fA-F]{2})+", text):
         return bytes.fromhex(text.decode())
@@ -21,7 +21,7 @@ def decoded(written: bytes) -> bytes | None:
 
 
 def public_key(written: bytes) -> Ed25519PublicKey | None:
-    """From PEM, or from DER or 32 bytes, either of which may be encoded."""
+    """Reads a key from PEM, DER or 32 raw bytes. The last two may be in hexadecimal or base64."""
     if b"-----BEGIN" in written:
         written = re.sub(rb"-----[A-Z ]+-----", b"", written)
     for raw in filter(None, (decoded(written), written)):

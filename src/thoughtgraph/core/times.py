@@ -1,4 +1,4 @@
-"""Times are whole microseconds since 1970 in UTC, and ISO 8601 text at the edges."""
+"""Converts times, which are stored as microseconds since 1970 in UTC and shown as ISO 8601."""
 
 import time
 from collections.abc import Callable
@@ -10,7 +10,7 @@ SECOND = 1_000_000
 DAY = 86_400 * SECOND
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# Without a zone, which costs as much to format as all the rest.
+# The same without a time zone, since formatting the zone would double the cost of `format_time`.
 _BARE_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
 # Timeline ranks are nanoseconds in 64 bits, which run out in 2262.
@@ -40,5 +40,5 @@ def to_datetime(at: int) -> datetime:
 
 
 def format_time(at: int) -> str:
-    """Always to the millisecond, so that the text sorts as the times do."""
+    """ISO 8601 in UTC, always to the millisecond, so that the text sorts as the times do."""
     return (_BARE_EPOCH + at * _MICROSECOND).isoformat("T", "milliseconds") + "Z"

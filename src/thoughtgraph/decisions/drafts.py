@@ -91,7 +91,7 @@ def sent_deliberation(given: params.GivenDeliberation | None) -> Deliberation | 
 
 
 def derived_bridge(made: Decision) -> Bridge:
-    """Its structure is the decision with paths and numbers made general."""
+    """A bridge for a decision that has none: its text, with paths and numbers made general."""
     structure = re.sub(r"(?<!\S)\S*/\S+\.\w+", "a file", made.decision[:2000])
     structure = re.sub(r"\b\d+(?:\.\d+)?\b", "N", structure)
     reason = next(
@@ -112,7 +112,7 @@ def quality_of(made: Decision) -> Json:
     is_placed = made.project or made.feature or made.pr or details & {"file", "line", "commit"}
     inputs = made.deliberation and made.deliberation.inputs
     reason_types = {reason.type for reason in made.reasons}
-    # Its points, whether they are earned, and what to suggest if they are not.
+    # Each item has its points, whether they are earned, and what to suggest if they are not.
     items = [
         (15, made.pattern, "Name the general pattern, so that similar decisions find this one."),
         (15, made.tags, "Add tags."),

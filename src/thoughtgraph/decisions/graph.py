@@ -12,7 +12,7 @@ _MOST_NODES = 1000
 def edges_of(
     db: Database, node: str, direction: str = "both", types: list[str] | None = None
 ) -> list[Json]:
-    """The heaviest first."""
+    """The links of one decision, the heaviest first."""
     sides = {"outgoing": ["source"], "incoming": ["target"]}.get(direction, ["source", "target"])
     rows = [
         row

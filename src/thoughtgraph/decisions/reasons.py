@@ -34,7 +34,7 @@ class _Tally:
 
     @property
     def typical_confidence(self) -> float:
-        """Of the reviewed, if there are any."""
+        """The mean confidence of the reviewed decisions, or of all if none is reviewed."""
         if self.reviewed:
             return round(self.reviewed_confidence / self.reviewed, 3)
         return round(self.confidence / self.decisions, 3)

@@ -23,7 +23,7 @@ SHORTEST_ID = 6
 _LARGE = 1000
 # Scoring this many costs too little to be worth avoiding.
 _FEW = 200
-# By each decision's `seq`.
+# Scores by each decision's `seq`.
 _Scores = dict[int, float]
 
 
@@ -156,7 +156,7 @@ def search(
 
 
 def containing_all(db: Database, where: Where, text: str) -> Where:
-    """Also the decision whose id the text is, or starts."""
+    """Narrows `where` to the decisions with all the words, or whose id starts with the text."""
     words = query_words(text)[:MOST_WORDS]
     if not words:
         return where.also("1 = 0") if text.strip() else where

@@ -30,7 +30,7 @@ decode = msgspec.json.Decoder(Decision).decode
 
 
 def by_seq(db: Database, numbers: Sequence[int]) -> dict[int, Decision]:
-    """In the order asked for."""
+    """The decisions with these numbers, in the order asked for."""
     rows: dict[int, str] = dict(
         db.rows_in("SELECT seq, record FROM decision_records WHERE seq IN (...)", among=numbers)
     )
@@ -38,7 +38,10 @@ def by_seq(db: Database, numbers: Sequence[int]) -> dict[int, Decision]:
 
 
 def seq_of(db: Database, name: str, *, exact: bool = False) -> int | None:
-    """By its id, with or without the `dec_` of CSTP's guides, or by a start that only one has."""
+    """Finds a decision's `seq` by its id, or by a start that no other id has.
+
+    The id may have the prefix `dec_`, as in CSTP's guides.
+    """
     name = identifier(name.strip())
     short = name.removeprefix("dec_")
     rows = db.rows(

@@ -159,7 +159,7 @@ def _holder(caller: Caller) -> str:
 
 
 def _trace_input(entry: Entry, ours: PlannedTrace | None) -> Json:
-    """Of another planner's trace, only the units' ids are known."""
+    """Describes a trace as an input. If another planner made it, only the units' ids are known."""
     facts = entry.facts_as(TraceFacts)
     units: list[Json] = [{"id": name} for name in facts.units]
     if ours:
@@ -206,7 +206,7 @@ def _step(number: int, given: Json) -> Json:
 
 
 def _convergence(inputs: list[Json]) -> Json:
-    # By where a thing is and its id: the inputs that returned it.
+    # The inputs that returned each thing, keyed by the thing's place and id.
     finders: dict[tuple[object, str], list[Json]] = defaultdict(list)
     for each in inputs:
         if (each.get("query") or "").strip():
@@ -243,7 +243,7 @@ def _whereabouts(db: Database, caller: Caller, now: int) -> tuple[list[int], str
     if caller.session:
         rows = db.rows("SELECT id FROM sessions WHERE name = ?", name)
     else:
-        # Its sessions of earlier days too, since a deliberation can pass midnight.
+        # The agent's sessions of earlier days count too, since a deliberation can pass midnight.
         days = "SELECT id FROM sessions WHERE name BETWEEN ? AND ? AND length(name) = ?"
         # Every date sorts between these two marks.
         prefix = name[: -len("2026-03-04")]

@@ -17,16 +17,16 @@ from thoughtgraph.http.bodies import parsed, read_body
 from thoughtgraph.http.callers import sender_of, services_of
 from thoughtgraph.ledger import Event, Transaction
 
-# Seconds to wait for a locked ledger. kcp-harness never sends again, where the others retry.
-_HARNESS_PATIENCE = 60.0
-_RETRIED_PATIENCE = 3.0
+# Seconds to wait for a locked ledger. kcp-harness never sends again, while other clients retry.
+_HARNESS_TIMEOUT = 60.0
+_RETRIED_TIMEOUT = 3.0
 
 
 async def store(
     request: Request,
     events: Sequence[Event],
     sender: str | None,
-    timeout: float = _RETRIED_PATIENCE,
+    timeout: float = _RETRIED_TIMEOUT,
 ) -> None:
     def append(transaction: Transaction) -> None:
         if sender:
@@ -42,7 +42,7 @@ async def post_trace(request: Request) -> Response:
     # kcp-harness can be given a URL, but sends no header.
     sender = await sender_of(request, request.query_params.get("token"))
     event = await parsed(harness.event_of, await read_body(request))
-    await store(request, [event], sender, _HARNESS_PATIENCE)
+    await store(request, [event], sender, _HARNESS_TIMEOUT)
     return Response(status_code=204)
 
 

@@ -28,7 +28,7 @@ class _Lines(logging.Formatter):
 
 
 def start_logging(redactor: Redactor, *, as_json: bool) -> logging.Logger:
-    """Only JSON has a line for each request."""
+    """Sets up the server's log. Only the JSON format has a line for each request."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Lines(redactor, as_json))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)

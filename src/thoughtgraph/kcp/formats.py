@@ -33,7 +33,7 @@ def array(items: Sequence[str]) -> str:
 
 
 def present(**fields: object) -> Json:
-    """Without the keys that have no value. Whole numbers lose their `.0`."""
+    """A JSON object of the fields that have a value. Whole numbers lose their `.0`."""
     return {
         key: int(value) if isinstance(value, float) and value.is_integer() else value
         for key, value in fields.items()

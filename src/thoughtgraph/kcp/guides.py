@@ -102,7 +102,7 @@ def _states(folder: Path) -> list[tuple[str, int, int]]:
 
 
 def _read(path: Path) -> Guide | None:
-    """As in KCP, a file that is no guide is passed over: advice is not a rule."""
+    """Reads a command guide. As in KCP, any other file gives None, since guides are only advice."""
     from thoughtgraph.manifest import values
     from thoughtgraph.manifest.encoding import decode
     from thoughtgraph.manifest.tree import read_tree

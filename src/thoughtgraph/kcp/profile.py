@@ -107,7 +107,7 @@ def money_budget(unit: Unit, run: Run) -> Skip | None:
                 OverMoney(),
             )
         else:
-            # As in KCP, it stays spent even if the next gate refuses the unit.
+            # As in KCP, the money stays spent even if the next gate refuses the unit.
             total = run.notes[money] = total + price
             detail = f"{number(price)} within budget ({number(money(total))} of {ceiling} spent)"
     found.details["money_budget"] = detail

@@ -74,7 +74,7 @@ def passed(gate: str, unit: Unit, run: Run) -> str:
 
 
 def skip_reason(skip: skips.Skip, unit: Unit, run: Run) -> str:
-    """As the plan gives it, which is not always as the trace does."""
+    """Why a unit was skipped, in the words of KCP's plan, which can differ from its trace's."""
     if skip.gate in ("skill_eligibility", "strict"):
         return assess(unit, run).reasons[-1]
     if isinstance(skip, skips.Unmeasured):

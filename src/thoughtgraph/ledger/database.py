@@ -11,7 +11,7 @@ from thoughtgraph.ledger.text_parts import part_of, parts_of
 
 Row = tuple[Any, ...]
 
-# For a text index: those of the title, of labels such as tags, and of the body.
+# The words of one row of a text index: those of the title, of labels such as tags, and of the body.
 Words = tuple[Sequence[str], Sequence[str], Sequence[str]]
 Mode = Literal["all", "any", "phrase"]
 _VALUES_PER_QUERY = 512
@@ -32,7 +32,7 @@ class Database:
         return bool(self.connection.in_transaction)
 
     def begin(self, statement: str = "BEGIN") -> None:
-        """By default, a snapshot."""
+        """Begins a transaction: by default, a snapshot for reading."""
         self.execute(statement)
 
     def confirm_snapshot(self) -> None:
@@ -52,7 +52,7 @@ class Database:
         return found
 
     def stream(self, sql: str, *parameters: object) -> Iterator[Row]:
-        """Only within a transaction."""
+        """Yields a query's rows without loading them all. Use it only within a transaction."""
         found: Iterator[Row] = self.connection.execute(sql, parameters)
         return found
 
@@ -68,7 +68,7 @@ class Database:
         )
 
     def rows_in(self, sql: str, *parameters: object, among: Collection[object]) -> list[Row]:
-        """For a query whose last parameter is `IN (...)`. It is run on slices of `among`."""
+        """Runs a query that ends its parameters with `IN (...)`, on slices of `among`."""
         values, found = list(among), []
         for start in range(0, len(values), _VALUES_PER_QUERY):
             part = values[start : start + _VALUES_PER_QUERY]
@@ -78,7 +78,7 @@ class Database:
     def insert(
         self, table: str, columns: tuple[str, ...], rows: Sequence[Row], *, replace: bool = False
     ) -> None:
-        """With `replace`, a row takes the place of the one that has its first column."""
+        """Inserts rows. With `replace`, a row overwrites any that has the same first column."""
         # Many rows to a statement: the driver gives up the interpreter lock at each one.
         start = 0
         for count in _ROWS_PER_INSERT:
@@ -88,7 +88,7 @@ class Database:
                 start += count
 
     def insert_new(self, table: str, columns: tuple[str, ...], rows: Sequence[Row]) -> None:
-        """A row whose key is there already is passed over."""
+        """Inserts rows, but skips each row whose key is there already."""
         for start in range(0, len(rows), 100):
             part = rows[start : start + 100]
             sql = _insert(table, columns, len(part), False) + " ON CONFLICT DO NOTHING"
@@ -140,7 +140,10 @@ class Database:
         return " UNION ALL ".join(queries), (wanted,) * len(queries)
 
     def _weights(self, parts: list[str], words: Sequence[str]) -> dict[str, float]:
-        """Each part scores by how rare the words are in that part. This scales to the whole."""
+        """A factor for each part of a split index, which makes the parts' scores comparable.
+
+        A part scores a word by how rare the word is in that part, and not in the whole index.
+        """
         sizes = {
             part: n for part in parts if (n := self.value(f"SELECT count(*) FROM {part}_docsize"))
         }

@@ -46,7 +46,7 @@ class SerializedEvent(msgspec.Struct, omit_defaults=True):
 
 
 def try_spool(home: Path, event: Event, redactor: Redactor) -> bool:
-    """Says whether the event is now safe on disk."""
+    """Writes the event to the spool, and returns whether it is now safe on disk."""
     try:
         _spool(home, event, redactor)
     except OSError:
@@ -55,7 +55,7 @@ def try_spool(home: Path, event: Event, redactor: Redactor) -> bool:
 
 
 def _spool(home: Path, event: Event, redactor: Redactor) -> None:
-    """A blob is written once, however many waiting events name it."""
+    """Writes the event and its blobs. A blob is written once, however many events name it."""
     folder = home / spool.FOLDER / spool.BLOBS
     for digest, content in (event.blobs or {}).items():
         if not (folder / digest).exists():
@@ -92,7 +92,10 @@ def waiting(home: Path) -> list[Path]:
 
 
 def drain(ledger: Ledger, home: Path, timeout: float) -> int:
-    """Returns the number of new events. A file is removed only after its events are committed."""
+    """Stores the spool's events, and returns how many were new.
+
+    A file is removed only after its events are committed.
+    """
     current = home / spool.FOLDER / spool.CURRENT
     stored = 0
     # What an earlier attempt left comes first, so that a locked ledger piles up no more files.
@@ -134,7 +137,10 @@ def _store_files(ledger: Ledger, paths: list[Path], timeout: float) -> int:
 
 
 def _attach_blobs(events: list[Event], folder: Path) -> list[Path]:
-    """Returns the blobs' files. A blob whose file is gone was stored with an earlier event."""
+    """Gives each event its blobs, and returns their files.
+
+    A blob whose file is gone was stored with an earlier event.
+    """
     found: dict[str, bytes] = {}
     for event in events:
         named = [getattr(event.body, field) for field in event.body.BLOBS]

@@ -59,7 +59,10 @@ def record_erasures(db: Database, events: Sequence[Event]) -> None:
 
 
 def drop_erased(db: Database, events: Sequence[Event]) -> Sequence[Event]:
-    """Drop events of erased sessions. A re-import can give new keys, so those are not enough."""
+    """Drops events of erased sessions.
+
+    A re-import can produce new keys, so deduplication by key is not enough.
+    """
     if not db.value("SELECT 1 FROM forgotten LIMIT 1"):
         return events
     sessions = _sessions_of(db, events)

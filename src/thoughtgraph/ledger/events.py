@@ -43,7 +43,7 @@ class Body(msgspec.Struct, omit_defaults=True, kw_only=True):
 
     @classmethod
     def implied_sessions(cls, db: Database, events: Sequence["Event"]) -> list[set[str]]:
-        """For each of these events, which name no session: the sessions that it may belong to.
+        """The sessions that each of these events may belong to, given that it names none.
 
         An erasure of any of those sessions blocks the event.
         """
@@ -56,18 +56,18 @@ class Event(msgspec.Struct, gc=False):
     body: Body
     at: int
     source: str
-    # Of two events with one kind, source, session and key, only the first is stored. A key's hash
+    # Only the first event with a given kind, source, session and key is stored. A key's hash
     # outlives erasure and would confirm a guess, so make keys of ids and never of the user's text.
     key: str
     agent: str | None = None
-    # As the source named it. The timeline may know better.
+    # The session that the source named. The timeline may place the event in another.
     session: str | None = None
     call_id: str | None = None
     basis: Basis = "observed"
     # Content that the body names, by its SHA-256. Kept byte for byte, and once.
     blobs: Mapping[str, bytes] | None = None
     seq: int = 0
-    # The key as it is stored, for a span, which makes its own, and an event out of another ledger.
+    # The key in its stored form. Set for a span, and for an event copied from another ledger.
     hashed_key: bytes | None = None
     # The key that an earlier release gave this event. If that is stored, the event is not new.
     former_key: str | None = None

@@ -29,7 +29,7 @@ T = TypeVar("T")
 TIMEOUT = 120.0
 # Seconds that opening waits for another process to finish rebuilding stale tables.
 _UPGRADE_TIMEOUT = 1800.0
-# Each is a process of PostgreSQL's, which allows a hundred by default.
+# Each idle reader holds a PostgreSQL connection, and a server allows a hundred by default.
 _MOST_IDLE_READERS = 8
 
 
@@ -46,7 +46,7 @@ class Ledger:
         """`place` is a SQLite file, or the URL of a PostgreSQL database."""
         self.config = LedgerConfig(projections, redactor, clock)
         self._engine = SqliteFile(place) if isinstance(place, Path) else _postgres(place)
-        # For messages. It holds no password.
+        # Where the ledger is, for use in messages. It holds no password.
         self.place = self._engine.place
         # Whether other hosts may write to it too.
         self.is_shared = not isinstance(place, Path)
@@ -76,7 +76,10 @@ class Ledger:
             raise
 
     def _open_copy(self, path: Path, unwritable: StorageError) -> None:
-        """For reading an outdated ledger on a read-only or full disk. Every write is refused."""
+        """Opens an upgraded copy of an outdated ledger that is on a read-only or full disk.
+
+        Every write is then refused.
+        """
         import shutil
         import tempfile
 
@@ -130,7 +133,10 @@ class Ledger:
             raise readers_own
 
     def submit(self, work: Callable[[Transaction], T], timeout: float = TIMEOUT) -> "Future[T]":
-        """All of the work is stored, or none. The future is settled after the commit."""
+        """Queues a write, of which all is stored or none.
+
+        The future is settled after the commit.
+        """
         from thoughtgraph.ledger.writer import Writer
 
         if self._unwritable:
@@ -154,7 +160,7 @@ class Ledger:
         return self.write(Transaction.rebuild)
 
     def queued(self) -> int:
-        """The writes of this process that wait for their turn."""
+        """The number of this process's writes that wait for their turn."""
         return writer.queued() if (writer := self._writer) else 0
 
     def compact(self, *, shrink: bool = False) -> str | None:

@@ -176,7 +176,10 @@ def _drop_old_statistics(db: Database) -> None:
 
 
 def _options_of(url: str) -> dict[str, str]:
-    """The refusal quotes nothing, since a password that breaks a URL can land in any part."""
+    """The connection options in a URL.
+
+    The error quotes nothing, since a password that breaks a URL can land in any part of it.
+    """
     try:
         options = {name: str(value) for name, value in conninfo_to_dict(url).items()}
     except (psycopg.Error, UnicodeError):

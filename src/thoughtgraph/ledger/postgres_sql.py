@@ -27,7 +27,8 @@ _VECTOR_BYTES, _WORD_LENGTH = 1_000_000, 200
 _MOST_REPEATS = 8
 _MOST_COUNTED = 5000
 _MOST_WEIGHED = 64
-# Of the body, nothing, labels and the title: SQLite's 1, 6 and 8, on a scale that ends at 1.
+# The weights of the body, an unused class, labels and the title. They are SQLite's 1, 6 and 8, on a
+# scale that ends at 1.
 _WEIGHTS = "'{0.125, 0, 0.75, 1}'"
 
 

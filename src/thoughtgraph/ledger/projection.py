@@ -24,7 +24,7 @@ class Projection:
     rebuild would. A projection without `forget` is rebuilt whenever one of its events is erased.
     """
 
-    # Its line in `versions.VERSIONS`.
+    # The projection's key in `versions.VERSIONS`.
     name: str
     bodies: tuple[type[Body], ...]
     tables: tuple[str, ...]

@@ -21,7 +21,7 @@ MOVED = ".moved"
 
 _APPLICATION_ID = int.from_bytes(b"thgr")
 _TYPES = {"id": "INTEGER", "bytes": "BLOB", "by_key": "WITHOUT ROWID"}
-# The first with `RETURNING`.
+# The first version of SQLite that has `RETURNING`.
 _OLDEST_SQLITE = (3, 35)
 _OPENING_TIMEOUT = 60.0
 # An empty table that marks a file from before `secure_delete`, whose free pages may hold old text.
@@ -33,7 +33,8 @@ _UNWRITABLE = (
     sqlite3.SQLITE_FULL,
 )
 
-# These change no value. Without an adapter, the driver looks for one at length for each parameter.
+# These adapters change no value. Without them, the driver spends time looking for an adapter for
+# each such parameter.
 sqlite3.register_adapter(bytes, bytes)
 sqlite3.register_adapter(type(None), lambda nothing: nothing)
 
@@ -114,7 +115,7 @@ class SqliteFile:
         return True
 
     def version(self, db: Database) -> int:
-        """Raises StorageError unless this release can use the file."""
+        """The file's schema version. Raises StorageError unless this release can use the file."""
         ((version, application, tables),) = db.rows(
             "SELECT user_version, application_id, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_user_version, pragma_application_id"
@@ -168,7 +169,10 @@ class SqliteFile:
         return IN_USE
 
     def is_open_elsewhere(self) -> bool:
-        """The last connection to close removes the log."""
+        """Whether another process has the file open.
+
+        The last connection to close removes the log.
+        """
         with suppress(sqlite3.Error), closing(self._connect("rw")) as connection:
             connection.execute("SELECT count(*) FROM sqlite_master").fetchall()
             connection.close()
@@ -208,7 +212,11 @@ class SqliteFile:
         return StorageError("ledger.unavailable", f"cannot use {self.path}: {cause}", remedy)
 
     def _reader(self, mode: str) -> Database:
-        """Reading needs the two files of the log, which a read-only or full disk cannot take."""
+        """Opens a connection for reading.
+
+        SQLite's log needs two more files. Where a read-only or full disk cannot take them, the
+        ledger is read without its log.
+        """
         db = Database(self._connect(mode))
         try:
             db.value("PRAGMA user_version")

@@ -27,7 +27,7 @@ class Verification:
 
     ok: bool = True
     events: int = 0
-    # Those of them whose body a recorded erasure took.
+    # How many of the events have lost their body in a recorded erasure.
     erased: int = 0
     head: str = chain.GENESIS.hex()
     problems: list[str] = field(default_factory=list)
@@ -36,7 +36,11 @@ class Verification:
 
 
 def verify(ledger: Ledger, head: str | None = None) -> Verification:
-    """`head` is one noted earlier. Only it can show a chain that was cut short or redone."""
+    """Checks the hash chain, the stored files and the derived tables.
+
+    `head` is a hash that an earlier check printed. Without it, a chain that was cut short or wholly
+    rewritten cannot be detected.
+    """
     head = head and head.strip().lower()
     if head is not None and not re.fullmatch("[0-9a-f]{64}", head):
         message = f"{head!r} is not a head, which has 64 hexadecimal digits"

@@ -30,7 +30,7 @@ class Block:
         self.owner = owner
         self.findings = findings
         self._mapping = mapping
-        # From each key as we spell it to the key as it was written.
+        # Maps each key's standard spelling to the key as it was written.
         self.keys = {_spelling(key): key for key in mapping}
         if len(self.keys) < len(mapping):
             twice = next(key for key in mapping if self.keys[_spelling(key)] != key)
@@ -44,7 +44,7 @@ class Block:
         return self._mapping.lines[self.keys[key]] if key in self.keys else self.line
 
     def get(self, key: str, read: Callable[[Node], T]) -> T | None:
-        """None if the field is missing or blank, or if it cannot be read, which is noted."""
+        """Reads one field. None if it is missing or blank, or unreadable, which adds a finding."""
         if key not in self.keys:
             return None
         node = self._mapping[self.keys[key]]

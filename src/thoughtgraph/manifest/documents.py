@@ -26,7 +26,7 @@ class Document(NamedTuple):
     """The text of a unit's file, or of a vault's record."""
 
     text: str
-    # Of the file's bytes.
+    # The hash of the file's bytes.
     sha256: str
     revision: int | None = None
     # The line of the file on which `text` starts.

@@ -39,7 +39,7 @@ class Draft:
     """The documents that a new manifest will list."""
 
     project: str
-    # By path.
+    # The summary of each document, by its path.
     units: dict[str, Summary] = field(default_factory=dict)
     # What was left out, and why.
     skipped: list[str] = field(default_factory=list)
@@ -95,7 +95,7 @@ def draft_from_folder(folder: Path) -> Draft:
 
 
 def draft_from_llms_txt(file: Path, folder: Path) -> Draft:
-    """Each link becomes a unit, or is named as left out."""
+    """Drafts a manifest from an llms.txt. Each link becomes a unit, or is listed as left out."""
     from thoughtgraph.manifest.llms_txt import read_llms_txt
 
     listed = read_llms_txt(decode(read_source(file), str(file)).removeprefix("\ufeff"))

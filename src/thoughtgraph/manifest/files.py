@@ -49,7 +49,7 @@ class ManifestFile:
     position: int | None = None
     # For a vault: the records that are held back for a reason that the ledger does not record.
     barred: dict[str, str] = field(default_factory=dict)
-    # Of its documents. It outlives edits to the manifest.
+    # The search index of the manifest's documents. It outlives edits to the manifest.
     sections: SectionIndex | None = field(default=None, compare=False)
     # If set, only the documents at these paths are searched, whatever `manifest` is changed to.
     searchable: frozenset[str] | None = None

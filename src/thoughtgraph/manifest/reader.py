@@ -24,7 +24,7 @@ _METHOD = '{type: x402, currency: USDC, price_per_request: "0.25"}'
 
 
 def read_manifest(text: str | bytes, name: str) -> tuple[Manifest, Block]:
-    """Also gives the root as it was written, with its lines and the warnings."""
+    """Reads a manifest. Also returns its root as written, with line numbers and warnings."""
     manifest, root = read_rules(text, name)
     return with_warnings(manifest, root.findings), root
 

@@ -95,7 +95,7 @@ class Vocabulary:
 
 
 class _File(msgspec.Struct, array_like=True, gc=False):
-    # As it was when the file was read. None if it cannot be trusted yet.
+    # The file's stamp when the file was read. None if the stamp cannot be trusted yet.
     stamp: _Stamp | None
     sha256: str
     text: CodedText
@@ -121,7 +121,10 @@ class _Last:
 
 
 class SectionIndex:
-    """For one manifest. Every use looks at each file's times, so an edit is always seen."""
+    """The search index of the sections of one manifest's documents.
+
+    Every use looks at each file's times, so an edit is always seen.
+    """
 
     def __init__(self, manifest_path: Path, cache_folder: Path | None = None) -> None:
         self._folder = manifest_path.parent
@@ -236,6 +239,9 @@ def _hash(text: str) -> bytes:
 
 
 def _character(number: int) -> str:
-    """Never the null or a surrogate, which UTF-8 cannot hold. Past a million, words share one."""
+    """The character that stands for a word's number.
+
+    It is never NUL or a surrogate, which UTF-8 cannot hold. Past a million, words share characters.
+    """
     number = 1 + number % (sys.maxunicode - 0x800)
     return chr(number if number < 0xD800 else number + 0x800)

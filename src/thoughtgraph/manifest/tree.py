@@ -50,7 +50,7 @@ class _Open:
 
 
 def read_values(text: str, name: str, *, aliases: bool = True) -> Any:
-    """With numbers and booleans as YAML 1.2 reads them. Dates, `yes` and `no` stay text."""
+    """Reads YAML with numbers and booleans as in YAML 1.2. Dates, `yes` and `no` stay text."""
     return read_tree(text, name, _TypedBuilder(name, aliases))
 
 

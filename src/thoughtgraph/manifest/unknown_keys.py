@@ -13,7 +13,7 @@ from thoughtgraph.manifest.block import Block, shown
 class Keys(NamedTuple):
     """The keys of one kind of mapping."""
 
-    # Those that withhold something.
+    # The keys that can withhold a unit.
     rules: tuple[str, ...]
     others: tuple[str, ...] = ()
     # Whether a key that is like none of these is an error too.

@@ -81,7 +81,7 @@ def correct(services: Services, caller: Caller, given: Correction) -> Json:
 
 
 def _find_notes(services: Services, caller: Caller, query: str, limit: int) -> list[Json]:
-    """Searching creates no vault."""
+    """Searches the agent's vault. If the agent has no vault, none is created."""
     if services.vaults.entry_of(caller.agent) is None:
         return []
     wanted = notes.Query(query=query, limit=limit, detail="compact")
@@ -130,7 +130,7 @@ def _find_history(services: Services, caller: Caller, query: str, limit: int) ->
 
 
 def _read_note(name: str, offset: int, visit: VaultContext) -> Json | None:
-    """By its id, or by a title that only one current note has."""
+    """Reads a note by its id, or by a title that only one current note has."""
     catalog = visit.catalog
     titled = list(filter(catalog.is_current, catalog.having("name", normal(name))))
     found = catalog.having("id", name) or (titled if len(titled) == 1 else [])

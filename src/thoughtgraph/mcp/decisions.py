@@ -106,7 +106,7 @@ def _tool(
     """`arguments` is what the model is shown. The method itself checks, and takes more."""
 
     def run(services: Services, caller: Caller, given: Json) -> Json:
-        # Not needed to list the tools, which a host waits for.
+        # Imported late, since listing the tools does not need it and a host waits for that list.
         from thoughtgraph.decisions.cstp import methods
 
         return methods.call(services.decisions(caller), method, arrange(given))

@@ -38,7 +38,7 @@ class _Client(msgspec.Struct):
 
 
 class _Params(msgspec.Struct, rename="camel"):
-    """Those of all the methods that are served."""
+    """The parameters of all the methods that are served."""
 
     meta: Json | None = msgspec.field(default=None, name="_meta")
     protocol_version: str | None = None
@@ -78,7 +78,7 @@ def serve_stdio(
         open(os.dup(0), "rb") as incoming,
         open(os.dup(1), "wb") as outgoing,
     ):
-        # So that no library or child process, such as Git, reads or writes the host's pipes.
+        # Replace the standard streams, so that no library or child process uses the host's pipes.
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         os.dup2(2, 1)

@@ -22,7 +22,7 @@ class Tool:
     # Recording that something was read does not count as a change.
     read_only: bool = True
     destructive: bool = False
-    # Its function is given the arguments as they came.
+    # True if the tool's function gets the arguments unchecked, and validates them itself.
     checks_itself: bool = False
 
     def call(self, services: Services, caller: Caller, given: dict[str, Any]) -> Any:

@@ -35,7 +35,7 @@ def note_given(home: str, session: str, subagent: str, given: dict[str, list[int
 
 
 def forget_given(home: str, session: str) -> None:
-    """After a compaction, the session may have lost any of it."""
+    """Forgets what the session was given, since a compaction may have dropped any of it."""
     with contextlib.suppress(FileNotFoundError):
         os.unlink(_path(home, session))
 

@@ -87,7 +87,7 @@ def _is_local(host: str | None) -> bool:
 
 
 def configured(home: str) -> Remote | None:
-    """From the environment, or else as `connect --server` stored it."""
+    """The team's server, from the environment or else as `connect --server` stored it."""
     url, token = (os.environ.get(f"THOUGHTGRAPH_{name}") for name in ("URL", "TOKEN"))
     try:
         with open(os.path.join(home, REMOTE_FILE), "rb") as file:
@@ -123,7 +123,7 @@ class Outbox:
         spool.append(self.folder, events, sync=sync)
 
     def waiting(self) -> list[str]:
-        """Oldest first."""
+        """The files of events that are not delivered yet, oldest first."""
         folder = os.path.join(self.folder, spool.FOLDER)
         try:
             names = sorted(os.listdir(folder))

@@ -158,7 +158,7 @@ def title_of(prompt: str, redactor: Redactor) -> str:
 
 
 def exit_code_of(output: object) -> int | None:
-    """From the places where hosts put it. The output itself is never kept."""
+    """Finds the exit code in a tool's output, wherever the host put it."""
     if isinstance(output, list) and output and isinstance(output[0], dict):
         output = output[0].get("text")
     if isinstance(output, str) and output.startswith("{"):
@@ -180,7 +180,7 @@ def exit_code_of(output: object) -> int | None:
 
 
 def absolute(path: str, cwd: str | None) -> str:
-    """By the text alone: the call may have been made on another machine."""
+    """Joins a path to `cwd` without using the disk, since the call may be from another machine."""
     if not cwd or path.startswith(("/", "\\", "~")) or path[1:3] in (":\\", ":/"):
         return path
     if cwd[1:3] == ":\\":

@@ -23,7 +23,7 @@ _SHORTEST_HASH = 7
 
 
 class SessionRoots(Body, kw_only=True):
-    """All the roots of one session, its own first. It replaces the session's earlier ones."""
+    """Lists all the roots of one session, its own first, and replaces any earlier list."""
 
     KIND = "repository"
     ERASE = Erase.AND_BLOCK
@@ -82,7 +82,7 @@ def _clues(body: Body) -> Iterator[tuple[str, str, str | None]]:
         yield from (("blob", blob, normal_path(path)) for path, blob in evidence.blobs.items())
         remotes = filter(None, map(normal_remote, evidence.remotes))
         yield from (("remote", remote, None) for remote in dict.fromkeys(remotes))
-    # The first few of a long log are evidence enough.
+    # The first few commits of a long log are evidence enough.
     yield from (("seen", name[:64], None) for name in seen[:5] if len(name) >= _SHORTEST_HASH)
 
 

@@ -38,11 +38,11 @@ class Folder:
     path: str
     # The root that is already settled for it, if any.
     settled: Root | None = None
-    # For a worktree: the folder of its main clone.
+    # The folder of the main clone, if this folder is a worktree.
     main: str | None = None
     # The remote that the host recorded.
     stated_remote: str | None = None
-    # Known for a fork of a clone on this machine.
+    # The repository's first commit. Known if the folder is a fork of a clone on this machine.
     root_commit: str | None = None
     # How many sessions saw each remote in Git's output.
     remotes: Counter[str] = field(default_factory=Counter)
@@ -60,7 +60,10 @@ class Folder:
 
     @property
     def own_remotes(self) -> list[str]:
-        """The likeliest first. Git's output may also be about a folder that a command moved to."""
+        """The remotes that may be this folder's, the likeliest first.
+
+        A remote in Git's output can also belong to another folder that a command moved to.
+        """
         if known := (self.settled and self.settled.remote) or self.stated_remote:
             return [known]
         named = [each for each in self.remotes if last_name(each) in self.name.lower()]
@@ -81,7 +84,10 @@ def is_stock(relative_path: str) -> bool:
 
 
 def read_visits(db: Database, sessions: Collection[str]) -> dict[str, list[Visit]]:
-    """In order. A session for which no checkout is recorded has one visit, to its project."""
+    """Each session's working folders, in order of time.
+
+    A session with no recorded checkout has one visit, to its project's folder.
+    """
     found: dict[str, list[Visit]] = defaultdict(list)
     sql = "SELECT session, at, folder, branch, remote FROM checkouts WHERE session IN (...)"
     for name, at, folder, branch, remote in db.rows_in(f"{sql} ORDER BY at, seq", among=sessions):
@@ -95,7 +101,7 @@ def read_visits(db: Database, sessions: Collection[str]) -> dict[str, list[Visit
 
 
 def written_files(db: Database, sessions: Collection[str], after: int = 0) -> dict[str, set[str]]:
-    """By session, the absolute paths that entries past that number wrote."""
+    """The absolute paths that each session wrote, in the entries numbered above `after`."""
     found: dict[str, set[str]] = defaultdict(set)
     for name, path in db.rows_in(
         "SELECT DISTINCT s.name, t.place FROM touches t JOIN entries e ON e.id = t.entry"
@@ -141,7 +147,7 @@ def gather(db: Database, roots: dict[str, list[Root]]) -> dict[str, list[Folder]
 
 
 def _add_clues(folders: list[Folder], times: list[int], clues: list[list[str]]) -> None:
-    """Each goes to the folder that its session was in at the time."""
+    """Adds each clue to the folder that its session was in at the time."""
     remotes: dict[tuple[Folder, str], None] = {}
     for at, kind, value, path in clues:
         folder = folders[max(bisect_right(times, int(at)) - 1, 0)]
@@ -157,7 +163,7 @@ def _add_clues(folders: list[Folder], times: list[int], clues: list[list[str]]) 
 
 
 class _Folders:
-    """One `Folder` for a path, unless the path is known to have held several repositories."""
+    """Keeps one `Folder` for each path, or several if the path has held several repositories."""
 
     def __init__(self) -> None:
         self._by_path: dict[str, list[Folder]] = defaultdict(list)

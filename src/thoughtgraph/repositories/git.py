@@ -37,7 +37,7 @@ _KEPT_VARIABLES = ("GIT_CONFIG_", "GIT_EXEC_PATH")
 
 
 class GitError(InputError):
-    """Git is missing, or refused. The message gives Git's own reason."""
+    """Git is missing, or a Git command failed. The message gives Git's own reason."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Clone:
 
     @property
     def key(self) -> str:
-        """Tells this working tree from others, without saying where it is."""
+        """An id that tells this working tree from others, without revealing its path."""
         return sha256(os.fsencode(self.root)).hexdigest()[:16]
 
     def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
@@ -113,7 +113,7 @@ class Clone:
 
     @cached_property
     def head(self) -> str | None:
-        """None before the first commit."""
+        """The hash of the commit that is checked out, or None before the first commit."""
         return self.find_commit("HEAD")
 
     @cached_property
@@ -191,7 +191,7 @@ class BlobReader:
         self._process: subprocess.Popen[bytes] | None = None
 
     def read(self, name: str) -> bytes | None:
-        """By its id, or as `COMMIT:PATH`. None if there is no such blob."""
+        """The content of a blob, named by its id or as `COMMIT:PATH`. None if there is none."""
         process = self._process = self._process or self._clone.start("cat-file", "--batch")
         assert process.stdin
         assert process.stdout
@@ -220,10 +220,10 @@ def find_clone(folder: str | Path) -> Clone | None:
 
 
 def usable_clone(folder: str) -> Clone | None:
-    """As `find_clone`, but None too if Git is not installed."""
+    """Like `find_clone`, but also returns None if Git is not installed."""
     return find_clone(folder) if shutil.which("git") else None
 
 
 def is_binary(content: bytes) -> bool:
-    """By Git's own rule."""
+    """Whether Git would call the content binary."""
     return b"\0" in content[:8000]

@@ -60,7 +60,10 @@ def _may_join(one: list[Folder], other: list[Folder]) -> bool:
 
 
 def _links(folders: list[Folder]) -> Iterator[Link]:
-    """The strongest evidence first, so that weaker evidence cannot stand in its way."""
+    """Pairs of folders that seem to be one repository, each with its kind of evidence.
+
+    The strongest evidence comes first, so that a weaker link cannot prevent a stronger one.
+    """
     yield from _chains(folders, "remote", lambda folder: folder.own_remotes)
     # One `.worktrees` folder may serve several projects, unless its parent is known as a clone.
     paths = {path_key(folder.path) for folder in folders}

@@ -67,7 +67,7 @@ class Repository:
         return sorted({root.clone for root in self.roots if root.clone}, key=lambda f: (len(f), f))
 
     def clone(self) -> Clone | None:
-        """A working tree of it on this machine, if one is known and still there."""
+        """A working tree of this repository on this machine, if one is known and still there."""
         for folder in self.clone_folders:
             clone = find_clone(folder) if is_local(folder) else None
             with suppress(GitError):
@@ -76,7 +76,7 @@ class Repository:
         return None
 
     def was_at(self, clone: Clone) -> bool:
-        """Whether it was seen in that folder, and no other project has taken its place since."""
+        """Whether this repository was seen in the clone's folder, and still is what lies there."""
         if str(clone.root) not in self.clone_folders:
             return False
         if self.root_commit:
@@ -117,13 +117,13 @@ class Repositories:
         return found
 
     def named(self, name: str) -> Repository | None:
-        """By its name or its remote."""
+        """The repository that has this name or this remote."""
         return next(
             (each for each in self.by_id.values() if name in (each.name, each.remote)), None
         )
 
     def roots_of(self, sessions: Collection[str]) -> dict[str, list[Root]]:
-        """Each session's roots, that of its own folder first."""
+        """Each session's roots, starting with the root of the session's own folder."""
         missing = [name for name in sessions if name not in self._roots]
         self._roots |= {name: [] for name in missing}
         sql = f"SELECT session, {_COLUMNS} FROM session_roots WHERE session IN (...)"
@@ -166,7 +166,10 @@ class Repositories:
         return next((each for each in found if each.repository in own), None)
 
     def locations(self, path: str) -> list[Location]:
-        """More than one if the folder, such as a container's /app, has held several projects."""
+        """Each repository file that a recorded path may mean.
+
+        There are several if the folder, such as a container's /app, has held several projects.
+        """
         if path not in self._locations:
             self._locations[path] = self._find_locations(normal_path(path))
         return self._locations[path]
@@ -179,7 +182,7 @@ class Repositories:
         return []
 
     def of_clone(self, clone: Clone) -> Repository | None:
-        """None if no recorded session is known to have worked in the clone's project."""
+        """The clone's repository, or None if no recorded session is known to have worked in it."""
         if clone not in self._of_clone:
             self._of_clone[clone] = self._find_for(clone)
         return self._of_clone[clone]
@@ -221,7 +224,10 @@ class Repositories:
 
     @cached_property
     def _by_folder(self) -> dict[str, set[str]]:
-        """Clones count too, so that a path on this machine finds what was recorded elsewhere."""
+        """The ids of the repositories that each folder has held.
+
+        Clones count too, so that a path on this machine finds what was recorded elsewhere.
+        """
         found: dict[str, set[str]] = defaultdict(set)
         for repository in self.by_id.values():
             for folder in {root.folder for root in repository.roots} | {*repository.clone_folders}:
@@ -254,7 +260,10 @@ def _is_another_fork(repository: Repository, clone: Clone) -> bool:
 
 
 def _make_names_differ(repositories: list[Repository]) -> None:
-    """The one with the most folders keeps a name. Others add their owner, or the folder above."""
+    """Renames repositories that share a name, by adding the owner or the folder above.
+
+    The repository with the most folders keeps the short name.
+    """
     taken = set()
     for each in sorted(repositories, key=lambda each: (-len(each.roots), each.id)):
         above = (each.remote or each.roots[0].folder).split("/")[-2:-1]

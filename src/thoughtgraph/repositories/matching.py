@@ -18,7 +18,7 @@ from thoughtgraph.text.code_lines import essences, split_lines
 
 _EDITS_COMPARED = 12
 _SHORTEST_LINE = 8
-# In characters of code, layout aside: what edits must have left in the clone's files.
+# How many characters of code, layout aside, a folder's edits must have left in the clone's files.
 _ENOUGH_CODE = 16
 _PLENTY_OF_CODE = 400
 _BOILERPLATE = ("import", "from", "#include", "#!", "use", "package", "if__name__", "<!DOCTYPE")
@@ -38,7 +38,10 @@ class CloneMatcher:
         self._db, self._clone, self._since = db, clone, since
 
     def match(self, folder: Folder, written: list[str]) -> Match | None:
-        """`written` holds the files that its sessions wrote. Names alone prove nothing."""
+        """The evidence that the folder was a working tree of the clone, if there is any.
+
+        `written` holds the files that the folder's sessions wrote. File names alone prove nothing.
+        """
         top = self.top_of(folder, written)
         if set(folder.own_remotes) & set(self._clone.remotes[:1]):
             return Match(top, "remote")
@@ -52,7 +55,7 @@ class CloneMatcher:
         return Match(top, method) if method else None
 
     def match_elsewhere(self, folder: Folder, written: Iterable[str]) -> Match | None:
-        """For files that the folder's sessions wrote outside their own repository."""
+        """Like `match`, for files that the folder's sessions wrote outside their own repository."""
         tops = Counter(top for path in written for top in self._tops(path)[:1])
         for top, _ in tops.most_common(3):
             if method := self._by_content(folder, top):
@@ -60,7 +63,7 @@ class CloneMatcher:
         return None
 
     def top_of(self, folder: Folder, written: Iterable[str]) -> str:
-        """The folder itself, unless its files' paths fit the clone better from another."""
+        """The top of the working tree: the folder, unless another fits the clone's paths better."""
         paths = {*written, *(path for path, _ in folder.blobs)}
         inside = [path for path in paths if relative_to(folder.path, path)]
         votes = Counter(top for path in inside for top in self._tops(path))
@@ -69,7 +72,10 @@ class CloneMatcher:
         return max([folder.path, *sorted(tops)], key=lambda top: votes[top])
 
     def has_commits_of(self, folder: Folder) -> bool:
-        """One short hash may be in a large clone by chance, or come from a look at a library."""
+        """Whether the clone has a commit made in the folder, or a quarter of those seen there.
+
+        One short hash may be in a large clone by chance, or come from a look at a library.
+        """
         found = self._clone.find_objects(f"{name}^{{commit}}" for name in folder.commits.values())
         have = {start for start, name in zip(folder.commits, found, strict=True) if name}
         return bool(have & folder.made) or 4 * len(have) >= max(len(folder.commits), 1)
@@ -89,7 +95,7 @@ class CloneMatcher:
         return "lines" if found >= max(_ENOUGH_CODE, missing / 2) and len(differing) < 5 else None
 
     def _code_found(self, folder: Folder, top: str) -> tuple[int, int]:
-        """Of what the latest edits added: how much the clone has at the same path, and lacks."""
+        """How many characters of the latest edits the clone has at the same path, and lacks."""
         latest: dict[RecordedEdit, str] = {}
         for edit in sorted(edits_in_sessions(self._db, folder.sessions), key=lambda e: -e.at):
             path = self._path(top, normal_path(edit.path))
@@ -113,7 +119,7 @@ class CloneMatcher:
         return "".join(line for each in versions for line in essences(split_lines(each)))
 
     def _path(self, top: str, path: str) -> str | None:
-        """Spelt as in the clone."""
+        """The path below `top`, spelt as the clone spells it."""
         rest = relative_to(top, path)
         return self._lower_case.get(rest.lower(), rest) if rest and is_windows(top) else rest
 

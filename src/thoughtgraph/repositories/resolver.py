@@ -18,12 +18,15 @@ from thoughtgraph.repositories.matching import CloneMatcher
 from thoughtgraph.repositories.roots import THIN, Root
 from thoughtgraph.repositories.worktrees import worktree_of
 
-# For so long after a session's last event, the branch on disk is taken to be the session's.
+# For this long after a session's last event, the branch on disk is taken to be the session's.
 _LIVE = 600 * SECOND
 
 
 class Resolver:
-    """Collects new roots in `changed`, by session. It stores nothing."""
+    """Works out which repositories sessions worked in.
+
+    New roots are collected in `changed`, by session. Nothing is stored.
+    """
 
     def __init__(self, db: Database) -> None:
         self.db = db
@@ -35,9 +38,10 @@ class Resolver:
         self._identities: dict[Clone, Root] = {}
 
     def look_on_disk(self, sessions: Collection[str], after: int, now: int) -> None:
-        """Settles the folders that exist, and those of the files written past entry `after`.
+        """Settles the roots of the sessions' folders that exist on this machine.
 
-        What came with a token is from another machine, and must not open this one's folders.
+        The folders of files written after entry `after` count too. A session that was sent with a
+        token is from another machine, so its folders are never opened.
         """
         sql = "SELECT name, latest FROM sessions WHERE owner IS NULL AND name IN (...)"
         latest: dict[str, int] = dict(self.db.rows_in(sql, among=sessions))
@@ -126,9 +130,9 @@ class Resolver:
             )
 
     def state(self, folder: str, target: Clone | str) -> int:
-        """The user says that the folder was a working tree of a clone, or of a named repository.
+        """Notes the user's statement that a folder was a working tree of a clone or a repository.
 
-        Returns the number of sessions that worked in it. A new name makes a new repository.
+        Returns the number of sessions that worked in the folder. A new name makes a new repository.
         """
         if isinstance(target, Clone):
             identity = self._root_in(target, folder)

@@ -14,7 +14,7 @@ THIN = ("files", "lines", "branch", "folder")
 
 
 class Root(msgspec.Struct, omit_defaults=True, frozen=True):
-    """A folder of a session that is the top of a repository's working tree."""
+    """Says that a session's folder is the top of a working tree of some repository."""
 
     IDS = ("repository", "method", "root_commit")
 

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from thoughtgraph.repositories.git import Clone
     from thoughtgraph.repositories.roots import Root
 
-# Seconds. What cannot be stored in that time is used from memory, and worked out again later.
+# Seconds to wait for the ledger's lock. Roots that cannot be stored in that time are used from
+# memory, and worked out again later.
 _TIMEOUT = 0.5
 _ON_DISK = "disk"
 # Work may be committed this long after its session.
@@ -80,7 +81,10 @@ def map_folder(ledger: Ledger, folder: str, target: "Clone | str") -> int:
 
 
 def _sessions_to_compare(db: Database, clone: "Clone") -> set[str]:
-    """Those with new events, and recent ones if the clone has new commits. None if Git refuses."""
+    """The sessions with new events, and also the recent ones if the clone has new commits.
+
+    The set is empty if Git cannot read the clone.
+    """
     from thoughtgraph.repositories.git import GitError
 
     done = _progress(db, clone.key)
@@ -103,7 +107,10 @@ def _sessions_since(db: Database, seq: int) -> set[str]:
 
 
 def _events(db: Database, changed: dict[str, list["Root"]], seq: int) -> list[Event]:
-    """Each is dated as its session's last event, so that `prune` erases the two together."""
+    """An event for each session whose roots changed.
+
+    Each has the time of its session's last event, so that `prune` erases the two together.
+    """
     from thoughtgraph.repositories.events import SessionRoots
 
     sql = "SELECT name, latest FROM sessions WHERE name IN (...) ORDER BY id"

@@ -21,7 +21,7 @@ class Worktree(NamedTuple):
 
 
 def worktree_of(folder: str) -> Worktree | None:
-    """Takes a normal path."""
+    """The worktree that a folder lies in, judging by its normal path alone."""
     if found := _ELSEWHERE.match(folder):
         return Worktree(found[0], None)
     found = _INSIDE_A_CLONE.match(folder)

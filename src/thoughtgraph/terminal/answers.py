@@ -1,4 +1,4 @@
-"""An answer as lines."""
+"""Renders the answer to a question, such as `why`, as lines for the terminal."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""One session in full."""
+"""Renders one session for the terminal, with its steps and decisions."""
 
 import re
 from collections.abc import Iterator

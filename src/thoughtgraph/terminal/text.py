@@ -9,13 +9,13 @@ from time import localtime, strftime
 Span = tuple[str, str]
 Line = list[Span]
 
-# What a terminal would obey, or what reorders the text around it.
+# Characters that a terminal would obey, or that reorder the text around them.
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SHOWN_AS = {"\n": " ⏎ ", "\t": " "}
 
 
 def visible(text: str) -> str:
-    """On one line, with control characters spelt out. Every line passes through this."""
+    """The text on one line, with control characters spelt out. All output passes through this."""
     return text if text.isprintable() else _CONTROL.sub(_spelt_out, text)
 
 
@@ -71,7 +71,7 @@ def folder_name(path: str | None) -> str:
 
 
 def fields(*pairs: tuple[str, object]) -> list[Line]:
-    """A label and a value to a line, without those that have no value."""
+    """Aligned lines of a label and a value. Pairs with no value are left out."""
     shown = [(label, str(value)) for label, value in pairs if value not in (None, "")]
     width = max((len(label) for label, _ in shown), default=0) + 2
     return [[(label.ljust(width), "dim"), (value, "")] for label, value in shown]

@@ -7,7 +7,7 @@ from thoughtgraph.gates import GATE_MEANINGS
 from thoughtgraph.terminal.text import Line, bar, fields, local, padded, plain
 from thoughtgraph.text.plural import pluralize
 
-# Of the units that one gate skipped, this many are listed unless all are asked for.
+# How many of the units that one gate skipped are listed, unless all are asked for.
 UNITS_PER_GATE = 20
 IRRELEVANT_UNITS = 5
 
@@ -76,7 +76,7 @@ def by_gate(trace: TraceView) -> list[list[UnitView]]:
     groups: dict[str | None, list[UnitView]] = {None: [], **{row.gate: [] for row in trace.funnel}}
     for unit in trace.units:
         groups.setdefault(unit.gate, []).append(unit)
-    # Usually most of the manifest, and the least surprising.
+    # The relevance gate comes last: it usually skips most units, and surprises least.
     groups["relevance"] = groups.pop("relevance", [])
     return [
         sorted(group, key=lambda unit: -(unit.score or 0)) for group in groups.values() if group

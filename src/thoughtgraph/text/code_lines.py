@@ -7,7 +7,7 @@ _LAYOUT = b" \t\r\f\v'\"`,;(){}\\"
 
 
 def essences(lines: Sequence[str]) -> list[str]:
-    """Each line without its layout. A blank line or a lone brace gives ""."""
+    """Each line's essence: its code without layout. A blank line or a lone brace gives ""."""
     text = "\n".join(lines).removeprefix("\ufeff")
     if text.count("\n") >= len(lines):
         text = "\n".join(line.replace("\n", "") for line in lines)

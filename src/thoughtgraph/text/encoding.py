@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from charset_normalizer import CharsetMatch
 
-# In order of preference. The last two are UTF-16 without a byte order mark.
+# The encodings to try, in order. The last two are UTF-16 without a byte order mark.
 _ENCODINGS = ["ascii", "utf_8", "utf_32", "utf_16", "cp1252", "utf_16_le", "utf_16_be"]
 # Nearly any bytes are valid Windows-1252. Russian or Japanese read that way has runs like this.
 _GARBLED = re.compile(r"([^\0-\x7f])(?!\1)[^\0-\x7f]{4}")

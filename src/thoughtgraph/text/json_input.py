@@ -38,7 +38,7 @@ def decode(raw: bytes, shape: type[T], what: str) -> T:
 
 
 def _depth(raw: bytes) -> int:
-    """Without parsing: each bracket outside a string counts as 1 or -1."""
+    """How deeply the JSON is nested, found by counting the brackets outside strings."""
     unescaped = raw.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = unescaped.translate(_STRUCTURE, _THE_REST).replace(b'""', b"")
     # In slices, so that a body of very many strings takes little memory.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-# In bytes. A longer section is cut into parts, between paragraphs where it can be.
+# The most bytes in a section. A longer one is cut into parts, between paragraphs where possible.
 LONGEST = 1400
 _LONGEST_HEADING = 120
 
@@ -20,7 +20,7 @@ _MARKUP = re.compile(r"\]\([^()]*\)|<[^<>]*>|\{#[^{}]*\}|[`*\[\]]")
 class Section(NamedTuple):
     """A stretch of a document under one heading."""
 
-    # Its own heading last, after those that it stands under.
+    # The headings that the section stands under, and then its own.
     headings: tuple[str, ...]
     first_line: int
     last_line: int
@@ -29,7 +29,10 @@ class Section(NamedTuple):
 
 @lru_cache(maxsize=32)
 def sections_of(text: str, first_line: int = 1) -> list[Section]:
-    """In order, leaving out only the front matter. A heading with no text joins the next."""
+    """Splits a document into its sections, leaving out only the front matter.
+
+    A heading with no text joins the next section.
+    """
     lines = _LINE.findall(text)
     start = front_matter_lines(lines)
     sections: list[Section] = []

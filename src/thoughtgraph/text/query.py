@@ -74,7 +74,7 @@ class Word:
 
 
 def words_of(task: str) -> list[Word]:
-    """In order and with repeats, and then the whole names."""
+    """The task's words in order and with repeats, and then its whole names, such as `max_size`."""
     task = task.replace(REDACTED, " ")
     asks_how = _ASKS_HOW.search(task)
     codes = {code.lower() for code in _CODE.findall(task)}
@@ -107,5 +107,8 @@ def _steers(root: str) -> bool:
 
 
 def _is_slight(word: str) -> bool:
-    """As in "option B" or "the first 20". Three digits may be a status code."""
+    """Whether a word is too short to tell anything, as in "option B" or "the first 20".
+
+    Three digits are long enough, since they may be a status code.
+    """
     return word.isascii() and len(word) < (3 if word.isdigit() else 2)

@@ -27,7 +27,7 @@ class Touch(NamedTuple):
 
 
 def _touch(name: str, kind: str, place: str, entry: int, action: str, version: object) -> Touch:
-    """Cut to fit a row of an index, at four bytes a character."""
+    """Makes a `Touch` whose texts are cut to fit a row of an index, at four bytes a character."""
     return Touch(name[:200], kind, place[-400:], entry, action, str(version or ""))
 
 
@@ -37,7 +37,7 @@ def indexed_name(path: str) -> str:
 
 
 def touches_of(entry: Entry, number: int) -> Iterator[Touch]:
-    """`number` is the entry that it has become part of."""
+    """What the entry used. `number` is the id of the stored entry that it became part of."""
     facts = entry.facts
 
     def file(path: str, action: str, version: object = None) -> Touch:

@@ -28,7 +28,10 @@ def _by_id(rows: RowCache, spans: SpanSessions, session: Session, entry: Entry) 
 
 
 def _reuses_id(spans: SpanSessions, known: Entry, entry: Entry) -> bool:
-    """Some models number their calls afresh in each turn. Two spans of one call overlap."""
+    """Whether a span is a new call that reuses the id of a known call.
+
+    Some models number their calls afresh in each turn. Two spans of one call overlap in time.
+    """
     if entry.sources != "otlp" or "otlp" not in known.sources or from_host(known.sources):
         return False
     first, second = sorted((known, entry), key=lambda each: each.at)
@@ -41,7 +44,7 @@ def _reuses_id(spans: SpanSessions, known: Entry, entry: Entry) -> bool:
 
 
 def _by_text(rows: RowCache, session: Session, entry: Entry) -> Entry | None:
-    """The other report of something that at least one of the two gave no id."""
+    """Finds the duplicate by its text, for when at least one of the two reports has no id."""
     ends = entry.sources == "hook" and entry.ref is None and entry.status in ("ok", "failed")
     if ends and (begun := _latest_begun(rows, session, entry)):
         return begun
@@ -55,7 +58,7 @@ def _by_text(rows: RowCache, session: Session, entry: Entry) -> Entry | None:
 
 
 def _latest_begun(rows: RowCache, session: Session, end: Entry) -> Entry | None:
-    """For the end of a call or of a compaction: the latest that began is the one that ended."""
+    """The call or compaction that `end` finishes: the latest with that text that is still open."""
     found = rows.load(
         # The first two conditions are those of the partial index `entries_begun`.
         f"WHERE {_NO_REF} AND status = 'unknown' AND session = ? AND kind = ? AND text = ?"
@@ -107,7 +110,7 @@ def _may_be_same(step: Entry, other: Entry) -> bool:
 
 
 def _same_command(rows: RowCache, session: Session, step: Entry) -> Entry | None:
-    """KCP's index keeps commands without their call ids or sub-agents."""
+    """Pairs a step with KCP's record of its command, which has no call id or sub-agent."""
     source = "sources NOT LIKE '%kcp%'" if step.sources == "kcp" else "sources = 'kcp'"
     return _nearest(rows, session, step, source)
 
@@ -122,7 +125,7 @@ def _nearest_unpaired(rows: RowCache, session: Session, entry: Entry) -> Entry |
 def _nearest(
     rows: RowCache, session: Session, entry: Entry, condition: str, *values: object
 ) -> Entry | None:
-    """Of the entries with the same text that meet the condition, the nearest in time."""
+    """The entry nearest in time that has the same text and meets the condition."""
 
     def first(order: str, start: int, end: int) -> list[Entry]:
         sql = f"{condition} AND at BETWEEN ? AND ? ORDER BY {order}, id LIMIT 1"

@@ -20,7 +20,10 @@ _MOST_REPLAYED = 200_000
 
 
 class TiedEvents:
-    """Sessions and events that bear on each other, and on nothing else but the marks of forks."""
+    """Collects sessions and events that affect each other, and so must be derived together.
+
+    Outside the collection they affect only the marks on the entries that forks share.
+    """
 
     def __init__(self, db: Database) -> None:
         self._db = db

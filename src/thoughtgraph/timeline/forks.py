@@ -62,7 +62,7 @@ def reassign_origins(db: Database, refs: set[str]) -> None:
 
 
 def _mark_shared(db: Database, refs: set[str]) -> set[int]:
-    """Returns the sessions in which a mark changed."""
+    """Marks the entries that several sessions have. Returns the sessions whose marks changed."""
     changed = set()
     for family in _families(db, refs):
         shared = int(len(family) > 1 and not all(copy.live for copy in family))
@@ -75,7 +75,11 @@ def _mark_shared(db: Database, refs: set[str]) -> set[int]:
 
 
 def _families(db: Database, refs: set[str]) -> list[list[_Copy]]:
-    """Within one owner's sessions: no agent can pass another's steps off as copies of its own."""
+    """Groups the entries with these refs that are copies of each other.
+
+    A group stays within one owner's sessions, so that no agent can pass off another's steps as
+    copies of its own.
+    """
     families: dict[tuple[str, str, str | None], list[_Copy]] = defaultdict(list)
     sql = (
         "SELECT e.id, session, ref, text, at, e.sources, shared, origin, owner"

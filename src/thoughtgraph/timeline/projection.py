@@ -53,11 +53,14 @@ class TimelineEvent(Body, kw_only=True):
 
 
 class AgentRequest(TimelineEvent, kw_only=True):
-    """Something that an agent asked of us. It belongs under the step that asked, once known."""
+    """A request that an agent made to thoughtgraph, such as for documents.
+
+    It is placed under the step that made the request, once that step is known.
+    """
 
     IDS: ClassVar[tuple[str, ...]] = (*TimelineEvent.IDS, "conversation")
 
-    # How the event's session is known, failing that step.
+    # How the event's session was found, for as long as that step is not known.
     joined_by: str | None = None
     # The group conversation that the agent was kept to.
     conversation: str | None = None
@@ -78,7 +81,7 @@ class AgentRequest(TimelineEvent, kw_only=True):
 
 
 def input_holder(agent: str, conversation: str | None) -> str:
-    """Whose next decision takes a request. Each group conversation is apart from its agent."""
+    """Names whose next decision uses a request: the agent, or the agent in one conversation."""
     return agent if conversation is None else f"{agent} in {conversation}"
 
 

@@ -10,9 +10,10 @@ from thoughtgraph.timeline.facts import FACTS_BY_KIND, Facts, Files, InputFacts,
 F = TypeVar("F", bound=Facts)
 
 ANYONE = ""
-# How a request is joined whose host named no call: to the one that was waiting for that tool.
+# The `joined_by` of a request whose host named no call. Such a request is joined to the call that
+# was waiting for that tool.
 WAITING_CALL = "tool_and_arguments"
-# The same call may be reported more than once. The later status here stands.
+# A call may be reported more than once. The status that comes later in this list wins.
 _STATUSES = (None, "unknown", "ok", "failed", "rejected")
 
 
@@ -41,11 +42,14 @@ class Session(msgspec.Struct, gc=False):
     # What KCP's index says of a session whose transcript we may never see.
     stated_turns: int | None = None
     stated_calls: int | None = None
-    # The agent whose token began it. No other token can add to it.
+    # The agent whose token began the session. No other token can add to the session.
     owner: str | None = None
 
     def admits(self, sender: str | None) -> bool:
-        """`sender` is the agent of a token. Whoever needs none may add to any session."""
+        """Whether the sender may add to this session.
+
+        `sender` is a token's agent, or None for a local source, which may add to any session.
+        """
         return sender is None or self.owner in (None, sender)
 
     def count(self, entry: "Entry", sign: int = 1) -> None:
@@ -80,9 +84,9 @@ class Entry(msgspec.Struct, gc=False):
     id: int
     session: int
     kind: str
-    # What tells it from the others in its session: for a step, the tool-call id.
+    # The entry's id within its session. For a step, this is the tool-call id.
     ref: str | None
-    # Its place in the session, in nanoseconds. Set once, so that entries never swap places.
+    # The entry's place in the session, in nanoseconds. Set once, so that entries never swap.
     rank: int
     at: int
     sources: str
@@ -93,13 +97,13 @@ class Entry(msgspec.Struct, gc=False):
     guide: str | None = None
     # The sub-agent that this step started.
     spawned: str | None = None
-    # The id of the tool call that this came of.
+    # The id of the tool call that asked for this entry.
     asked_by: str | None = None
     # The agent whose next decision may use this entry, or ANYONE. None once a decision has used it.
     pending: str | None = None
     facts: Facts = msgspec.field(default_factory=Facts)
     shared: int = 0
-    # The session that it was inherited from.
+    # The session that a fork copied this entry from.
     origin: int | None = None
 
     def facts_as(self, kind: type[F]) -> F:
@@ -165,5 +169,8 @@ def joined(sources: str, more: str) -> str:
 
 
 def from_host(sources: str) -> bool:
-    """The hosts' call ids are unique everywhere. A home-made agent's may be `call_1` each time."""
+    """Whether a hook or a transcript is among the sources.
+
+    Their call ids are unique everywhere, while a home-made agent's may be `call_1` each time.
+    """
     return "transcript" in sources or "hook" in sources

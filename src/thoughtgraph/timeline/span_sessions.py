@@ -38,7 +38,10 @@ def spans_of_trace(db: Database, span: bytes) -> list[StoredSpan]:
 
 
 def span_key(sender: str | None, trace: str, span: str) -> bytes:
-    """Each token has ids of its own, so that none can reach or pre-empt another's spans."""
+    """The key of a span's event.
+
+    Each token has keys of its own, so that no sender can reach or pre-empt another's spans.
+    """
     return _start_of(sender, trace) + bytes.fromhex(span)
 
 
@@ -49,7 +52,7 @@ def _start_of(sender: str | None, trace: str) -> bytes:
 
 
 class SpanSessions:
-    """For one batch of events."""
+    """Looks up and records the sessions of spans, during one batch of events."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -57,7 +60,7 @@ class SpanSessions:
         self._waiting: dict[bytes, bool] = {}
 
     def session_of(self, span: bytes, before: int) -> str | None:
-        """As the events before that one have it."""
+        """The span's session, according to the events numbered below `before`."""
         found: str | None = self._db.value(
             "SELECT coalesce((SELECT session FROM spans WHERE span = ?), (SELECT session"
             " FROM events WHERE key = ? AND seq < ? AND body IS NOT NULL))",
@@ -68,7 +71,10 @@ class SpanSessions:
     def note(
         self, span: bytes, parent: bytes | None, session: str | None, entry: int | None
     ) -> None:
-        """For a span that names no session. Without an ancestor's either, it waits for one."""
+        """Records a span that names no session of its own.
+
+        `session` is that of an ancestor. If it is None, the span waits for an ancestor to arrive.
+        """
         row = (span, None, session, None) if session else (span, parent, None, entry)
         self._db.insert_new("spans", ("span", "parent", "session", "entry"), [row])
         if not session:
@@ -92,7 +98,7 @@ class SpanSessions:
             yield from sorted(entry for _, entry in children if entry is not None)
 
     def trace_of_call(self, seq: int) -> str | None:
-        """None unless that event is a span which stands for a whole call."""
+        """The trace id of that event, if the event is a span that stands for a whole call."""
         body = self._db.value("SELECT body FROM events WHERE seq = ? AND kind = 'span'", seq)
         span = msgspec.json.decode(body or "{}")
         return span["id"][:32] if "step" in span and not span.get("part") else None

@@ -98,7 +98,7 @@ class Timeline(RowCache):
         self._left.add(entry.session)
 
     def may_join(self, entry: Entry, step: Entry) -> bool:
-        """One agent's entry follows no step that another sent, or that is in another's session."""
+        """Whether the entry may follow the step. Another agent's step or session is barred."""
         owner = entry.facts.owner
         owner = owner or (self.session_by_id(entry.session).owner if entry.session else None)
         theirs = step.facts.owner, self.session_by_id(step.session).owner
@@ -135,7 +135,7 @@ class Timeline(RowCache):
                 entry.pending, self._unsaved[entry.id] = None, entry
 
     def asking_step(self, request: Entry, name: str) -> Entry | None:
-        """In the named session, or else wherever a host showed that call."""
+        """The step that made the request: in the named session, or wherever a host showed it."""
         if request.asked_by is None:
             return None
         named = self.find_session(name)
@@ -151,7 +151,7 @@ class Timeline(RowCache):
         return in_reach and self.may_join(request, step)
 
     def _take_requests(self, step: Entry, session: Session) -> None:
-        """Those that came before the step that asked."""
+        """Moves under the step the requests that it made, and that were stored before it."""
         for request in self.load("WHERE asked_by = ? ORDER BY id", step.ref):
             if request.facts.joined_by in ("call_id", WAITING_CALL):
                 continue
@@ -160,7 +160,7 @@ class Timeline(RowCache):
                 self.relocate(request, session)
 
     def _take_strays(self, step: Entry, session: Session) -> None:
-        """Telemetry's reports of the call, which named no session."""
+        """Moves into the session the spans of this call that named no session."""
         for stray in self.load("WHERE ref = ? AND sources = 'otlp' ORDER BY id", step.ref):
             # Moving one can merge the next into it.
             if stray.id in self._entries and self.may_join(stray, step):

@@ -92,7 +92,7 @@ class Steps(Pane):
             near = self.ids[max(row - _STEPS_PER_PAGE // 2, 0) : row + _STEPS_PER_PAGE]
             with self._ledger.read() as db:
                 self._page = timeline.entries_by_id(db, near)
-        # It is gone if it has just been moved to another session.
+        # The entry is gone if it has just been moved to another session.
         return self._page.get(self.ids[row])
 
     def _line(self, row: int) -> Line:

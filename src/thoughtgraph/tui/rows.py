@@ -67,7 +67,7 @@ class Rows(ScrollView, can_focus=False):
     def move_to(self, row: int) -> None:
         self.cursor = max(min(row, self.count - 1), 0)
         self.refresh()
-        # After the layout, which is what learns of a new length.
+        # Scroll only after the layout, which is when the widget learns its new length.
         self.call_after_refresh(self._reveal_cursor)
 
     def _reveal_cursor(self) -> None:

@@ -208,7 +208,7 @@ class Vaults:
             self.ledger.append(moves)
 
     def agents(self) -> list[str]:
-        """Those that have a store, or are listed for one."""
+        """The agents that have a store, or are listed as members of a store."""
         registry, configured = self.registry(), self.config().vault.stores.values()
         owners = {each.owner for each in registry.stores.values() if each.owner}
         return sorted(owners.union(registry.members, *(store.agents for store in configured)))
@@ -230,7 +230,7 @@ class Vaults:
         return agents[0]
 
     def connected_agents(self) -> list[str]:
-        """Those that `connect` has set up, earliest first."""
+        """The agents that `connect` has set up, earliest first."""
         try:
             files = json.loads((self._home / "connections.json").read_bytes())
             return list(dict.fromkeys(str(each["agent"]) for each in files.values()))

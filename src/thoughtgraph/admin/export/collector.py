@@ -25,7 +25,7 @@ _RETRIED = (429, 502, 503, 504)
 # Seconds before each new try, unless the collector asks for longer.
 _PAUSES = (0.5, 1, 2)
 # The most seconds that one request waits in all, for a collector that keeps asking for time.
-_PATIENCE = 300
+_LONGEST_WAIT = 300
 _LARGEST_REPLY = 4 << 20
 
 
@@ -61,7 +61,7 @@ class Collector:
             self._opener.add_handler(urllib.request.ProxyHandler())
 
     def send(self, content: bytes) -> tuple[int, str]:
-        """The number of spans that the collector rejected, and its reason."""
+        """Posts one request. Returns the number of spans that were rejected, and the reason."""
         if "Content-Encoding" in self._headers:
             content = gzip.compress(content)
         pauses, waited = iter(_PAUSES), 0.0
@@ -82,8 +82,8 @@ class Collector:
             if pause is None and asked is None:
                 raise RefusedError(problem)
             pause = max(asked or 0, (pause or _PAUSES[-1]) * random.uniform(0.8, 1.2))
-            if (waited := waited + pause) > _PATIENCE:
-                raise RefusedError(f"{problem}, and asked for more than {_PATIENCE} seconds")
+            if (waited := waited + pause) > _LONGEST_WAIT:
+                raise RefusedError(f"{problem}, and asked for more than {_LONGEST_WAIT} seconds")
             time.sleep(pause)
 
     def _post(self, content: bytes) -> tuple[int, Message, bytes]:
@@ -133,7 +133,10 @@ def _is_loopback(host: str) -> bool:
 
 
 def _rejected(content_type: str, body: bytes) -> tuple[int, str]:
-    """Reads a success. A sign-in page or another program's reply is not one."""
+    """The rejected spans and the reason, from a reply with a success status.
+
+    Raises RefusedError for a sign-in page, or any other reply that is not OTLP.
+    """
     with contextlib.suppress(DecodeError, ValueError, TypeError, AttributeError, RecursionError):
         if body and content_type == "application/json":
             partial = json.loads(body).get("partialSuccess") or {}

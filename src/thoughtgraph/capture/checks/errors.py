@@ -48,7 +48,10 @@ _PREFIX = re.compile(rf"^(?:{LINE_PREFIX})")
 
 
 def error_lines(output: str) -> str:
-    """At most 8 lines and 800 characters, in their order. Failing that, the output's last lines."""
+    """The lines of a command's output that say why it failed, or else its last lines.
+
+    They keep their order, and are at most 8 lines and 800 characters.
+    """
     lines = [
         _PREFIX.sub("", line[: _LONGEST_LINE * 2]).strip()
         for line in plain_text(output).splitlines()

@@ -38,7 +38,7 @@ _NOT_STARTED = re.compile(
 )
 # A group whose exit code a pipe hides, though the operators inside it look harmless.
 _PIPED_GROUP = re.compile(r"""(?:[)}]|sh -l?c (?:'[^']*+'|"[^"]*+"))\s*+(?:2>&1\s*+)?\|(?!\|)""")
-# From `timeout`, the shell or a signal: they say nothing of the code under test.
+# Exit codes from `timeout`, the shell or a signal. They say nothing of the code under test.
 _STOPPED = frozenset([124, 126, 127, 130, 137, 143])
 # In a longer script only failures count, since each pipeline is compared with every other.
 _MOST_PIPELINES = 50

@@ -144,7 +144,7 @@ def _common_functions(context: Context, action: Action, held: set[bytes]) -> Ite
 
 
 def _is_defined(source: Source, name: str, at: int) -> bool:
-    """As a function, a type, a constant or a field, and not as a local variable."""
+    """Whether the name is defined here as a function, type, constant or field, not as a local."""
     before = source.text[max(at - 80, 0) : at]
     if _DEFINES.search(before):
         return True

@@ -21,7 +21,7 @@ class Failures:
         self._unretried: list[Action] = []
 
     def links_for(self, action: Action) -> list[Link]:
-        """Also notes the step, for those that follow."""
+        """The step's links to earlier failures. The step is also remembered for later steps."""
         links = [link for link in (self._after_failure(action), self._retries(action)) if link]
         passed: set[str] = {check.kind for check in action.checks if check.passed}
         # Code that passes its tests also builds.

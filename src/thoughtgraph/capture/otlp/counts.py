@@ -21,7 +21,7 @@ class SpanCounts:
 
 
 def count_spans(db: Database) -> dict[str, SpanCounts]:
-    """For each service, among the latest spans."""
+    """Counts, for each service, how many of the latest spans gave a step or a retrieval."""
     counts: defaultdict[str, SpanCounts] = defaultdict(SpanCounts)
     for agent, body in db.rows(
         "SELECT agent, body FROM events WHERE kind = ? AND body IS NOT NULL"

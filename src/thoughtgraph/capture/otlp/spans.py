@@ -55,9 +55,9 @@ class Span(TimelineEvent, kw_only=True):
     # A span is a step, a retrieval, or only a link between its parent and its children.
     step: Step | None = None
     retrieval: Retrieval | None = None
-    # For spans that are parts of one call, and do not each stand for a call.
+    # True if this span is only one part of a call.
     part: bool = False
-    # For a call that is known only from the model's reply that asked for it.
+    # True if the call is known only from the model's reply that asked for it.
     requested: bool = False
 
     @property
@@ -151,7 +151,7 @@ def _separate_from_earlier_call(timeline: Timeline, session: Session, request: E
 
 
 def _id_of_request(timeline: Timeline, session: Session, call: Entry) -> str | None:
-    """For a tool's span without a call id: the id under which a model just asked for the tool."""
+    """The call id for a tool's span that has none, from the model's request for that tool."""
     waiting = timeline.load(
         "WHERE id IN (SELECT id FROM entries WHERE session = ? AND rank <= ?"
         f" ORDER BY rank DESC LIMIT {_MOST_PARALLEL_CALLS})"

@@ -31,7 +31,7 @@ class Bookmark(msgspec.Struct, omit_defaults=True):
     modified: int = 0
     # The bytes whose events are stored.
     offset: int = 0
-    # Of the bytes at the start and before `offset`, to notice a file that was replaced.
+    # A hash of the bytes at the start and before `offset`, to notice a file that was replaced.
     fingerprint: str = ""
     # The rank of the last entry, which the next must follow.
     rank: int = 0

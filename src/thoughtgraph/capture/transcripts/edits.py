@@ -94,7 +94,7 @@ def hunks_between(before: str, after: str, first_line: int | None) -> list[Hunk]
 
 
 def hunks_of_diff(diff: str) -> list[Hunk]:
-    """From the lines of a unified diff of one file. Hunk headers need not have numbers."""
+    """Reads the hunks of a unified diff of one file. Hunk headers need not have numbers."""
     hunks: list[Hunk] = []
     line, current = None, None
     for row in _lines(re.sub(r"\A(?:(?!@@).*\n){0,4}?--- .*\n\+\+\+ .*\n(?=@@)", "", diff)):
@@ -117,7 +117,7 @@ def hunks_of_diff(diff: str) -> list[Hunk]:
 
 
 def _replacements(text: str, old: str, new: str, most: int) -> Iterator[Hunk]:
-    """Each replacement is widened to whole lines."""
+    """A hunk for each replacement of `old` by `new`, widened to whole lines."""
     at, counted, line = 0, 0, 1
     for _ in range(most):
         if (found := text.find(old, at)) < 0:
@@ -133,7 +133,7 @@ def _replacements(text: str, old: str, new: str, most: int) -> Iterator[Hunk]:
 
 
 def _patch_edits(command: str, cwd: str | None) -> Iterator[Edit]:
-    """From the `*** Begin Patch` format of Codex's and others' `apply_patch`."""
+    """Reads the edits in a `*** Begin Patch` block, as `apply_patch` takes it."""
     for patch in _PATCH.findall(command):
         parts = _PATCHED_FILE.split(patch)
         for path, diff in zip(parts[1::2], parts[2::2], strict=True):

@@ -28,6 +28,8 @@ _RECORD_START = '{"parentUuid"'
 
 
 class Lines:
+    """Reads a transcript file line by line, with a limit on the length of a line."""
+
     def __init__(self, file: IO[bytes]) -> None:
         start = file.read(4)
         file.seek(0)
@@ -45,7 +47,10 @@ class Lines:
         return self._stream.read(most)
 
     def __iter__(self) -> Iterator[tuple[bytes | None, int]]:
-        """Each line and its length. One past the limit is None, and is never held whole."""
+        """Yields each line and its length.
+
+        A line over the limit is None, and is never held whole.
+        """
         readline = self._stream.readline
         while line := readline(_CHUNK):
             if len(line) < _CHUNK or line.endswith(b"\n"):

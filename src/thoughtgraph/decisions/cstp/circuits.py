@@ -42,7 +42,7 @@ def _states(log: DecisionLog) -> list[State]:
 
 
 def _state_named(log: DecisionLog, scope: str) -> State:
-    """Of several breakers with that scope, one that blocks."""
+    """The state of the breaker with that scope. If there are several, one that blocks is chosen."""
     found = [state for state in _states(log) if state.breaker.scope == scope]
     if not found:
         raise params.invalid(f"No circuit breaker found for scope: {scope}")

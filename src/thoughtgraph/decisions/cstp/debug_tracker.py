@@ -11,7 +11,7 @@ from thoughtgraph.ledger import Database
 
 
 def debug_tracker(log: DecisionLog, given: params.Peek) -> Json:
-    """Only the caller's own inputs, and with X-Session-Id only that session's."""
+    """Lists the caller's inputs that await a decision; with X-Session-Id, only that session's."""
     log.drain()
     agent, now = log.caller.agent, log.now()
     waiting = defaultdict(list)

@@ -344,7 +344,7 @@ def _plain(value: Any, rename: bool, depth: int, name: str = "params") -> Any:
     plain: Json = {}
     for key, item in value.items():
         own = _snake(key) if rename else key
-        # Of two spellings, the camelCase one stands.
+        # If a key is given in both spellings, the camelCase value wins.
         if item is not None and (own not in plain or (key != own and key not in _ALIASES)):
             plain[own] = _plain(item, rename and own not in _VERBATIM, depth + 1, key)
     return plain

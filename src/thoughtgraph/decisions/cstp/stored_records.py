@@ -24,7 +24,10 @@ _LITERAL = re.compile(r"true|false|-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?")
 
 
 class _Fields:
-    """Each method takes the names that a field has had, and reads the first that is set."""
+    """Reads the fields of a stored decision, whose names have changed over time.
+
+    Each method takes the names that a field has had, and reads the first that is set.
+    """
 
     def __init__(self, stored: Json) -> None:
         self._stored = {key.strip().lower(): value for key, value in stored.items()}

@@ -26,7 +26,7 @@ class BreakerChanged(Body, kw_only=True):
 
 
 class State(NamedTuple):
-    """A breaker as it now is."""
+    """The present state of one circuit breaker."""
 
     breaker: Breaker
     name: Literal["closed", "open", "half_open"]

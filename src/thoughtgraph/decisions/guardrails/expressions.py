@@ -18,7 +18,11 @@ _OWN = (
 
 
 def compiled(source: str) -> Callable[[dict[str, Any]], bool]:
-    """It raises AbsentError for a missing key, and ValueError for any other failure."""
+    """Compiles a condition that is written in CEL, the Common Expression Language.
+
+    The function that is returned raises AbsentError for a missing key, and ValueError for any other
+    failure.
+    """
     try:
         program = _environment().compile(source)
     except ImportError:

@@ -18,7 +18,7 @@ _LOOK_ALIKES = (".yaml.txt", ".yml.txt", ".json", ".toml")
 
 class _File(NamedTuple):
     path: str
-    # Its bytes, or why it cannot be read. None for a file that only looks like a rule file.
+    # The file's bytes, or why it cannot be read. None if it only looks like a rule file.
     content: bytes | str | None
     in_subfolder: bool = False
 
@@ -44,7 +44,7 @@ class RuleFiles:
 
 
 def _subfolders_last(files: list[_File]) -> list[_File]:
-    """Without a subfolder's files if that subfolder was itself named."""
+    """Puts the files of subfolders last, and drops those whose subfolder was itself named."""
     direct = [file for file in files if not file.in_subfolder]
     paths = {file.path for file in direct}
     return direct + [file for file in files if file.path not in paths]

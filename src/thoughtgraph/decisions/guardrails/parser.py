@@ -161,7 +161,7 @@ def _scope(written: object) -> list[str]:
 
 
 def _test(key: str, value: object) -> Test:
-    """In a condition mapping, a key such as `size_gt` names a comparison."""
+    """The test for one key of a condition. A key such as `size_gt` names a comparison."""
     if found := re.fullmatch(r"(.+)_(lte?|gte?)", key):
         return Test.of("quality_score" if found[1] == "quality" else found[1], value, found[2])
     return Test.of(key, value)

@@ -12,7 +12,7 @@ from thoughtgraph.manifest.values import keyword
 _SIGNS = {"<=": "lte", ">=": "gte", "==": "eq", "!=": "ne", "<": "lt", ">": "gt"}
 _COMPARISON = re.compile(r"([<>=≤≥≠]+|!=+)\s*(.*)")
 ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
-# As in 1,000 and 0,5, which could each be one number or two.
+# Text such as 1,000 or 0,5, which could be one number or two.
 _NUMBER_WITH_COMMA = re.compile(r"-?\d+(,\d+)+(\.\d+)?")
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
@@ -74,7 +74,7 @@ class Rule:
     """One guardrail: when it applies, what it requires, and whether it blocks or warns."""
 
     id: str
-    # Its file and line.
+    # The file and the line where the rule is written.
     origin: str
     description: str
     action: str

@@ -63,7 +63,10 @@ def _long_words(text: str) -> str:
 
 
 def _starts_word(text: str, at: int) -> bool:
-    """Also after an escape, so that a key is found in JSON text, a URL and coloured output."""
+    """Whether a word starts at this position.
+
+    One also starts after an escape, so that a key is found in JSON text, a URL and coloured output.
+    """
     before = text[max(0, at - 6) : at]
     if not (before[-1:].isalnum() and before[-1].isascii()):
         return True

@@ -135,7 +135,10 @@ def _is_set(before: str, name: str, link: Match[str]) -> bool:
 
 
 def _is_loosely_set(before: str, name: str, first: str) -> bool:
-    """As in `storePassword "…"` and `log in with password …`, but not `rm password old2`."""
+    """Whether a value follows its name with only a space between.
+
+    This holds for `storePassword "…"` and `log in with password …`, but not `rm password old2`.
+    """
     if not before.strip():
         return first in "\"'"
     return name == "password" and bool(compiled(r"(?<![\w-])[a-z]+ [\w/]+ $").search(before))

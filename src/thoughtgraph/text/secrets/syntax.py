@@ -68,7 +68,7 @@ def url(text: str, starts: Iterator[int]) -> Iterator[Span]:
 
 
 def go_mysql_address(text: str, starts: Iterator[int]) -> Iterator[Span]:
-    """As in `user:password@tcp(host)/database`."""
+    """Finds the password in `user:password@tcp(host)/database`."""
     for at in starts:
         found = compiled(r"""\w:([^\s"'`:]+)$""").search(line_before(text, at))
         if found and _is_not_a_label(found[1]) and not is_placeholder(found[1]):
@@ -94,14 +94,17 @@ def cookie_header(text: str, starts: Iterator[int]) -> Iterator[Span]:
 
 
 def sql_password(text: str, starts: Iterator[int]) -> Iterable[Span]:
-    """As in `IDENTIFIED BY 'password'`. In lower case and with no user before it, that is prose."""
+    """Finds the password in `IDENTIFIED BY 'password'`.
+
+    In lower case and with no user before it, the phrase is taken for prose.
+    """
     starts = (at for at in starts if text[at] == "I" or " user " in line_before(text, at))
     pattern = r"""(?i:identified (?:with \w{1,40} )?by) \\?['"]([^'"\s\\]+)"""
     return _groups(text, starts, pattern)
 
 
 def program_option(text: str, starts: Iterator[int]) -> Iterator[Span]:
-    """As in `mysql -pPASSWORD`. Only the text before an option is searched for programs."""
+    """Finds the password in an option of a known program, such as `mysql -pPASSWORD`."""
     stretches: list[list[int]] = []
     for at in starts:
         if text[at + 2 : at + 3].isalpha() or text.startswith("-u", at + 2):
@@ -120,7 +123,7 @@ def program_option(text: str, starts: Iterator[int]) -> Iterator[Span]:
 
 
 def piped_password(text: str, starts: Iterator[int]) -> Iterable[Span]:
-    """As in `echo PASSWORD | sudo -S`."""
+    """Finds the password in `echo PASSWORD | sudo -S`."""
     starts = (at for at in starts if any(s in text[at : at + 400] for s in _PASSWORD_READERS))
     return _groups(text, starts, rf"echo (?:-n )?{_WORD} *(?={_READS_PASSWORD})")
 

@@ -125,7 +125,7 @@ class _Import:
         self.edits: dict[Record, SourceNote] = {}
         self._seen: set[Path] = set()
         self._matched: set[Record] = set()
-        # As macOS and Windows compare names, so that the vault can be copied there.
+        # Names are compared as macOS and Windows do, so that the vault can be copied there.
         self._taken = set(map(normal, (*catalog.files, *catalog.unreadable, *catalog.attachments)))
 
     def take(self, source: Source, path: str) -> None:
@@ -222,7 +222,7 @@ class _Import:
 
 
 def _is_start_of(part: Path, whole: Path) -> bool:
-    """As a copy that was cut short is."""
+    """Whether `part` holds the first bytes of `whole`, as a copy that was cut short does."""
     if not is_plain(part):
         return False
     with open(part, "rb") as ours, open(whole, "rb") as theirs:
@@ -232,7 +232,10 @@ def _is_start_of(part: Path, whole: Path) -> bool:
 
 
 def _is_there(partition: Partition, path: str, content: bytes) -> bool:
-    """Also if it has been moved since. Raises ValueError if another has its path or its id."""
+    """Whether the partition already has this record, at this path or moved elsewhere.
+
+    Raises ValueError if a different record has its path or its id.
+    """
     name = _ID_KEY.search(content)
     same_id = partition.catalog.having("id", name[1].decode()) if name else []
     for place in (*(record.path for record in same_id), path):

@@ -31,9 +31,9 @@ class SourceNote:
 
     note: Note
     file: Path
-    # Its path within the imported folder.
+    # The note's path within the imported folder.
     path: str
-    # Its page's whole frontmatter, as if the page were new.
+    # The whole frontmatter of the note's page, as if the page were new.
     front: Json
 
     @classmethod

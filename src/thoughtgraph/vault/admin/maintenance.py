@@ -86,7 +86,7 @@ def next_slot(settings: Maintenance, after: int) -> int:
         zone = ZoneInfo(settings.timezone) if settings.timezone else None
         if len(settings.schedule.split()) != 5:
             raise CronSimError("it needs five fields")
-        # By the clock on the wall, so that a time which a change of clocks skips is skipped.
+        # The schedule follows local clock time, so a time that a change of clocks skips is skipped.
         for slot in CronSim(
             settings.schedule, to_datetime(after).astimezone(zone).replace(tzinfo=None)
         ):

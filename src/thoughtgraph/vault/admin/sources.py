@@ -22,7 +22,7 @@ class Source:
     files: list[str]
     # An editor's or a package manager's own files and folders.
     ignored: list[str] = field(default_factory=list)
-    # It holds records already, so its `artifacts/` has their originals.
+    # True if the folder holds records already. Its `artifacts/` then has their originals.
     is_partition: bool = False
     # The folder of the vault that it goes into, if not the root.
     prefix: str = ""
@@ -65,7 +65,10 @@ def files_in(
     *,
     has_originals: bool = True,
 ) -> Iterator[str]:
-    """With links, which are not followed. Names with a dot are an editor's, unless originals."""
+    """The relative path of each file in the folder. Links are listed, and not followed.
+
+    Names that start with a dot belong to an editor and are ignored, except among the originals.
+    """
     for parent, folders, names in os.walk(folder, onerror=unreadable):
         prefix = "".join(f"{part}/" for part in Path(parent).relative_to(folder).parts)
         if not (has_originals and paths.is_original(prefix)):
@@ -79,7 +82,10 @@ def files_in(
 
 
 def is_record(text: str) -> bool:
-    """Also one whose frontmatter is broken. A note that only speaks of the format is none."""
+    """Whether the text is a vault record, even one whose frontmatter is broken.
+
+    A note that only speaks of the format is not a record.
+    """
     head = text.removesuffix(body_of(text)) or text
     return text.startswith("---") and _FORMAT_KEY.search(head) is not None
 

@@ -29,7 +29,7 @@ def canonical(value: object) -> str:
 
 
 def descriptor_of(citation: Citation) -> tuple[str, bytes]:
-    """Its source id, and its bytes."""
+    """The id and the bytes of the file that describes a citation's source."""
     about = Citation(**{key: getattr(citation, key) for key in (*_FILE_KEYS, "attribution")})
     content = (canonical({"format": _FORMAT, **msgspec.to_builtins(about)}) + "\n").encode()
     return hashlib.sha256(content).hexdigest(), content
@@ -50,7 +50,7 @@ class Originals:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._digests: dict[str, tuple[paths.Signature | None, str]] = {}
-        # Those of a publication that is being checked, which are not on disk yet.
+        # The files of a publication that is being checked, which are not on disk yet.
         self.proposed: dict[str, bytes] = {}
 
     def exists(self, path: str) -> bool:

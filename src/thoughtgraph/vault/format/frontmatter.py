@@ -97,7 +97,7 @@ def edited(text: str, front: Json, body: str) -> str:
             return result
     except RecordError:
         pass
-    # Not laid out as one key to a line, as JSON is.
+    # The frontmatter does not have one key to a line (it may be JSON), so it is written anew.
     return compose(front, "").replace("\n", newline) + body
 
 

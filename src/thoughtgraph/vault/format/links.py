@@ -9,11 +9,11 @@ from urllib.parse import unquote
 if TYPE_CHECKING:
     from thoughtgraph.manifest.nodes import Mapping
 
-# With a leading "!" it is an embed, which is a link too.
+# A wikilink with a leading "!" is an embed, which counts as a link too.
 WIKILINK = re.compile(r"!?\[\[([^\[\]|\n]+?)(?:\\?\|([^\[\]\n]*))?\]\]")
 # Punctuation and spaces end a tag. Any letter, digit or emoji can be in it.
 _ENDS_A_TAG = r"\s\0-\xbf\u2000-\u206f\u3000-\u3004\u3008-\u303f\uff00-\uff0f\uff1a-\uff20"
-# It follows a space or emphasis, and is more than digits.
+# A tag follows a space or emphasis, and is more than digits.
 TAG = re.compile(rf"(?<![^\s*~])#\d*+(?:[\w/-]|[^{_ENDS_A_TAG}])+")
 _GENERATED_BACKLINKS = re.compile(
     r"(?s)<!-- (?:knowledge:)?backlinks:start -->.*?(?:<!-- (?:knowledge:)?backlinks:end -->|\Z)"
@@ -38,12 +38,12 @@ class Link(NamedTuple):
 
 
 def wikilink(target: str, line: int = 1) -> Link:
-    """Its target is empty for a link to a heading of the same note."""
+    """The link for `[[target]]`. A link to a heading of the same note has an empty target."""
     return Link(target.partition("#")[0].strip(), True, line)
 
 
 def markdown_link(address: str, line: int = 1) -> Link | None:
-    """None for an address outside the vault."""
+    """The link for a Markdown address, or None if the address is outside the vault."""
     target = unquote(address.partition("#")[0])
     return None if _EXTERNAL.match(address) else Link(target, False, line)
 

@@ -14,7 +14,7 @@ from thoughtgraph.vault.format.links import TAG, WIKILINK
 
 
 def new_parser() -> MarkdownIt:
-    """It adds two kinds of inline token: `wikilink`, whose `info` is the target, and `tag`."""
+    """A Markdown parser with two more inline tokens: `tag`, and `wikilink` (target in `info`)."""
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     parser.block.ruler.at("reference", _read_reference)
     parser.inline.ruler.before("link", "wikilink", _read_wikilink)

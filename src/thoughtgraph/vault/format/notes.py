@@ -87,7 +87,7 @@ class Note:
         return edited(self.text, front, self.body) if self.own else compose(front, self.body)
 
     def _as_written(self) -> Json:
-        """Its frontmatter with keys in lower case and every value as text, so 1.10 is not 1.1."""
+        """The note's frontmatter, with lower-case keys and values as text, so 1.10 is not 1.1."""
         if not self.own:
             return {}
         head = self.text[: len(self.text) - len(self.body)]
@@ -117,7 +117,7 @@ def _text(value: object) -> str:
 
 
 def _names(written: Json, keys: tuple[str, ...], separator: str) -> list[str]:
-    """Each key may hold a list, or one text with separators."""
+    """The names under these keys. Each key may hold a list, or one text with separators."""
     names: list[object] = []
     for value in map(written.get, keys):
         names += value if isinstance(value, list) else re.split(separator, _text(value))

@@ -61,14 +61,14 @@ class Record(msgspec.Struct, array_like=True, eq=False, gc=False):
     assertion_origin: Origin | None
     # When it last changed: its `updated_at`, or the time of a later edit by hand.
     updated: int
-    # Its title and aliases, as they are compared.
+    # The record's title and aliases, in the form in which they are compared.
     names: tuple[str, ...]
     # The ids that it rests on, the ids in its annotations, and the files that it cites.
     refers: tuple[str, ...]
     mentions: tuple[str, ...]
     cites: tuple[str, ...]
     stored: _Details | bytes
-    # These follow from its history, which can overrule the file.
+    # The fields from here on come from the record's history, which can overrule the file.
     revision: int
     lifecycle: str
     successor: str | None
@@ -166,7 +166,7 @@ def hash_of(text: str) -> str:
 
 
 def parse_record(path: str, text: str) -> Record:
-    """Raises RecordError."""
+    """Reads a record from its file's text. Raises RecordError if the text is not valid."""
     written, body = split(text)
     try:
         # An editor's empty property is as good as none.
@@ -233,12 +233,12 @@ def moment(written: str) -> int | None:
 
 
 def normal(name: str) -> str:
-    """As titles and aliases are compared."""
+    """The form in which titles and aliases are compared."""
     return " ".join(unicodedata.normalize("NFKC", name).lower().split())
 
 
 def bare_path(path: str) -> str:
-    """As paths and the targets of links are compared."""
+    """The form in which paths and the targets of links are compared."""
     return normal(path).removesuffix(".md").removesuffix(".markdown")
 
 
@@ -254,7 +254,7 @@ def length(text: str) -> int:
 
 
 def sliced(text: str, start: int, end: int | None = None) -> str:
-    """By UTF-16 units. Half a character at either end is left out."""
+    """Slices text by UTF-16 units. Half a character at either end is left out."""
     if text.isascii():
         return text[start:end]
     units = text.encode("utf-16-le")[2 * start : None if end is None else 2 * end]

@@ -68,7 +68,7 @@ class Definition(Closed):
     layout: Any = None
 
     def resolved(self) -> dict[str, Any]:
-        """With its defaults filled in, as the fingerprint takes it."""
+        """The definition with its defaults filled in, which is the form that is fingerprinted."""
         shown: dict[str, Any] = msgspec.to_builtins(msgspec.structs.replace(self, layout=None))
         shown["fields"] = [{"required": False} | each for each in shown.get("fields", [])]
         if self.kind == "page":
@@ -116,7 +116,7 @@ class Vocabulary:
         return None
 
     def widened(self, name: str) -> set[str]:
-        """For a filter: the name, and all that aliases join it to."""
+        """The name, and every name that aliases join to it. A filter matches any of them."""
         names, size = {name}, 0
         while len(names) > size:
             size = len(names)
@@ -127,7 +127,7 @@ class Vocabulary:
 
 
 def vocabulary_of(files: Mapping[str, bytes | str]) -> Vocabulary:
-    """From each vocabulary file's bytes, or the reason why it cannot be read."""
+    """Builds the vocabulary. `files` gives each file's bytes, or why it cannot be read."""
     result, known = Vocabulary(), {_BUILT_IN: _default()}
     for path, content in files.items():
         try:
@@ -229,7 +229,11 @@ def _ancestors(active: Ontology, known: dict[str, Ontology]) -> list[Ontology]:
 
 
 def _borrowed(active: Ontology, known: dict[str, Ontology], oldest: list[str]) -> list[Definition]:
-    """Of two donors the first wins, but the last for a page type that the oldest ancestor has."""
+    """The definitions that an ontology borrows from others.
+
+    If two ontologies offer one name, the first wins. For a page type that the oldest ancestor has,
+    the last wins.
+    """
     borrowed: dict[str, Definition] = {}
     for borrowing in active.borrow_from:
         offered = {each.name: each for each in _named(borrowing.ontology, known).definitions}

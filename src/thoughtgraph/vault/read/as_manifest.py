@@ -43,7 +43,10 @@ class VaultManifest(ManifestFile):
 
 
 def manifest_of(visit: VaultContext, day: date) -> VaultManifest | None:
-    """None for an empty partition, and for a conversation's, whose records no trace may name."""
+    """The partition as a manifest, so that the gates can choose among its records.
+
+    None for an empty partition, and for a conversation's, whose records no trace may name.
+    """
     partition = visit.partition
     if not visit.is_private or not visit.catalog.files:
         return None

@@ -9,7 +9,7 @@ from thoughtgraph.vault.storage.store import refusal
 
 
 def moment_of(argument: str, written: str, *, end_of_day: bool = False) -> int:
-    """A bare date is in UTC."""
+    """Reads the date or time that was given for `argument`. A bare date is in UTC."""
     written = written.strip()
     if (at := moment(written)) is None:
         raise refusal("invalid", f"{argument} must be a date such as 2026-03-04, or a time")
@@ -19,7 +19,10 @@ def moment_of(argument: str, written: str, *, end_of_day: bool = False) -> int:
 def date_range(
     since: str | None, until: str | None, zone: tzinfo | None = None
 ) -> tuple[float, float]:
-    """Both ends count, and a bare date covers its whole day in the zone, or else in UTC."""
+    """The first and last moments of a range, both of which count as inside it.
+
+    A bare date covers its whole day in the zone, or else in UTC.
+    """
     start = moment_of("since", since) if since else float("-inf")
     end = moment_of("until", until, end_of_day=True) if until else float("inf")
     if zone and since and len(since.strip()) <= 10:

@@ -195,7 +195,7 @@ def connections(visit: VaultContext, given: Connections) -> Json:
 
 
 def timeline(visit: VaultContext, given: Timeline) -> Json:
-    """Oldest first. A record without that date is left out."""
+    """Lists records by one of their dates, oldest first. Records without that date are left out."""
     catalog, field = visit.catalog, given.time_field
     zone = date_ranges.zone_named(given.timezone) if given.op == "day" else None
     if zone:

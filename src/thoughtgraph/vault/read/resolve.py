@@ -10,7 +10,7 @@ from thoughtgraph.vault.storage.catalog import Catalog
 
 
 def id_of(visit: VaultContext, name: str) -> str:
-    """By its id, the start of that, its title or its path, even if its file is gone."""
+    """Finds a record by id, start of id, title or path, even if the record's file is gone."""
     partition, name = visit.partition, storable(name)
     with partition.ledger.read() as db:
         if visit.catalog.having("id", name) or history.known(db, partition.id, [name]):

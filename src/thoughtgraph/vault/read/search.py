@@ -266,7 +266,7 @@ def _replacement(catalog: Catalog, old: Record) -> Record | None:
 
 
 def _pattern_of(stems: list[str]) -> re.Pattern[str]:
-    """For text in lower case: the starts of the words that have these stems."""
+    """A pattern that finds, in lower-case text, the starts of the words with these stems."""
     patterns = []
     for stem in stems:
         # The stemmer turns a final y into i, and may add an e.
@@ -302,7 +302,7 @@ def _hit(visit: VaultContext, record: Record, pattern: re.Pattern[str], *, full:
 
 
 def _snippet(text: str, pattern: re.Pattern[str]) -> Json:
-    """Its line is counted from the top of the file."""
+    """The passage around the first match. Its line is counted from the top of the file."""
     body = body_of(text)
     # İ is the one letter that grows in lower case, which would shift every place after it.
     found = pattern.search(body[:_MOST_SEARCHED].replace("İ", "I").lower())

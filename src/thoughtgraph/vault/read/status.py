@@ -116,7 +116,7 @@ def vocabulary(visit: VaultContext, given: VocabularyView) -> Json:
 
 
 def all_findings(visit: VaultContext, most: int = 2**62) -> list[Json]:
-    """Errors first."""
+    """Everything that is wrong with the partition's files, errors first."""
     catalog = visit.catalog
     faulty = [catalog.files[path] for path in sorted(catalog.faults)]
     found = [_shown(finding) for finding in _problems(visit)]
@@ -158,7 +158,7 @@ def _title_and_day(page: Record) -> tuple[str, str]:
 
 
 def _problems(visit: VaultContext) -> list[Finding]:
-    """Those that are not of a record."""
+    """The findings that concern no single record, such as unreadable files and conflicts."""
     found = [*visit.catalog.vocabulary.findings, *sorted(visit.catalog.unreadable.values())]
     for plan in visit.store.journal.waiting(visit.partition).values():
         found += [Finding(path, "conflict", plan.receipt()["message"]) for path in plan.conflicts]
@@ -211,7 +211,7 @@ def _unresolved(catalog: Catalog, record: Record) -> Iterator[Finding]:
 
 
 def _located(visit: VaultContext, record: Record) -> list[Json]:
-    """Its faults, each at the line of the key that it is about."""
+    """The record's faults, each at the line of the key that it is about."""
     faults, text = visit.catalog.faults.get(record.path, []), b""
     if any(key for _, key, _ in faults):
         with contextlib.suppress(OSError):

@@ -48,7 +48,7 @@ class Catalog:
         return self.keys(kind).get(key, [])
 
     def keys(self, kind: str) -> Mapping[str, list[Record]]:
-        """Each index is built when it is first needed, so a search pays for none of links."""
+        """The records by one kind of key. Each such index is built when it is first needed."""
         index = self._indexes.get(kind)
         if index is None:
             index = self._indexes[kind] = {}
@@ -56,7 +56,7 @@ class Catalog:
         return index
 
     def find(self, name: str) -> Record | None:
-        """None also for an id that several files have."""
+        """The record with this id. None if no file has the id, or if several do."""
         found = self.having("id", name)
         return found[0] if len(found) == 1 else None
 
@@ -75,7 +75,7 @@ class Catalog:
         self.forget()
 
     def unusual_paths(self) -> list[str]:
-        """Of the records that have a finding, or may not be current."""
+        """The paths of the records that have a finding, or may not be current."""
         return list({record.path for record in self._unusual} | self.faults.keys())
 
     def apply(self, changes: Mapping[str, Content]) -> set[str]:
@@ -243,7 +243,10 @@ class Catalog:
         return near.union(*(self.having("refers", record.id) for record in merged))
 
     def _readings_of(self, link: Link, origin: str) -> Iterator[list[Record]]:
-        """As a path, an id, the end of a path, and a title. The first that fits decides."""
+        """The records that a link may mean, read as a path, an id, the end of a path, and a title.
+
+        The first reading that fits decides.
+        """
         target, bare, places = link.target, bare_path(link.target), places_of(link, origin)
         if not places:
             return

@@ -25,7 +25,7 @@ _BUSY = (
     "REVERT_HEAD",
 )
 _LARGEST = 100 * 1024 * 1024
-# Of the log, in bytes: enough to hold its last whole line.
+# How many bytes are read from the end of the log: enough to hold its last whole line.
 _TAIL = 1024
 # No hook, filter, signing or setting of the user's takes part.
 _OPTIONS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "gc.auto=0")
@@ -88,7 +88,7 @@ class Checkpoints:
     def _commit(self, db: Database, group: list[Revision]) -> None:
         branch, last, files = self._branch(), group[-1], self._files(db, group)
         token = sha256(f"{self._vault} {last.sequence}".encode()).hexdigest()
-        # It moves together with the branch, so a retry cannot commit twice.
+        # This ref moves together with the branch, so a retry cannot commit twice.
         mark = f"refs/knowledge/checkpoints/{token}"
         if not self._commit_at(mark):
             what = " ".join(last.body.title.split()) or last.body.path
@@ -113,7 +113,7 @@ class Checkpoints:
             log.write(f"\n{last.sequence} {self._commit_at(mark)}")
 
     def _files(self, db: Database, group: list[Revision]) -> dict[str, bytes | None]:
-        """By path in the repository. None for a file that is gone."""
+        """The content to commit, by path in the repository. A file that is gone has None."""
         name = group[0].body.partition.partition("/")[2]
         folder = name if name == "private" else f"conversations/{name}"
         files: dict[str, bytes | None] = {}
@@ -169,7 +169,8 @@ class Checkpoints:
             "GIT_WORK_TREE": ".",
             "GIT_CONFIG_NOSYSTEM": "1",
             "GIT_CONFIG_GLOBAL": os.devnull,
-            # For a new repository, whatever this Git prefers. `_index_entry` works out SHA-1 ids.
+            # A new repository gets these formats whatever Git prefers, since `_index_entry` works
+            # out SHA-1 ids.
             "GIT_DEFAULT_HASH": "sha1",
             "GIT_DEFAULT_REF_FORMAT": "files",
         }

@@ -21,7 +21,7 @@ def places_of(link: Link, origin: str) -> list[str]:
 
 
 def as_spelled(records: list[Record], target: str) -> list[Record]:
-    """Those whose file's name is the target's to the letter, capitals included."""
+    """The records whose file name equals the target exactly, capitals included."""
     name = target.rpartition("/")[2].removesuffix(".md") + ".md"
     return [record for record in records if record.path.rpartition("/")[2] == name]
 

@@ -84,7 +84,7 @@ class Journal:
         ]
 
     def waiting(self, partition: Partition) -> dict[str, Plan]:
-        """By request id."""
+        """The partition's unfinished plans, by request id."""
         plans = self.plans()
         return {plan.request: plan for plan in plans if plan.published.partition == partition.id}
 

@@ -65,7 +65,10 @@ def _note_outside_change(partition: "Partition", record: Record) -> None:
 def _event(
     partition: "Partition", name: str, last: Known | None, imported: Collection[str]
 ) -> Event | None:
-    """None if the history is up to date. An id that several files have gains no revision."""
+    """The event that brings a record's history up to date with its file, if one is needed.
+
+    An id that several files have gains no revision.
+    """
     found, blobs = partition.catalog.having("id", name), None
     if not found and last and last.hash:
         body = Revised(

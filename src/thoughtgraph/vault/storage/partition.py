@@ -53,7 +53,7 @@ class Partition:
         cache: Path,
         markers: Path | None,
     ) -> None:
-        """With a folder for `markers`, it is watched once it is large."""
+        """If `markers` names a folder, the partition is watched for changes once it is large."""
         self.vault, self.root, self.scope, self.ledger = vault, root, scope, ledger
         self.id = f"{vault}/{root.name}"
         self.catalog = Catalog(vocabulary.Vocabulary(), Originals(root))
@@ -73,7 +73,7 @@ class Partition:
         # Ids whose history may be behind their files. None, before the first look, is all.
         self._unobserved: set[str] | None = None
         self._imported: set[str] = set()
-        # By hash, oldest first.
+        # Recently read texts by their hash, oldest first.
         self._texts: dict[str, str] = {}
 
     def take_in_import(self, written: Iterable[str]) -> None:
@@ -107,7 +107,7 @@ class Partition:
             self._unobserved.update(names)
 
     def parse(self, path: str, text: str) -> Record:
-        """Raises RecordError."""
+        """Reads a record of this partition. Raises RecordError if the text is not valid."""
         return self._admit(parse_record(path, text))
 
     def text(self, record: Record) -> str:
@@ -217,7 +217,8 @@ class Partition:
                     catalog.unreadable[path] = Finding(storable(path), "unsafe-path", "")
             changed |= dict.fromkeys(gone)
         for path, finding in catalog.unreadable.items():
-            # Its descriptor may have come, which nothing cites until the record can be read.
+            # The record's missing descriptor may have arrived. Nothing cites that file until the
+            # record can be read, so the record is tried again.
             if "descriptor" in finding.message:
                 changed[path] = found.get(path)
         self._take_in(changed)
@@ -232,7 +233,10 @@ class Partition:
         return False
 
     def _take_in(self, changed: _Signatures) -> None:
-        """Each signature is taken before its file is read, so no later change is missed."""
+        """Reads the changed files into the catalog.
+
+        Each file's signature is taken before the file is read, so that no later change is missed.
+        """
         catalog = self.catalog
         originals = set(filter(paths.is_original, changed))
         citing = {record.path for path in originals for record in catalog.having("cites", path)}

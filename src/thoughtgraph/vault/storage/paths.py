@@ -63,7 +63,7 @@ def read_inside(root: Path, path: str, limit: int) -> bytes:
 
 
 def make_folders(root: Path, path: str) -> Path:
-    """Those above the path, which is returned."""
+    """Creates the folders above the path, and returns the whole path."""
     target = inside(root, path)
     for folder in reversed(target.relative_to(root).parents):
         (root / folder).mkdir(mode=0o700, exist_ok=True)
@@ -102,7 +102,7 @@ def walk(root: Path) -> tuple[dict[str, Signature], set[str]]:
 
 
 def _walk(folder: str, prefix: str, found: dict[str, Signature], others: set[str]) -> None:
-    """Each command on a large vault spends most of its time in this loop."""
+    """Collects the folder's files. A command on a large vault spends most of its time here."""
     with _listing(folder) as entries:
         for entry in entries:
             name = entry.name

@@ -30,7 +30,7 @@ class Snapshot(msgspec.Struct, array_like=True, gc=False):
     records: list[Record]
     # The paths of the records that have a finding or may not be current. They are checked again.
     unusual: list[str]
-    # Of the records' files and of the originals that they cite, as they were read.
+    # The signatures of the records' files and of the originals that they cite, when they were read.
     signatures: dict[str, Signature | None]
 
 
@@ -39,7 +39,7 @@ def event_hash(db: Database, position: int) -> str:
 
 
 def load(file: Path, db: Database) -> Snapshot | None:
-    """None if the file is missing, damaged, another release's or another ledger's."""
+    """Reads a snapshot. None if it is missing, damaged, or from another release or ledger."""
     with contextlib.suppress(OSError, ValueError), file.open("rb", buffering=0) as stream:
         if stream.read(len(_VERSION)) == _VERSION:
             saved = msgspec.msgpack.decode(stream.readall(), type=Snapshot)

@@ -104,7 +104,7 @@ class Store:
                 partition.close()
 
     def _commit_all(self) -> None:
-        """Until a round has passed in which nothing more was asked for."""
+        """Commits again and again, until no new commit was asked for during the last round."""
         while True:
             asked = dict(self._committed)
             self._commit()

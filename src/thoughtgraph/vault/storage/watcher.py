@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 _MOST_CHANGES = 2000
-# In seconds.
-_PATIENCE, _PAUSE = 1.0, 0.0001
+# The seconds to wait for the marker file's event, and to pause between checks for it.
+_TIMEOUT, _PAUSE = 1.0, 0.0001
 
 
 class Watcher:
@@ -43,7 +43,7 @@ class Watcher:
         try:
             os.close(os.open(marker, os.O_CREAT | os.O_WRONLY, 0o600))
             os.unlink(marker)
-            deadline, tries = time.monotonic() + _PATIENCE, 0
+            deadline, tries = time.monotonic() + _TIMEOUT, 0
             while marker not in paths and time.monotonic() < deadline:
                 # `watch` spins. On a busy machine that would starve the thread that it waits for.
                 time.sleep(_PAUSE if tries < 2 else 20 * _PAUSE)

@@ -29,7 +29,7 @@ _Excerpt = Annotated[
 
 
 class Memory(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
-    """One claim."""
+    """One claim that an agent asks to have remembered."""
 
     text: Annotated[str, msgspec.Meta(min_length=1, max_length=500)]
     kind: ClaimKind = "fact"
@@ -69,7 +69,7 @@ class _Gist(NamedTuple):
 
 
 def remember(visit: VaultContext, given: Remembering) -> Json:
-    """Each item of the result also lists the `similar` notes that were there already."""
+    """Saves claims. Each item of the result lists the `similar` notes that were there already."""
     quoted = any(item.origin != "agent_inference" for item in given.items)
     if quoted and not (given.attribution and given.excerpt):
         remedy = "For a conclusion of your own, set the item's origin to agent_inference."

@@ -20,21 +20,21 @@ SHORTEST_HASH = 16
 
 @dataclass
 class Change:
-    """One record, as it is to be."""
+    """One record of a draft: what it was, and what it is to become."""
 
     old: Record | None
     front: Json
     body: str
     label: str
     old_text: str = ""
-    # One that is on its way out need not be valid.
+    # False for a record that is being retired, which need not be valid.
     checked: bool = True
     revives: bool = False
-    # For a new record. Without it, the path follows from the title.
+    # Where a new record goes. By default the path follows from the title.
     path: str | None = None
-    # Its name within a batch.
+    # The name by which other items of the same batch refer to this record.
     key: str | None = None
-    # For its history, where the change leaves it active.
+    # The reason to note in the record's history, if the change leaves the record active.
     reason: str | None = None
 
     def assign(self, **values: object) -> None:

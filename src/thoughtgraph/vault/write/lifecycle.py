@@ -25,7 +25,7 @@ _OF_TODAY = ("revision", "updated_at", "scope", "lifecycle", "supersedes", "merg
 
 
 class Target(Arguments, kw_only=True):
-    """A record as last read."""
+    """Names a record, with the revision and the hash that the caller last saw."""
 
     id: str
     expected_revision: int
@@ -84,7 +84,7 @@ def _record_of(draft: Draft, target: Target | Transition) -> Record:
 
 
 def _named(draft: Draft, given: Transition) -> Record:
-    """By id or title. A revision and a hash are checked if they are given."""
+    """Finds the record by id or title, and checks its revision and hash if they are given."""
     catalog, name = draft.visit.catalog, given.id or ""
     titled = [each.id for each in catalog.having("name", normal(name)) if catalog.is_current(each)]
     if titled and not catalog.having("id", name):
@@ -97,7 +97,7 @@ def _named(draft: Draft, given: Transition) -> Record:
 
 
 def _move(draft: Draft, record: Record, given: Transition, state: str, **more: object) -> None:
-    """To another state of its lifecycle."""
+    """Puts the record into another state of its lifecycle."""
     label = {"active": "updated", "superseded": "corrected"}.get(state, state)
     change = draft.edit(record, label)
     change.assign(lifecycle=state, lifecycle_change=draft.stamp(given.reason), **more)
@@ -134,7 +134,7 @@ def _correct(draft: Draft, record: Record, given: Transition) -> None:
     if replacement or not given.dry_run:
         if replacement.pop("kind", kind) != kind or not replacement:
             raise refusal("invalid", f"replacement must be a {kind}")
-        # It may be shaped like an item of vault_write, or be only that item's input.
+        # The replacement may be shaped like an item of vault_write, or be only that item's input.
         if isinstance(replacement.get("input"), dict):
             replacement |= replacement.pop("input")
         new = add(draft, kind, replacement)

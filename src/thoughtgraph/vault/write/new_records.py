@@ -36,7 +36,7 @@ _OPERATIONS = {"page": "save_page", "claim": "create_claim", "relationship": "cr
 
 
 class Item(Arguments, kw_only=True):
-    """One record."""
+    """One new record in a batch."""
 
     kind: Kind
     input: Json
@@ -113,7 +113,7 @@ def add(draft: Draft, kind: str, given: Json, name: str | None = None) -> Change
 
 
 def citations_in(front: Json) -> list[Json]:
-    """Those of its annotations, which are also listed with the record's own."""
+    """The citations within a record's annotations, which are listed with the record's own."""
     holders = [front.get("attribution_confidence"), *as_list(front.get("continuity"), "continuity")]
     if isinstance(identity := front.get("identity"), dict):
         holders += as_list(identity.get("candidates"), "candidates")
@@ -159,7 +159,7 @@ def _edit_page(draft: Draft, target: Json, front: Json, body: str | None) -> Cha
 
 
 def _check_extras(front: Json, now: str) -> None:
-    """These are checked only as they are written."""
+    """Checks `inferred_by` and `takeaway`, which are validated only when they are written."""
     try:
         inference = msgspec.convert(front.get("inferred_by"), Inference | None)
         msgspec.convert(front.get("takeaway"), _Takeaway | None)
@@ -193,7 +193,7 @@ def _from_same_source(draft: Draft, given: Batch, source: BatchSource) -> Json |
 
 
 def _with_ids(value: Any, names: dict[str, str], key: str = "") -> Any:
-    """With each `@key` replaced by the id of that item."""
+    """The value with each `@key` replaced by the id of that item."""
     if isinstance(value, dict):
         return {
             name: item if name == "fields" else _with_ids(item, names, name)

@@ -25,7 +25,7 @@ class Section(NamedTuple):
 
 
 def sections(body: str) -> list[Section]:
-    """Each runs up to the next heading that is not beneath it."""
+    """The page's sections. Each runs up to the next heading that is not beneath it."""
     headings = [found for found in _HEADING.finditer(body) if found[1]]
     result = []
     for at, heading in enumerate(headings):

@@ -67,7 +67,7 @@ def publish(
 
 
 def carry_out(visit: VaultContext, plan: Plan) -> Json:
-    """From its first step on, a crash leaves the plan for the next process to finish."""
+    """Writes a plan's files. After a crash, the next process finishes it from the journal."""
     partition, store = visit.partition, visit.store
     store.journal.accept(plan)
     if not store.journal.finish(plan, partition):
@@ -79,7 +79,7 @@ def carry_out(visit: VaultContext, plan: Plan) -> Json:
 
 
 def request_id_of(visit: VaultContext, given: Write, intent: str) -> str:
-    """Without a requestId, a host's retry of one call still gets the same id."""
+    """The write's request id. If none is given, a host's retry of a call gets the same id."""
     if given.request_id is None:
         caller = visit.caller
         retry = f"{caller.agent} {caller.session} {caller.call_id} {intent}"

@@ -21,7 +21,7 @@ class Staged(NamedTuple):
     """A checked draft, as the files to write."""
 
     files: list[PlannedFile]
-    # By path, in the order of the draft's changes.
+    # The new records by path, in the order of the draft's changes.
     records: dict[str, Record]
     # Set if a page would be over its budget.
     rejection: Json | None
