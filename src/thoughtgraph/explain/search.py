@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 
@@ -59,6 +60,16 @@ class Hit(msgspec.Struct):
     node: int
 
 
+class _Match(NamedTuple):
+    """A text that may become a hit. Only those that do get an excerpt and a turn's number."""
+
+    conversation: Conversation
+    entry: Entry
+    kind: str
+    text: str
+    at: str
+
+
 def search(
     context: QueryContext, query: str, filters: Filters = Filters(), limit: int = 20
 ) -> list[Hit]:
@@ -70,17 +81,34 @@ def search(
     words, phrases = _parse(storable(query))
     if not words:
         raise InputError("search.empty", "the query has no word", "Search for a word or a phrase.")
-    finder, scored = _HitFinder(context, filters, set(words)), []
+    finder, scored = _MatchFinder(context, filters), []
     for page in _candidates(context, words, phrases, filters):
         for score, *event in page:
-            if hit := finder.hit(*event):
-                scored.append((score * _WEIGHTS.get(hit.kind, 1), hit))
+            if match := finder.match(*event):
+                scored.append((score * _WEIGHTS.get(match.kind, 1), match))
                 if len(scored) >= 2 * limit:
                     break
         if len(scored) >= 2 * limit:
             break
     scored.sort(key=lambda pair: (pair[0], pair[1].at), reverse=True)
-    return [hit for _, hit in scored[:limit]]
+    return [_hit(match, set(words)) for _, match in scored[:limit]]
+
+
+def _hit(match: _Match, words: set[str]) -> Hit:
+    session, entry = match.conversation.session, match.entry
+    excerpt, marks = _excerpt(match.text, words)
+    return Hit(
+        session=session.name,
+        turn=match.conversation.turn_of(entry),
+        call_id=entry.ref if entry.kind == "step" else None,
+        excerpt=excerpt,
+        kind=match.kind,
+        at=match.at,
+        host=session.agent,
+        title=session.title,
+        marks=marks,
+        node=entry.id,
+    )
 
 
 def _parse(query: str) -> tuple[list[str], list[list[str]]]:
@@ -123,18 +151,18 @@ def _candidates(
             return
 
 
-class _HitFinder:
-    """Makes a hit of each matching event that passes the filters and that the viewer may see."""
+class _MatchFinder:
+    """Keeps each matching event that passes the filters and that the viewer may see."""
 
-    def __init__(self, context: QueryContext, filters: Filters, words: set[str]) -> None:
-        self._context, self._filters, self._words = context, filters, words
+    def __init__(self, context: QueryContext, filters: Filters) -> None:
+        self._context, self._filters = context, filters
         self._conversations: dict[str, Conversation | None] = {}
         self._seen: set[tuple[int, str]] = set()
         self._turns_with_file: dict[str, set[int | None]] = {}
 
-    def hit(
+    def match(
         self, stored_kind: str, session: str, call_id: str | None, encoded: str, at: int
-    ) -> Hit | None:
+    ) -> _Match | None:
         body = msgspec.json.decode(encoded, type=_BODIES[stored_kind])
         assert isinstance(body, Prompt | Step | Content | Edit)
         kind = (
@@ -153,20 +181,7 @@ class _HitFinder:
         if self._filters.file and not self._concerns_file(conversation, entry):
             return None
         self._seen.add((entry.id, kind))
-        excerpt, marks = _excerpt(body.searchable(), self._words)
-        found = conversation.session
-        return Hit(
-            session=found.name,
-            turn=conversation.turn_of(entry),
-            call_id=entry.ref if entry.kind == "step" else None,
-            excerpt=excerpt,
-            kind=kind,
-            at=format_time(at),
-            host=found.agent,
-            title=found.title,
-            marks=marks,
-            node=entry.id,
-        )
+        return _Match(conversation, entry, kind, body.searchable(), format_time(at))
 
     def _conversation(self, name: str) -> Conversation | None:
         if name not in self._conversations:
@@ -214,11 +229,9 @@ def _excerpt(text: str, wanted: set[str]) -> tuple[str, list[tuple[int, int]]]:
     text = " ".join(text.split())
     # A stem starts as its word does, so only words that start so need stemming.
     starts = "|".join(re.escape(word[: max(min(len(word) - 2, 4), 1)]) for word in wanted)
-    found = [
-        (match.span(), words)
-        for match in islice(re.finditer(rf"(?i)(?<![a-z0-9])(?:{starts})[^\W_]*", text), 300)
-        if (words := wanted.intersection(index_words(match[0])))
-    ]
+    matches = list(islice(re.finditer(rf"(?i)(?<![a-z0-9])(?:{starts})[^\W_]*", text), 300))
+    meant = {each: wanted.intersection(index_words(each)) for each in {m[0] for m in matches}}
+    found = [(match.span(), words) for match in matches if (words := meant[match[0]])]
 
     def distinct_from(start: int) -> int:
         return len(
@@ -230,7 +243,9 @@ def _excerpt(text: str, wanted: set[str]) -> tuple[str, list[tuple[int, int]]]:
             }
         )
 
-    first = max((a for (a, _), _ in found[:40]), key=distinct_from, default=0)
+    # With one word, every place is as good as the first.
+    places = [a for (a, _), _ in found[: 40 if len(wanted) > 1 else 1]]
+    first = max(places, key=distinct_from, default=0)
     start = 0 if first < 50 else text.find(" ", first - 50, first) + 1 or first
     lead, tail = "…" if start else "", "…" if start + _EXCERPT < len(text) else ""
     shift = len(lead) - start
