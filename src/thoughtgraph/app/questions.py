@@ -60,7 +60,9 @@ def session_number(context: QueryContext, name: str | None) -> int | None:
     return None if name is None else find_session(context.db, name, context.viewer).id
 
 
-def about_entry(number: int, unit: str | None, context: QueryContext) -> Answer:
+def about_entry(
+    number: int, unit: str | None, context: QueryContext, *, everything: bool = False
+) -> Answer:
     """The question that suits an entry, or a unit of a trace."""
     from thoughtgraph.explain.impact import impact
     from thoughtgraph.explain.why import why_entry
@@ -73,12 +75,12 @@ def about_entry(number: int, unit: str | None, context: QueryContext) -> Answer:
         if unit not in entry.facts_as(TraceFacts).units:
             return why_not_in(context, entry, unit)
         manifest = None if is_of_a_vault(entry) else entry.facts_as(TraceFacts).manifest
-        return impact(context, unit, manifest=manifest)
+        return impact(context, unit, manifest=manifest, everything=everything)
     if entry.kind == "given":
-        return impact(context, entry.text)
+        return impact(context, entry.text, everything=everything)
     if entry.kind == "read" and len(entry.facts_as(VaultFacts).records) == 1:
-        return impact(context, entry.facts_as(VaultFacts).records[0].id)
-    return why_entry(context, entry)
+        return impact(context, entry.facts_as(VaultFacts).records[0].id, everything=everything)
+    return why_entry(context, entry, everything=everything)
 
 
 def why_not_planned(

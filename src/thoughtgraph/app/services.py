@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 from thoughtgraph.access import Caller, Tokens
 from thoughtgraph.access.caller import require_own_session
+from thoughtgraph.app.result_cache import ResultCache
 from thoughtgraph.core.data_folder import make_private_folder
 from thoughtgraph.core.settings import Config, Limits, Settings, load_settings
 from thoughtgraph.core.times import Clock, now
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from thoughtgraph.decisions.log import DecisionLog
     from thoughtgraph.decisions.semantic import Embeddings
     from thoughtgraph.explain.audit import AuditCache
+    from thoughtgraph.explain.code_shares import ShareCache
     from thoughtgraph.explain.traces import StoredTraces
     from thoughtgraph.kcp.guides import Guides
     from thoughtgraph.manifest import ManifestFile, ManifestFiles
@@ -60,6 +62,10 @@ class Services:
         self.running = False
         # What `audit` made of each session, so that it reads again only those that changed.
         self.audit_cache: AuditCache = {}
+        # Answers and pages that are costly to work out.
+        self.results = ResultCache()
+        # How many lines agents wrote in each file of a repository.
+        self.share_cache: ShareCache = {}
         self._config: tuple[bytes | None, Config] = None, settings.config
         self._ledger: Ledger | None = None
         self._opening = threading.Lock()

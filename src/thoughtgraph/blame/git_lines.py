@@ -60,10 +60,10 @@ def _origins_in(output: bytes) -> list[Origin]:
         before, _, old_path = known.get(b"previous", b"").partition(b" ")
         origin = Origin(
             name,
-            _unquoted(known[b"filename"]),
+            unquoted(known[b"filename"]),
             int(known[b"author-time"]) * SECOND,
             int(known[b"committer-time"]) * SECOND,
-            (before.decode(), _unquoted(old_path)) if before else None,
+            (before.decode(), unquoted(old_path)) if before else None,
         )
         found.update(dict.fromkeys(range(int(first), int(first) + int(count)), origin))
     return [found[number] for number in sorted(found)]
@@ -99,10 +99,10 @@ def changed_files(clone: Clone, base: str | None, commit: str) -> list[ChangedFi
             for number in range(int(first), int(first) + int(count or 1))
         ]
         if path and blob and added:
-            found.append(ChangedFile(_unquoted(path[1])[len("b/") :], blob[1].decode(), added))
+            found.append(ChangedFile(unquoted(path[1])[len("b/") :], blob[1].decode(), added))
     return found
 
 
-def _unquoted(path: bytes) -> str:
+def unquoted(path: bytes) -> str:
     """Git writes a path that holds a quote or a control character as a string of C."""
     return os.fsdecode(codecs.escape_decode(path[1:-1])[0] if path[:1] == b'"' else path)

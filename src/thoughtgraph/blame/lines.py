@@ -54,6 +54,8 @@ class BlamedChange:
     # Newest first.
     commits: list[Commit]
     lines: list[BlamedLine] = field(default_factory=list)
+    # The commit that `tip` was compared with. None for a first commit.
+    base: str | None = None
 
 
 class _File(NamedTuple):
@@ -116,6 +118,7 @@ class Blame:
         if clone is None:
             raise InputError("git.no-repository", "outside a Git repository there are no commits")
         base, change = _resolve(clone, revisions)
+        change.base = base
         files = [each for each in changed_files(clone, base, change.tip) if wants(each.path)]
         contents = clone.read_blobs(each.blob for each in files)
         with closing(FileVersions(clone, change.tip)) as versions:

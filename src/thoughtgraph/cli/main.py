@@ -45,14 +45,15 @@ from thoughtgraph.errors import ThoughtgraphError
     "--days",
     "-days",
     type=click.IntRange(1, 36500),
-    default=30,
     metavar="N",
-    help="The overview's window. Default: 30.",
+    help="The overview's window. Default: 30, or all time if those days are empty.",
 )
 @click.option("--project", "-project", metavar="NAME", help="Show only this repository or folder.")
 @follow_option
 @click.pass_context
-def thoughtgraph(context: click.Context, days: int, project: str | None, follow: bool) -> None:
+def thoughtgraph(
+    context: click.Context, days: int | None, project: str | None, follow: bool
+) -> None:
     """See what your agent did, what it was given to read, and why.
 
     With no command, opens the terminal UI.

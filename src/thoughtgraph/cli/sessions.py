@@ -92,7 +92,7 @@ def open_ui(
     follow: bool,
     notice: str = "",
     imports: bool = False,
-    days: int = 30,
+    days: int | None = None,
     project: str | None = None,
 ) -> None:
     from thoughtgraph.app.watch import watching

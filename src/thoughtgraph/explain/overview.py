@@ -1,14 +1,19 @@
-"""The figures of the overview: totals, the size of sessions, and what the gates did."""
+"""The figures of the overview: a period's totals, the size of sessions, and what the gates did."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Any
 
 import msgspec
 
-from thoughtgraph.core.paths import path_key
+from thoughtgraph.core.settings import Price
 from thoughtgraph.core.times import DAY, format_time
-from thoughtgraph.explain.sessions import SessionSummary, list_sessions, project_condition
+from thoughtgraph.explain.activity import Activity, ProjectActivity, sessions_condition
+from thoughtgraph.explain.sessions import SessionSummary, project_condition, summaries_of
+from thoughtgraph.explain.token_totals import TokenTotal
 from thoughtgraph.explain.traces import StoredTraces
 from thoughtgraph.explain.usage import (
     GuidanceEffects,
@@ -20,14 +25,19 @@ from thoughtgraph.explain.usage import (
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
 from thoughtgraph.ledger import Database
 from thoughtgraph.ledger.database import Row
+from thoughtgraph.text.plural import pluralize
 from thoughtgraph.timeline.access_index import VAULT
 from thoughtgraph.timeline.facts import TraceFacts
+from thoughtgraph.timeline.rows import Session
 
-WINDOWS = (1, 7, 30, 90, 365)
+ALL_TIME = 36500
+WINDOWS = (1, 7, 30, 90, 365, ALL_TIME)
 TURN_BANDS = ("1-5", "6-20", "21-50", "51-100", "100+")
 _TURN_LIMITS = (5, 20, 50, 100)
 _MOST_MANIFESTS = 5
 _LATEST = 8
+_RECENT = 5
+_USUAL_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,8 @@ class SessionProfile:
     mean_calls: float
     # How many are in each of TURN_BANDS.
     histogram: list[int]
+    # Those with no recorded prompt, which are in no band.
+    without_turns: int
 
 
 @dataclass(frozen=True)
@@ -56,12 +68,13 @@ class GateFigures:
 
 @dataclass(frozen=True)
 class Overview:
-    """All that the overview shows, for a window of the last `days`."""
+    """All that the overview shows, for the last `days` of one project or of all."""
 
     days: int
     project: str | None
-    # These six are for all time.
+    # Those that were active in the period.
     sessions: int
+    # Each repository counts once, and so does each working folder that is in none.
     projects: int
     steps: int
     failed: int
@@ -73,6 +86,12 @@ class Overview:
     # These two have no agent, and so are left out for a viewer who is limited to some.
     usage: UsageFigures | None
     guidance: GuidanceEffects | None
+    # The sessions that ended before the period.
+    earlier_sessions: int
+    by_day: list[dict[str, Any]]
+    by_project: list[ProjectActivity]
+    by_model: list[TokenTotal]
+    tokens: TokenTotal
 
 
 _decode_facts = msgspec.json.Decoder(TraceFacts).decode
@@ -81,81 +100,65 @@ _decode_facts = msgspec.json.Decoder(TraceFacts).decode
 def overview(
     db: Database,
     now: int,
-    days: int = 30,
+    days: int | None = None,
     project: str | None = None,
     viewer: Viewer = EVERYONE,
     stored: StoredTraces | None = None,
+    *,
+    zone: tzinfo | None = None,
+    prices: Mapping[str, Price] | None = None,
 ) -> Overview:
+    """Without `days`, of the last 30 days, or of all time if only older sessions exist.
+
+    The days of `by_day` are those of `zone`, or else of this machine's time zone.
+    """
+    within, values = sessions_condition(db, viewer, project)
+    ((total, latest),) = db.rows(
+        f"SELECT count(*), max(latest) FROM sessions WHERE {within}", *values
+    )
+    days = days or (ALL_TIME if total and latest < now - _USUAL_DAYS * DAY else _USUAL_DAYS)
     since = now - days * DAY
-    sums = ", ".join(
-        f"CAST(coalesce(sum({name}), 0) AS BIGINT)"
-        for name in ("steps", "failed", "traces", "decisions")
-    )
-    seen, agents = viewer.condition("agent")
-    ((sessions, steps, failed, traces, decisions),) = db.rows(
-        f"SELECT count(*), {sums} FROM sessions WHERE {seen}", *agents
-    )
+    activity = Activity(db, viewer, since, project)
+    by_project = activity.by_project()
+    newest = sorted(activity.sessions, key=lambda each: (each.latest, each.id), reverse=True)
     return Overview(
         days=days,
         project=project,
-        sessions=sessions,
-        projects=_projects(db, viewer),
-        steps=steps,
-        failed=failed,
-        traces=traces,
-        decisions=decisions,
-        recent=list_sessions(db, 5, project=project, viewer=viewer),
-        profile=_profile(db, since, viewer),
+        sessions=len(activity.sessions),
+        projects=len(by_project),
+        steps=activity.count("step"),
+        failed=activity.count("step", failed=True),
+        traces=activity.count("trace"),
+        decisions=activity.count("decision"),
+        recent=summaries_of(
+            db, [msgspec.structs.astuple(each) for each in newest[:_RECENT]], prices
+        ),
+        profile=_profile(activity.sessions),
         gates=_gates(db, _traces(db, since, project, viewer), stored or StoredTraces()),
         usage=None if viewer.is_limited else usage_figures(db, since, project),
         guidance=None if viewer.is_limited else guidance_effects(db, since),
+        earlier_sessions=total - len(activity.sessions),
+        by_day=activity.by_day(now, zone, trimmed=days >= ALL_TIME),
+        by_project=by_project,
+        by_model=activity.by_model(prices or {}),
+        tokens=activity.tokens(prices or {}),
     )
 
 
-def steps_by_day(db: Database, now: int, days: int, viewer: Viewer) -> list[dict[str, object]]:
-    """By the day in UTC on which each session began, for at most a year."""
-    seen, agents = viewer.condition("agent")
-    today = now // DAY
-    first = today - min(max(days, 7), 365) + 1
-    sums = "CAST(sum(steps) AS BIGINT), CAST(sum(failed) AS BIGINT)"
-    rows = db.rows(
-        f"SELECT started / {DAY}, {sums} FROM sessions WHERE started >= ? AND {seen} GROUP BY 1",
-        first * DAY,
-        *agents,
-    )
-    counts = dict.fromkeys(range(first, today + 1), (0, 0))
-    counts |= {day: (steps, failed) for day, steps, failed in rows if day <= today}
-    return [
-        {"day": format_time(day * DAY)[:10], "steps": steps, "failed": failed}
-        for day, (steps, failed) in counts.items()
-    ]
+def period_name(days: int) -> str:
+    return "all time" if days >= ALL_TIME else f"last {pluralize(days, 'day')}"
 
 
-def _projects(db: Database, viewer: Viewer) -> int:
-    """Each repository counts once, and so does each working folder that is in none."""
-    seen, agents = viewer.condition("agent")
-    rows = db.rows(
-        "SELECT DISTINCT r.repository, s.project FROM sessions s"
-        f" LEFT JOIN session_roots r ON r.session = s.name AND r.position = 0 WHERE {seen}",
-        *agents,
-    )
-    return len({repository or path_key(project or "") for repository, project in rows} - {""})
-
-
-def _profile(db: Database, since: int, viewer: Viewer) -> SessionProfile:
-    seen, agents = viewer.condition("agent")
-    rows = db.rows(
-        "SELECT coalesce(stated_turns, prompts), coalesce(stated_calls, steps) FROM sessions"
-        f" WHERE started >= ? AND {seen}",
-        since,
-        *agents,
-    )
-    bands = Counter(bisect_left(_TURN_LIMITS, turns) for turns, _ in rows)
+def _profile(sessions: list[Session]) -> SessionProfile:
+    turns = [s.prompts if s.stated_turns is None else s.stated_turns for s in sessions]
+    calls = [s.steps if s.stated_calls is None else s.stated_calls for s in sessions]
+    bands = Counter(bisect_left(_TURN_LIMITS, count) for count in turns if count)
     return SessionProfile(
-        sessions=len(rows),
-        mean_turns=sum(turns for turns, _ in rows) / max(len(rows), 1),
-        mean_calls=sum(calls for _, calls in rows) / max(len(rows), 1),
+        sessions=len(sessions),
+        mean_turns=sum(turns) / max(len(sessions), 1),
+        mean_calls=sum(calls) / max(len(sessions), 1),
         histogram=[bands[band] for band in range(len(TURN_BANDS))],
+        without_turns=turns.count(0),
     )
 
 

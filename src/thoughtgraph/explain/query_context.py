@@ -38,6 +38,8 @@ _RECENT_TRACES = 3000
 _RECENT_ENTRIES = 3000
 _BATCH = 500
 _SHORTEST_START = 4
+_MOST_NAMED = 8
+MOST_CANDIDATES = 200
 
 
 class RecordNow(NamedTuple):
@@ -195,7 +197,9 @@ class QueryContext:
         for path in self._files.whole_paths(name):
             if self._files.same_file(path, recorded) and is_visible(path):
                 return path
-        files = list(islice(filter(is_visible, self._files.ending_in(name, recorded)), 8))
+        files = list(
+            islice(filter(is_visible, self._files.ending_in(name, recorded)), MOST_CANDIDATES)
+        )
         if len(files) > 1:
             raise ambiguous(name, files)
         return files[0] if files else None
@@ -291,9 +295,19 @@ def of_kind(kind: str, session: int | None) -> str:
     return f"e.kind = '{kind}' AND {scope}"
 
 
-def ambiguous(name: str, candidates: Iterable[str]) -> InputError:
-    message = f"{name!r} could be {', '.join(sorted(candidates)[:8])}"
-    return InputError("explain.ambiguous", message, "Give more of it.")
+class AmbiguousError(InputError):
+    """A name fits several things. The message lists a few, and `candidates` holds them all."""
+
+    candidates: Sequence[str] = ()
+
+
+def ambiguous(name: str, candidates: Iterable[str]) -> AmbiguousError:
+    every = sorted(candidates)
+    more = f" and {len(every) - _MOST_NAMED:,} more" if len(every) > _MOST_NAMED else ""
+    message = f"{name!r} could be {', '.join(every[:_MOST_NAMED])}{more}"
+    error = AmbiguousError("explain.ambiguous", message, "Give more of it.")
+    error.candidates = every
+    return error
 
 
 def one_record(name: str, records: list[RecordNow]) -> RecordNow:

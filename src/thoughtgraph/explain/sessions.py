@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from itertools import islice
 
 import msgspec
@@ -80,10 +80,21 @@ def project_condition(db: Database, project: str) -> tuple[str, tuple[str, ...]]
 
 
 def search_sessions(
-    db: Database, viewer: Viewer, wanted: str, offset: int, limit: int, *, in_steps: bool = False
+    db: Database,
+    viewer: Viewer,
+    wanted: str,
+    offset: int,
+    limit: int,
+    *,
+    in_steps: bool = False,
+    project: str | None = None,
+    also: Container[str] = (),
 ) -> tuple[list[SessionSummary], int]:
-    """A page of those that have every word, newest first, and how many there are."""
+    """A page of those that have every word or are in `also`, newest first, and their number."""
     seen, agents = viewer.condition("agent")
+    if project:
+        in_project, more = project_condition(db, project)
+        seen, agents = f"{seen} AND {in_project}", (*agents, *more)
     if not wanted:
         page = f"{SELECT_SESSIONS} WHERE {seen} {_NEWEST_FIRST} LIMIT ? OFFSET ?"
         total = db.value(f"SELECT count(*) FROM sessions WHERE {seen}", *agents)
@@ -93,7 +104,7 @@ def search_sessions(
     numbers = [
         number
         for number, *texts in db.rows(f"{about} {_NEWEST_FIRST}", *agents)
-        if texts[0] in deeper or matches(wanted, *texts)
+        if texts[0] in deeper or texts[0] in also or matches(wanted, *texts)
     ]
     chosen = numbers[offset : offset + limit]
     rows = db.rows_in(f"{SELECT_SESSIONS} WHERE id IN (...) {_NEWEST_FIRST}", among=chosen)

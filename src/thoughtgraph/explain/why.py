@@ -58,7 +58,7 @@ def why(context: QueryContext, name: str, *, everything: bool = False) -> Answer
     """`name` is a decision, a step, a changed file or record, some lines, or commits."""
     name = storable(name)
     if (lines := lines_named(name)) and not context.by_ref(name, "step"):
-        return _why_lines(context, who_wrote(context, lines), everything)
+        return why_lines(context, who_wrote(context, lines), everything=everything)
     subject = _subject(context, name, UNLIMITED if everything else _CHANGES)
     if subject is None:
         from thoughtgraph.explain.why_commit import names_commits, why_commits
@@ -107,7 +107,7 @@ def why_entry(
     )
 
 
-def _why_lines(context: QueryContext, written: Written, everything: bool) -> Answer:
+def why_lines(context: QueryContext, written: Written, *, everything: bool = False) -> Answer:
     """Fits one screen: what the agent had read but did not draw on is left to `--all`."""
     if (step := written.step) is None:
         return written_by_nobody(context, written)

@@ -49,7 +49,12 @@ def names_commits(context: QueryContext, name: str) -> bool:
 
 
 def why_commits(context: QueryContext, revisions: str, *, everything: bool = False) -> Answer:
-    change = added_by(context, revisions)
+    return why_change(context, revisions, added_by(context, revisions), everything=everything)
+
+
+def why_change(
+    context: QueryContext, revisions: str, change: BlamedChange, *, everything: bool = False
+) -> Answer:
     steps = context.by_ids(list({line.entry for line in change.lines if line.entry}))
     committers = _committing_steps(context, change)
     # A commit that only deletes has no lines to follow, but the step that made it has a request.

@@ -44,7 +44,10 @@ def lines_named(name: str) -> Lines | None:
 
 
 def who_wrote(context: QueryContext, wanted: Lines) -> Written:
-    lines = blame_file(context, wanted.path, None, wanted.first, wanted.last)
+    return writer_of(context, blame_file(context, wanted.path, None, wanted.first, wanted.last))
+
+
+def writer_of(context: QueryContext, lines: list[BlamedLine]) -> Written:
     counts = Counter(line.entry for line in lines if line.entry)
     steps = context.by_ids([number for number, _ in counts.most_common()])
     return Written(span_of(lines), lines, next(iter(steps.values()), None))

@@ -1,18 +1,25 @@
-"""The overview's panels. One with nothing to show is left out."""
+"""Lays out the overview as panels for the terminal. A panel with nothing to show is left out."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from thoughtgraph.explain.activity import ProjectActivity
+from thoughtgraph.explain.answers import Fact
 from thoughtgraph.explain.overview import TURN_BANDS, Overview
 from thoughtgraph.explain.usage import LARGE_CONTEXT, GuidanceEffects, Search, UsageFigures
 from thoughtgraph.terminal.sessions import session_table
 from thoughtgraph.terminal.text import Line, bar, cut, local, padded, plain
+from thoughtgraph.text.numbers import compact
 from thoughtgraph.text.plural import pluralize
 
 _ALERT = 0.2
+_MOST = 6
+_MOST_FACTS = 3
 
 
 class Panel(NamedTuple):
+    """A titled block of lines."""
+
     title: str
     lines: list[Line]
 
@@ -20,14 +27,34 @@ class Panel(NamedTuple):
         return [plain(self.title, "bold"), *([("  ", ""), *line] for line in self.lines), []]
 
 
-def panels(view: Overview, width: int, guides: int = 0, *, by_guide: bool = False) -> list[Panel]:
-    """`by_guide` is the other of Context Health's two lists."""
+def panels(
+    view: Overview,
+    width: int,
+    guides: int = 0,
+    *,
+    by_guide: bool = False,
+    findings: Sequence[Fact] = (),
+    lessons: Sequence[Fact] = (),
+) -> list[Panel]:
+    """With `by_guide`, Context Health lists tokens by guide instead of by session."""
     usage, gates, profile = view.usage, view.gates, view.profile
     means = f"{profile.mean_turns:.1f} turns and {profile.mean_calls:.1f} tool calls on average"
     found = [
         Panel("Overview", list(_summary(view, guides))),
         Panel(
+            f"Audit: {pluralize(len(findings), 'finding')} (a lists them)",
+            _findings(findings, width - 2),
+        ),
+        Panel(
+            f"Lessons: {pluralize(len(lessons), 'correction')} made more than once",
+            _lessons(lessons, width - 2),
+        ),
+        Panel(
             "Recent sessions", list(session_table(view.recent, width - 2)) if view.recent else []
+        ),
+        Panel("By repository", _projects(view.by_project)),
+        Panel(
+            "Tokens by model", _bars([(m.name, m.tokens.total) for m in view.by_model[:_MOST]], 28)
         ),
         Panel("Gates that block most", _bars(gates.blocking[:6])),
         Panel(
@@ -65,23 +92,26 @@ def panels(view: Overview, width: int, guides: int = 0, *, by_guide: bool = Fals
     return [panel for panel in found if panel.lines]
 
 
-def short(count: float) -> str:
-    if count >= 1000:
-        return f"{count / 1e6:.1f}M" if count >= 1e6 else f"{count / 1e3:.1f}k"
-    return f"{count:.0f}"
-
-
 def _summary(view: Overview, guides: int) -> Iterator[Line]:
     yield plain(
         f"{pluralize(view.sessions, 'session')} in {pluralize(view.projects, 'project')} · "
         f"{pluralize(view.steps, 'step')}, {view.failed:,} failed · "
         f"{pluralize(view.traces, 'trace')} · {pluralize(view.decisions, 'decision')}"
     )
+    if (tokens := view.tokens.tokens).total:
+        cost = "" if view.tokens.cost is None else f" · {view.tokens.cost:,.2f} USD"
+        yield plain(
+            f"{compact(tokens.total)} tokens: {compact(tokens.output)} output,"
+            f" {compact(tokens.cache_read)} read from the cache{cost}"
+        )
+    if view.earlier_sessions:
+        earlier = pluralize(view.earlier_sessions, "earlier session")
+        yield plain(f"{earlier} not counted: d widens the period", "dim")
     usage, parts = view.usage, []
     if usage and (usage.guided or usage.filtered):
         yield plain(
-            f"{short(usage.guided)} commands guided · {short(usage.filtered)} outputs filtered · "
-            f"{pluralize(usage.tools, 'unique tool')} · {short(usage.tokens)} tokens delivered"
+            f"{compact(usage.guided)} commands guided · {compact(usage.filtered)} outputs filtered"
+            f" · {pluralize(usage.tools, 'unique tool')} · {compact(usage.tokens)} tokens delivered"
         )
     if view.guidance:
         parts.append(f"{100 * view.guidance.guided // view.guidance.steps}% coverage")
@@ -90,11 +120,35 @@ def _summary(view: Overview, guides: int) -> Iterator[Line]:
     if usage and usage.searches:
         parts.append(f"{100 * usage.searches_answered // usage.searches}% search recall")
     if view.gates.traces:
-        parts.append(f"{short(view.gates.tokens_withheld)} tokens withheld")
+        parts.append(f"{compact(view.gates.tokens_withheld)} tokens withheld")
     if parts:
         yield plain(" · ".join(parts))
     if usage and usage.projects:
         yield plain(f"projects: {cut(', '.join(usage.projects), 60)}", "dim")
+
+
+def _findings(findings: Sequence[Fact], width: int) -> list[Line]:
+    return [[("! ", "yellow"), (cut(fact.text, width - 2), "")] for fact in findings[:_MOST_FACTS]]
+
+
+def _lessons(lessons: Sequence[Fact], width: int) -> list[Line]:
+    return [
+        [(f"{fact.about['times']:>2} times  ", "dim"), (cut(fact.text, width - 10), "")]
+        for fact in lessons[:_MOST_FACTS]
+    ]
+
+
+def _projects(projects: Sequence[ProjectActivity]) -> list[Line]:
+    lines = [
+        [
+            (padded(each.name[-28:], 29), ""),
+            (f"{pluralize(each.sessions, 'session')} · {pluralize(each.steps, 'step')}", ""),
+            (f" · {compact(each.tokens)} tokens" if each.tokens else "", "dim"),
+        ]
+        for each in projects[:_MOST]
+    ]
+    rest = len(projects) - _MOST
+    return lines + ([plain(f"and {rest:,} more", "dim")] if rest > 0 else [])
 
 
 def _effects(effects: GuidanceEffects) -> Iterator[Line]:
@@ -115,8 +169,8 @@ def _effects(effects: GuidanceEffects) -> Iterator[Line]:
 def _health(usage: UsageFigures, by_guide: bool) -> Iterator[Line]:
     sizes = [tokens for _, tokens, _ in usage.contexts]
     yield plain(
-        f"{pluralize(len(sizes), 'session')} · mean {short(sum(sizes) / len(sizes))} tokens · most "
-        f"{short(max(sizes))} · {sum(size > LARGE_CONTEXT for size in sizes)} over"
+        f"{pluralize(len(sizes), 'session')} · mean {compact(sum(sizes) / len(sizes))} tokens"
+        f" · most {compact(max(sizes))} · {sum(size > LARGE_CONTEXT for size in sizes)} over"
         f" {LARGE_CONTEXT:,}"
     )
     if by_guide:
@@ -124,12 +178,14 @@ def _health(usage: UsageFigures, by_guide: bool) -> Iterator[Line]:
         return
     for session, tokens, injects in usage.contexts[:5]:
         name = padded((session or "(none)")[:8], 10)
-        yield plain(f"{name}{short(tokens):>6} tokens  {pluralize(injects, 'inject')}")
+        yield plain(f"{name}{compact(tokens):>6} tokens  {pluralize(injects, 'inject')}")
 
 
-def _bars(rows: Sequence[tuple[str, int]]) -> list[Line]:
+def _bars(rows: Sequence[tuple[str, int]], width: int = 18) -> list[Line]:
     most = max((count for _, count in rows), default=0)
-    return [[(padded(name, 18), ""), *bar(n, most, 22), (f"  {short(n)}", "")] for name, n in rows]
+    return [
+        [(padded(name, width), ""), *bar(n, most, 22), (f"  {compact(n)}", "")] for name, n in rows
+    ]
 
 
 def _searches(searches: Sequence[Search], noun: str) -> list[Line]:

@@ -24,7 +24,6 @@ from thoughtgraph.explain.search import search
 from thoughtgraph.explain.why import why
 from thoughtgraph.repositories.index import Repositories
 from thoughtgraph.terminal.text import Line, visible
-from thoughtgraph.text.plural import pluralize
 from thoughtgraph.tui.browser import Browser
 from thoughtgraph.tui.dashboard import Dashboard
 from thoughtgraph.tui.dialogs import HELP, Dialog
@@ -110,7 +109,11 @@ class ThoughtgraphApp(App[None]):
     ]
 
     def __init__(
-        self, services: Services, notice: str = "", days: int = 30, project: str | None = None
+        self,
+        services: Services,
+        notice: str = "",
+        days: int | None = None,
+        project: str | None = None,
     ) -> None:
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
@@ -315,7 +318,7 @@ class ThoughtgraphApp(App[None]):
         header = [
             (" thoughtgraph ", "bold cyan"),
             (
-                "" if self._browser.display else f" last {pluralize(self._overview.days, 'day')} ",
+                "" if self._browser.display else f" {self._overview.period} ",
                 "dim",
             ),
             (f" {self._overview.project} " if self._overview.project else "", "dim"),

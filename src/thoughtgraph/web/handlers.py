@@ -44,7 +44,14 @@ def endpoint(view: View, page: Page | None = None) -> Endpoint:
             body = await read_body(request, _LARGEST_FORM) if request.method == "POST" else b""
             params = {**request.query_params, **form_of(request, body), **request.path_params}
             call = Call(
-                services_of(request), operator, params, body, page is not None, request.cookies
+                services_of(request),
+                operator,
+                params,
+                body,
+                page is not None,
+                request.cookies,
+                is_navigation=page is not None
+                and request.headers.get("sec-fetch-mode") == "navigate",
             )
             response = await run_in_threadpool(_run, request, call, view, page)
         except ThoughtgraphError as error:

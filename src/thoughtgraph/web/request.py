@@ -1,9 +1,11 @@
 """What a view is given: the request's parameters, and the operator who sent it."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from thoughtgraph.app.services import Services
 from thoughtgraph.errors import InputError
@@ -14,6 +16,7 @@ from thoughtgraph.text.redact import storable
 
 Json = dict[str, Any]
 _LONGEST = 4096
+_ZONE = re.compile(r"[A-Z][\w+-]*(/[A-Z][\w+-]*){0,2}", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Call:
     for_page: bool = False
     # What the pages remember in the browser, such as its time zone.
     cookies: Mapping[str, str] = field(default_factory=dict)
+    # True when a browser opens the page. The page's script then fetches any part that is slow.
+    is_navigation: bool = False
 
     @property
     def viewer(self) -> Viewer:
@@ -49,6 +54,11 @@ class Call:
         """The offset and the limit."""
         return self.number("offset"), self.number("limit", most=500) or 50
 
+    @property
+    def zone(self) -> ZoneInfo | None:
+        """The browser's time zone, if it has told us."""
+        return zone_named(self.cookies.get("thoughtgraph_zone", ""))
+
     @contextlib.contextmanager
     def showing_problems(self, shown: Json) -> Iterator[None]:
         """A page shows a mistake beside its form. The API answers it with an error."""
@@ -64,6 +74,12 @@ class Call:
         """Of the ledger alone, so that it waits for no vault."""
         with self.services.ledger.read() as db:
             yield QueryContext(db, self.viewer, lambda: self.services.traces, lambda name: [])
+
+
+def zone_named(name: str) -> ZoneInfo | None:
+    with contextlib.suppress(ValueError, KeyError, OSError):
+        return ZoneInfo(name) if _ZONE.fullmatch(name) else None
+    return None
 
 
 def paging(offset: int, limit: int, total: int) -> Json:

@@ -1,15 +1,13 @@
 """Fills the templates. Everything in them is escaped, and times are in the browser's zone."""
 
-import contextlib
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, timedelta
 from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode
-from zoneinfo import ZoneInfo
 
 import jinja2
 from markupsafe import Markup
@@ -17,14 +15,13 @@ from starlette.requests import Request
 
 from thoughtgraph.core.times import now, parse_time, to_datetime
 from thoughtgraph.explain.answers import short
-from thoughtgraph.explain.overview import TURN_BANDS, WINDOWS
+from thoughtgraph.explain.overview import ALL_TIME, TURN_BANDS, WINDOWS, period_name
 from thoughtgraph.gates import GATE_MEANINGS
+from thoughtgraph.text.numbers import compact
 from thoughtgraph.text.plural import pluralize
 from thoughtgraph.web import layout, markdown
 from thoughtgraph.web.query_params import Address
-from thoughtgraph.web.request import Call, Json
-
-_ZONE = re.compile(r"[A-Z][\w+-]*(/[A-Z][\w+-]*){0,2}", re.ASCII)
+from thoughtgraph.web.request import Call, Json, zone_named
 
 
 def render(
@@ -60,6 +57,12 @@ class Urls:
     def session(self, name: str, **params: object) -> str:
         return self._named("/sessions", name, **params)
 
+    def code(self, repository: str, path: str = "", **params: object) -> str:
+        return self.to(quote(f"/code/{repository}/{path}".rstrip("/")), **params)
+
+    def commit(self, repository: str, revision: str = "", **params: object) -> str:
+        return self.to(quote(f"/commits/{repository}/{revision}".rstrip("/")), **params)
+
     def decision(self, name: str) -> str:
         return self._named("/decisions", name)
 
@@ -82,9 +85,7 @@ class Urls:
 
 class Clock:
     def __init__(self, zone: str) -> None:
-        self._zone: tzinfo | None = None
-        with contextlib.suppress(ValueError, KeyError, OSError):
-            self._zone = ZoneInfo(zone) if _ZONE.fullmatch(zone) else None
+        self._zone = zone_named(zone)
         self.now = to_datetime(now()).astimezone(self._zone)
         self.minutes_east = (self.now.utcoffset() or timedelta()) // timedelta(minutes=1)
 
@@ -144,10 +145,12 @@ def templates() -> jinja2.Environment:
     )
     environment.filters |= {
         "by_day": _by_day,
+        "compact": compact,
         "counted": pluralize,
         "markdown": markdown.as_html,
         "number": "{:,}".format,
         "percent": "{:.0%}".format,
+        "period": period_name,
         "plain": _plain,
         "sentence": _sentence,
         "short": short,
@@ -157,6 +160,7 @@ def templates() -> jinja2.Environment:
     }
     environment.globals |= {
         "GATE_MEANINGS": GATE_MEANINGS,
+        "ALL_TIME": ALL_TIME,
         "TURN_BANDS": TURN_BANDS,
         "WINDOWS": WINDOWS,
         "zip": zip,

@@ -3,6 +3,7 @@ import { offline } from "./live.js";
 import { base, main, show } from "./page.js";
 
 const root = document.documentElement;
+const everywhere = document.getElementById("everywhere");
 let going = 0;
 
 function remember(name, value) {
@@ -15,8 +16,19 @@ function move(by) {
   rows[Math.max(0, Math.min(at + by, rows.length - 1))]?.focus();
 }
 
+function enter(field) {
+  field.focus();
+  field.select();
+}
+
+/** A page marks a part that is still being worked out, and is fetched again until none is left. */
+function complete() {
+  if (!document.hidden && main.querySelector("[data-pending]")) show(location.href).catch(offline);
+}
+
 const KEYS = {
-  "/": () => main.querySelector("[data-search]")?.select(),
+  "/": () => enter(main.querySelector("[data-search]") ?? everywhere),
+  s: () => enter(everywhere),
   "?": () => document.getElementById("keys").showModal(),
   j: () => move(1),
   k: () => move(-1),
@@ -66,6 +78,13 @@ addEventListener("pageshow", () => {
 });
 
 remember("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
-if (Number(main.dataset.minutesEast) !== -new Date().getTimezoneOffset() && main.dataset.live !== undefined) {
-  show(location.href).catch(offline);
-}
+addEventListener("shown", complete);
+document.addEventListener("visibilitychange", complete);
+// The first page is made before the server knows the time zone. A posted form cannot be fetched again.
+const isInOtherZone = Number(main.dataset.minutesEast) !== -new Date().getTimezoneOffset();
+if (isInOtherZone && !main.querySelector("[data-posted]")) show(location.href).catch(offline);
+else complete();
+
+// On a phone the navigation scrolls sideways.
+const current = document.querySelector(".sidebar [aria-current]");
+if (current) current.parentNode.scrollLeft = current.offsetLeft - innerWidth / 2;

@@ -8,17 +8,20 @@ from thoughtgraph.app import questions
 from thoughtgraph.app.audit import run_audit, scope_of
 from thoughtgraph.app.manifests import known_manifests, manifest_named
 from thoughtgraph.app.reports import as_markdown
-from thoughtgraph.errors import NotFoundError
+from thoughtgraph.errors import InputError, NotFoundError
+from thoughtgraph.explain import code_files
 from thoughtgraph.explain.answers import Answer
 from thoughtgraph.explain.diff import diff
 from thoughtgraph.explain.impact import impact
 from thoughtgraph.explain.insights import insights
-from thoughtgraph.explain.query_context import QueryContext
+from thoughtgraph.explain.query_context import AmbiguousError, QueryContext, ambiguous
 from thoughtgraph.explain.replay import replay
 from thoughtgraph.explain.report import session_report
 from thoughtgraph.explain.sessions import find_session
 from thoughtgraph.explain.whatif import whatif
-from thoughtgraph.explain.why import why
+from thoughtgraph.explain.why import why, why_lines
+from thoughtgraph.explain.why_commit import why_change
+from thoughtgraph.explain.why_line import lines_named, writer_of
 from thoughtgraph.explain.why_not import why_not
 from thoughtgraph.manifest import parse_manifest
 from thoughtgraph.web.request import Call, Json
@@ -51,7 +54,10 @@ def answer(call: Call) -> Json:
         node, needed = call.number("node"), _QUESTIONS[question]
         with call.showing_problems(shown):
             if node and question in _OF_A_NODE:
-                shown["answer"] = questions.about_entry(node, call.text("thing") or None, context)
+                unit, everything = call.text("thing") or None, bool(call.text("all"))
+                shown["answer"] = questions.about_entry(node, unit, context, everything=everything)
+            elif question == "why" and call.text("thing"):
+                shown |= _why(context, call.text("thing"), everything=bool(call.text("all")))
             elif needed is None or call.text(needed):
                 shown["answer"] = _ask(call, context, question)
     return shown
@@ -69,13 +75,56 @@ def report(call: Call) -> Response:
     return Response(text, headers=headers, media_type="application/octet-stream")
 
 
+def _why(context: QueryContext, thing: str, *, everything: bool) -> Json:
+    """Lines and commits are sought in the clones of the repositories that the viewer may see."""
+    if (lines := lines_named(thing)) and not context.by_ref(thing, "step"):
+        span = thing.removeprefix(lines.path)
+        files = code_files.tracked_as(context, lines.path)
+        if len(files) > 1:
+            raise ambiguous(thing, [f"{each.name}/{path}{span}" for each, _, path in files])
+        if not files:
+            message = f"no clone on the server has a tracked file {lines.path[:200]!r}"
+            raise NotFoundError(
+                "blame.no-file", message, "Without the line, Why gives its last edit."
+            )
+        repository, clone, path = files[0]
+        inside = code_files.in_clone(context, clone)
+        written = writer_of(inside, inside.blame.file(path, None, lines.first, lines.last))
+        place = {"path": path, "line": f"{lines.first}-{lines.last}"}
+        answer = why_lines(inside, written, everything=everything)
+        return {"answer": answer, "repository": repository.name, "place": place}
+    try:
+        return {"answer": why(context, thing, everything=everything)}
+    except AmbiguousError:
+        raise
+    except InputError:
+        if found := _why_commits(context, thing, everything):
+            return found
+        raise
+
+
+def _why_commits(context: QueryContext, thing: str, everything: bool) -> Json | None:
+    """For `REV`, or `REPOSITORY@REV` where several repositories have it."""
+    found = [
+        (each.name, clone, revision, hashes)
+        for each in code_files.visible_repositories(context)
+        for revision in [thing.removeprefix(f"{each.name}@")]
+        if (clone := each.clone()) and (hashes := code_files.history_range(clone, revision))
+    ]
+    if len(found) > 1:
+        raise ambiguous(thing, [f"{name}@{revision}" for name, _, revision, _ in found])
+    for name, clone, revision, hashes in found:
+        inside = code_files.in_clone(context, clone)
+        answer = why_change(inside, revision, inside.blame.added(hashes), everything=everything)
+        return {"answer": answer, "repository": name, "place": {"revision": revision}}
+    return None
+
+
 def _ask(call: Call, context: QueryContext, question: str) -> Answer:
     thing = call.text("thing")
     everything = bool(call.text("all"))
     session = questions.session_number(context, call.text("session") or None)
     match question:
-        case "why":
-            return why(context, thing, everything=everything)
         case "why-not" if task := call.text("task"):
             file, ask = manifest_named(call.services, context, call.text("manifest"))
             ask = replace(ask, task=call.services.redactor.text(task))
