@@ -129,7 +129,7 @@ def overview(
         steps=activity.count("step"),
         failed=activity.count("step", failed=True),
         traces=activity.count("trace"),
-        decisions=activity.count("decision"),
+        decisions=activity.count("decision") + activity.count("choice"),
         recent=summaries_of(
             db, [msgspec.structs.astuple(each) for each in newest[:_RECENT]], prices
         ),

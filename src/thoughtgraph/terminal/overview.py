@@ -52,7 +52,7 @@ def panels(
         Panel(
             "Recent sessions", list(session_table(view.recent, width - 2)) if view.recent else []
         ),
-        Panel("By repository", _projects(view.by_project)),
+        Panel("By repository", _projects(view.by_project) if view.projects > 1 else []),
         Panel(
             "Tokens by model", _bars([(m.name, m.tokens.total) for m in view.by_model[:_MOST]], 28)
         ),
@@ -93,8 +93,10 @@ def panels(
 
 
 def _summary(view: Overview, guides: int) -> Iterator[Line]:
+    is_one = view.projects == 1 and view.by_project[0].is_repository
+    where = view.by_project[0].name if is_one else pluralize(view.projects, "project")
     yield plain(
-        f"{pluralize(view.sessions, 'session')} in {pluralize(view.projects, 'project')} · "
+        f"{pluralize(view.sessions, 'session')} in {where} · "
         f"{pluralize(view.steps, 'step')}, {view.failed:,} failed · "
         f"{pluralize(view.traces, 'trace')} · {pluralize(view.decisions, 'decision')}"
     )
