@@ -131,8 +131,8 @@ class Activity:
         return self._db.rows(
             f"SELECT e.session, e.kind, e.at / {_QUARTER}, count(*), {failed} FROM entries e"
             f" WHERE e.session IN (SELECT id FROM sessions WHERE {self._within} AND latest >= ?)"
-            " AND e.kind IN ('step', 'trace', 'decision', 'choice') AND e.origin IS NULL AND e.at >= ?"
-            f" AND {own} GROUP BY 1, 2, 3",
+            " AND e.kind IN ('step', 'trace', 'decision', 'choice') AND e.origin IS NULL"
+            f" AND e.at >= ? AND {own} GROUP BY 1, 2, 3",
             *(*self._values, self._since, self._since, *agents),
         )
 
