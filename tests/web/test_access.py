@@ -69,7 +69,9 @@ def requests_about(known):
     queries += [{"p.view": view, "p.q": "kettle"} for view in ("browse", "search", "settings")]
     for route in web_routes():
         for question in QUESTIONS if "{question}" in route.path else [""]:
-            path = route.path.replace(":path", "").format(question=question, name="", place="", **known)
+            path = route.path.replace(":path", "").format(
+                question=question, name="", place="", **known
+            )
             method = "GET" if "GET" in route.methods else "POST"
             if route.path not in OPEN_TO_ALL:
                 yield from ((method, f"{path}?{urlencode(query)}") for query in queries)
