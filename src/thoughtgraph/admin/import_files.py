@@ -1,4 +1,4 @@
-"""`import`: the files that the user names, or else the history that the agents keep."""
+"""Imports the files that the user names, or else the history that the agents keep."""
 
 from collections.abc import Callable, Sequence
 from itertools import groupby

@@ -22,6 +22,8 @@ from thoughtgraph.text.redact import storable
 
 @dataclass(frozen=True)
 class Delivery:
+    """How many events a team's server took and refused."""
+
     server: str
     sent: int
     refused: int
@@ -31,7 +33,7 @@ class Delivery:
 
 
 def check_remote(remote: Remote) -> None:
-    """A mistake should show now, and not as hooks that deliver nothing."""
+    """Tries the server's address and the token, so that a mistake shows before any hook runs."""
     try:
         status, body = remote.post("/v1/events", [])
     except (OSError, HTTPException) as error:

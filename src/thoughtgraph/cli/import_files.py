@@ -1,4 +1,4 @@
-"""`import`."""
+"""The `import` command, with its progress bar and its summary."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -40,10 +40,11 @@ _BYTES_PER_LINE = 50 * 1000 * 1000
 )
 @json_option
 def import_(paths: tuple[Path, ...], local: bool, keep: str | None, as_json: bool) -> None:
-    """Import your agents' history, exports, and KCP and CSTP data.
+    """Import your agents' history, or an export.
 
-    PATH is a file or a folder. Without one, your own history is found. Importing again reads only
-    what is new.
+    PATH is a file or a folder: transcripts, a file from `export`, or what the Knowledge Context
+    Protocol (KCP) tools or a CSTP decision server stored. Without PATH, your own history is found.
+    Importing again reads only what is new.
     """
     from thoughtgraph.capture.transcripts import history_folders
 
@@ -120,7 +121,7 @@ def _read_with_progress(
 
 
 def describe_import(report: "ImportReport", *, counts: bool = True) -> list[str]:
-    """Of what is sent to a server, only the server knows how much is new."""
+    """The summary of an import. `counts` is off for a server, which alone knows what is new."""
     unchanged = f" ({report.unchanged_files:,} more unchanged)" if report.unchanged_files else ""
     new = f"{pluralize(report.sessions, 'new session')}, {pluralize(report.steps, 'new step')}"
     for count, noun in ((report.traces, "new trace"), (report.decisions, "new decision")):

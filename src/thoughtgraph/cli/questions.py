@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from thoughtgraph.explain.answers import Answer
     from thoughtgraph.explain.query_context import QueryContext
 
-# So few traces are replayed with no sign of progress.
+# Up to this many traces are replayed without showing progress.
 _QUICK = 500
 _session_option = click.option("--session", metavar="ID", help="Only this session.")
 
@@ -27,8 +27,11 @@ def answer_formats(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextlib.contextmanager
-def _inquiry(session: str | None = None) -> Iterator[tuple["QueryContext", int | None]]:
-    """With that session's number. Write nothing within: a failure would seem the ledger's."""
+def _querying(session: str | None = None) -> Iterator[tuple["QueryContext", int | None]]:
+    """Yields a query context, and the number of the named session.
+
+    Print nothing inside the block: a failure to print would be reported as the ledger's.
+    """
     from thoughtgraph.app.questions import query_context, session_number
 
     with query_context(open_services(), cwd=os.getcwd()) as context:
@@ -63,14 +66,14 @@ def _progress(done: int, total: int) -> None:
 @all_option
 @answer_formats
 def why(thing: str, everything: bool, **how: bool) -> None:
-    """Why a line, a file, a step or a decision is as it is.
+    """Explain a line, a file, a commit, a step or a decision.
 
-    THING is PATH:LINE or PATH:FIRST-LAST, a file that an agent changed, or the id of a step or a
-    decision. The start of an id is enough.
+    THING is PATH:LINE or PATH:FIRST-LAST, a file that an agent changed, a commit, a range of
+    commits such as main..HEAD, or the id of a step or a decision. The start of an id is enough.
     """
     from thoughtgraph.explain.why import why
 
-    with _inquiry() as (context, _):
+    with _querying() as (context, _):
         answer = why(context, thing, everything=everything)
     print_answer(answer, **how)
 
@@ -99,7 +102,10 @@ def why_not(
     markdown: bool,
     **options: Any,
 ) -> None:
-    """Which gates kept a unit out, and the smallest change that would let it in."""
+    """Which gates kept a document out, and the smallest change that would let it in.
+
+    UNIT is the document's id in the manifest.
+    """
     from thoughtgraph.explain import why_not as questions
 
     given = {name: value for name, value in options.items() if value is not None}
@@ -107,7 +113,7 @@ def why_not(
         raise click.UsageError("Give only one of --session, --trace and --task.")
     if task is None and (given or agent or manifest != "."):
         raise click.UsageError("Those options describe a new request, and so need --task.")
-    with _inquiry(session) as (context, number):
+    with _querying(session) as (context, number):
         if task is not None:
             answer = _why_not_for_task(context, unit, task, manifest, agent, given)
         elif trace is not None:
@@ -147,7 +153,7 @@ def impact(thing: str, everything: bool, **how: bool) -> None:
     """
     from thoughtgraph.explain.impact import impact
 
-    with _inquiry() as (context, _):
+    with _querying() as (context, _):
         answer = impact(context, thing, everything=everything)
     print_answer(answer, **how)
 
@@ -156,10 +162,10 @@ def impact(thing: str, everything: bool, **how: bool) -> None:
 @_session_option
 @answer_formats
 def replay(session: str | None, **how: bool) -> None:
-    """Run the recorded traces again. Exits 1 if any differs."""
+    """Check that recorded knowledge requests still give the same result. Exits 1 if not."""
     from thoughtgraph.explain.replay import replay
 
-    with _inquiry(session) as (context, number):
+    with _querying(session) as (context, number):
         answer = replay(context, number, _progress)
     print_answer(answer, **how)
 
@@ -169,11 +175,11 @@ def replay(session: str | None, **how: bool) -> None:
 @_session_option
 @answer_formats
 def whatif(manifest: str, session: str | None, **how: bool) -> None:
-    """What a changed manifest would gain and lose. Exits 1 on a change."""
+    """Try a changed manifest on the recorded knowledge requests. Exits 1 on a change."""
     from thoughtgraph.explain.whatif import whatif
 
     file = open_services().manifests.load(manifest)
-    with _inquiry(session) as (context, number):
+    with _querying(session) as (context, number):
         answer = whatif(context, file, number, _progress)
     print_answer(answer, **how)
 
@@ -183,10 +189,10 @@ def whatif(manifest: str, session: str | None, **how: bool) -> None:
 @click.argument("second", metavar="TRACE")
 @answer_formats
 def diff(first: str, second: str, **how: bool) -> None:
-    """Compare two traces. Exits 1 if a unit fared differently."""
+    """Compare two traces, the records of knowledge requests. Exits 1 if they differ in a unit."""
     from thoughtgraph.explain.diff import diff
 
-    with _inquiry() as (context, _):
+    with _querying() as (context, _):
         answer = diff(context, first, second)
     print_answer(answer, **how)
 
@@ -208,7 +214,7 @@ def report(session: str, output: Path | None, as_json: bool, markdown: bool) -> 
     from thoughtgraph.web.report import as_html
 
     config = open_services().settings.config
-    with _inquiry() as (context, _):
+    with _querying() as (context, _):
         found = find_session(context.db, session)
         answer = session_report(context, found, config)
         if markdown or (output and output.suffix.lower() in (".md", ".markdown")):

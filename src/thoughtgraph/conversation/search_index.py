@@ -11,7 +11,7 @@ INDEX = "history_text"
 
 
 def projection(*bodies: type[Body]) -> Projection:
-    """Each body has a method `searchable`, which gives its text."""
+    """The projection that indexes these kinds of event. Each gives its text in `searchable`."""
     return Projection("search", bodies, (INDEX,), _index, delete_by_seq(**{INDEX: "rowid"}))
 
 

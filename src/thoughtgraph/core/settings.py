@@ -21,10 +21,14 @@ class _Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Redact(_Section, frozen=True):
+    """`[redact]`: the user's own patterns for text that must not be stored."""
+
     patterns: tuple[str, ...] = ()
 
 
 class Server(_Section, frozen=True):
+    """`[server]`: the host names and the address under which the server is reached."""
+
     allowed_hosts: tuple[str, ...] = ()
     public_url: (
         Annotated[str, msgspec.Meta(pattern=r"^https?://[\w.:\[\]-]+(/[\w./~-]*)?$")] | None
@@ -32,6 +36,8 @@ class Server(_Section, frozen=True):
 
 
 class Capture(_Section, frozen=True):
+    """`[capture]`: whether transcripts are followed as they grow, and how much of them is kept."""
+
     follow: bool = False
     # Unset until the owner chooses. `app/keep.py` has the default.
     keep: Literal["conversation", "steps"] | None = None
@@ -68,6 +74,8 @@ class Limits(_Section, frozen=True):
 
 
 class Context(Limits, frozen=True):
+    """`[context]`: the limits of all agents, and under `agents` those of single agents."""
+
     agents: dict[str, Limits] = {}
 
 
@@ -75,6 +83,8 @@ Group = Literal["context", "vault", "decisions", "explain", "kcp", "core"]
 
 
 class Mcp(_Section, frozen=True):
+    """`[mcp]`: the groups of tools that the MCP server offers."""
+
     tools: tuple[Group, ...] = ("context", "vault", "decisions", "explain")
 
 
@@ -87,23 +97,31 @@ class Requirement(_Section, frozen=True):
 
 
 class Decisions(_Section, frozen=True):
+    """`[decisions]`: how long inputs last, the embedding model, and the required workflow."""
+
     input_hours: Annotated[float, msgspec.Meta(gt=0, le=1e6)] = 24
     model: str | None = None
     workflow: tuple[Requirement, ...] = ()
 
 
 class SharedStore(_Section, frozen=True):
+    """A vault store that several agents use, under `[vault.stores]`."""
+
     label: Annotated[str, msgspec.Meta(min_length=1, max_length=80)]
     agents: tuple[str, ...] = ()
 
 
 class Maintenance(_Section, frozen=True):
+    """`[vault.maintenance]`: when the server looks after the vaults, as a cron schedule."""
+
     enabled: bool = True
     schedule: str = "30 3 * * *"
     timezone: str | None = None
 
 
 class Vault(_Section, frozen=True):
+    """`[vault]`: the settings of the knowledge vaults."""
+
     writes_enabled: bool = True
     hub_percentile: Annotated[float, msgspec.Meta(ge=0, le=100)] = 90
     stores: dict[Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9-]{0,47}$")], SharedStore] = {}
@@ -111,6 +129,8 @@ class Vault(_Section, frozen=True):
 
 
 class Inspector(_Section, frozen=True):
+    """`[inspector]`: who may see what in the web interface."""
+
     operator_read: bool = True
     shared_host: bool = False
     default_agent: str | None = None
@@ -122,16 +142,20 @@ class Inspector(_Section, frozen=True):
 
 
 class Guides(_Section, frozen=True):
+    """`[guides]`: whether command guides may filter a command's output."""
+
     filter: bool = False
 
 
 class Audit(_Section, frozen=True):
-    """`off` names the rules that `audit` leaves out."""
+    """`[audit]`: the rules that `audit` leaves out."""
 
     off: tuple[str, ...] = ()
 
 
 class Config(_Section, frozen=True):
+    """The whole of `config.toml`, with a field for each of its tables."""
+
     audit: Audit = Audit()
     capture: Capture = Capture()
     context: Context = Context()
@@ -148,14 +172,16 @@ class Config(_Section, frozen=True):
 
 @dataclass(frozen=True)
 class Settings:
+    """Where the data folder and the database are, and what `config.toml` says."""
+
     home: Path
     config: Config = field(default_factory=Config)
-    # Of PostgreSQL. It can hold a password.
+    # The URL of the PostgreSQL database, if one is used. It can hold a password.
     database_url: str | None = field(default=None, repr=False)
 
 
 def bare_settings(home: Path | None = None) -> Settings:
-    """From the environment alone."""
+    """The settings that the environment gives, without reading `config.toml`."""
     database_url = os.environ.get("THOUGHTGRAPH_DATABASE_URL", "").strip() or None
     return Settings(home or Path(data_folder()), database_url=database_url)
 

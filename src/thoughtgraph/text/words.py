@@ -99,7 +99,7 @@ def keys_of(text: str, stemmer: Stemmer = stem) -> frozenset[str]:
 
 
 def index_words(text: str) -> list[str]:
-    """For a full-text index: every word in order, and then the parts of unspaced ones."""
+    """The words for a full-text index: all in order, and then the parts of unspaced ones."""
     if text.isascii():
         return list(map(root_of, _ascii_words(_without_contractions(text.lower()))))
     words = _words(text, frozenset())
@@ -108,7 +108,7 @@ def index_words(text: str) -> list[str]:
 
 
 def plain_words(text: str) -> list[str]:
-    """In order, without stop words. `maxBodySize` and `max_body_size` are three words each."""
+    """The words in order, without stop words. `maxBodySize` and `max_body_size` give three each."""
     words = _words(_HUMP.sub(" ", text))
     return [each for word, size in words for each in ((size and _groups(word, size)) or [word])]
 
@@ -121,7 +121,7 @@ def whole_names(text: str) -> list[str]:
 
 @lru_cache(maxsize=65536)
 def search_words(piece: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """For a piece of text between two spaces: its words' roots in order, and its other forms."""
+    """The roots of the words in a piece of text without spaces, and the piece's other forms."""
     others = whole_names(piece) + ([] if piece.isascii() else re.findall(f"[{_HAN}]", piece))
     return tuple(map(root_of, plain_words(piece))), tuple(map(root_of, others))
 

@@ -6,7 +6,7 @@ import msgspec
 
 
 class Facts(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
-    """What any entry may have. A prompt and a sub-agent have nothing more."""
+    """The facts that any entry may have. A prompt and a sub-agent have no others."""
 
     # The agent whose token sent the entry.
     owner: str | None = None
@@ -102,7 +102,7 @@ class TraceFacts(Facts, kw_only=True):
     stopped: dict[str, int]
     loaded: bool | None = None
     tokens_withheld: int | None = None
-    # For a trace from kcp-harness: the project and the session id that came with it.
+    # The project and the session id that came with the trace, if kcp-harness sent it.
     sent_from: tuple[str, str] | None = None
 
 
@@ -144,7 +144,7 @@ class ChoiceFacts(Facts, kw_only=True):
 
 
 class RewindFacts(Facts, kw_only=True):
-    """The person went back to before a prompt, and all from there to here left the context."""
+    """A rewind by the person, which took a prompt and all that followed out of the context."""
 
     first_removed: str
 

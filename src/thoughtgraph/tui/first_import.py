@@ -16,7 +16,10 @@ class StoppedError(Exception):
 def import_history(
     services: Services, tell: Callable[[str], None], stopped: Callable[[], bool]
 ) -> None:
-    """With no history, loads the example. `tell` is given the text for the header."""
+    """Imports the user's history, or loads the example if there is none.
+
+    `tell` is called with the progress text for the header.
+    """
     from thoughtgraph.admin.find_files import find_files
     from thoughtgraph.admin.import_files import import_files
     from thoughtgraph.demo.example import NOTICE, load_example_if_alone

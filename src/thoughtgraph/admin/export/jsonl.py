@@ -32,7 +32,8 @@ _VERSION = 1
 _BATCH = 500
 # In UTF-8, the characters that JSON leaves as they are, and that a terminal would obey.
 _CONTROL = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
-# These describe one installation. Elsewhere they would grant access, or name files that are absent.
+# These projections' events describe one installation, and are not exported. Elsewhere they would
+# grant access, or name files that are absent.
 _LOCAL = (tokens.PROJECTION, history.PROJECTION, registry.PROJECTION, ERASURES)
 
 

@@ -181,6 +181,10 @@ class Importer:
         db.insert("bookmarks", ("file", "state"), marks, replace=True)
 
     def _stored_bookmark(self, key: str) -> Bookmark | None:
+        """The file's bookmark.
+
+        None if there is none, or if the file would now be read differently.
+        """
         if key in self._batches:
             self._store_waiting()
         with self._ledger.read() as db:
