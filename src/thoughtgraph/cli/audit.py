@@ -1,35 +1,28 @@
 """`audit`, `lessons` and `insights`."""
 
 import os
-from collections.abc import Callable
 from typing import Any
 
 import click
 
-from thoughtgraph.cli.options import all_option
-from thoughtgraph.cli.output import note, open_services, print_json, print_lines
-from thoughtgraph.cli.questions import answer_formats, print_answer
+from thoughtgraph.cli.options import all_option, combined, period_options, repository_option
+from thoughtgraph.cli.output import (
+    answer_formats,
+    note,
+    open_services,
+    print_answer,
+    print_json,
+    print_lines,
+)
 
 _MOST_LISTED = 20
 
-
-def _scope_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        click.option("--until", metavar="DATE", help="Up to the end of this day, in UTC."),
-        click.option("--since", metavar="DATE", help="From this day or time on, in UTC."),
-        click.option("--session", metavar="ID", help="Only this session."),
-        click.option("--everywhere", is_flag=True, help="In every repository, also from a clone."),
-        click.option(
-            "--repository",
-            "--repo",
-            "--project",
-            "repository",
-            metavar="NAME",
-            help="Only this repository, by name or folder. Default: the clone you are in.",
-        ),
-    ):
-        command = option(command)
-    return command
+_scope_options = combined(
+    repository_option("Only this repository, by name or folder. Default: the clone you are in."),
+    click.option("--everywhere", is_flag=True, help="In every repository, also from a clone."),
+    click.option("--session", metavar="ID", help="Only this session."),
+    period_options,
+)
 
 
 @click.command()

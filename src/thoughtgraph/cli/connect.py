@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from thoughtgraph.cli.options import combined
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines, say
-from thoughtgraph.hosts.registry import all_hosts
 from thoughtgraph.terminal.text import Line, local, plain
 from thoughtgraph.text.plural import pluralize
 
@@ -26,20 +26,19 @@ class _HostName(click.Choice[str]):
 
     @property
     def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        from thoughtgraph.hosts.registry import all_hosts
+
         return tuple(all_hosts())
 
 
-def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        json_option,
-        click.option("--dry-run", is_flag=True, help="Show the change, and stop."),
-        click.option(
-            "--user/--project", help="For all your projects, or for this folder (the default)."
-        ),
-        click.argument("agent", type=_HostName()),
-    ):
-        command = option(command)
-    return command
+_shared_options = combined(
+    click.argument("agent", type=_HostName()),
+    click.option(
+        "--user/--project", help="For all your projects, or for this folder (the default)."
+    ),
+    click.option("--dry-run", is_flag=True, help="Show the change, and stop."),
+    json_option,
+)
 
 
 @click.command()
@@ -105,6 +104,7 @@ def disconnect(agent: str, user: bool, dry_run: bool, as_json: bool) -> None:
 
 def _wiring(agent: str, user: bool) -> "Wiring":
     from thoughtgraph.admin.connect.connection import Wiring
+    from thoughtgraph.hosts.registry import all_hosts
 
     return Wiring(all_hosts()[agent], None if user else Path.cwd(), open_services().settings.home)
 

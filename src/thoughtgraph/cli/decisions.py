@@ -2,12 +2,12 @@
 
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from thoughtgraph.cli.options import combined
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines, say
 from thoughtgraph.terminal.text import fields, plain
 from thoughtgraph.text.plural import pluralize
@@ -21,7 +21,7 @@ _category_option = click.option(
     "--category", metavar="NAME", help="architecture, process, integration, tooling or security."
 )
 _project_option = click.option("--project", metavar="NAME", help="The project that it is for.")
-_FILTERS = (
+_filter_options = combined(
     click.option(
         "--by",
         "made_by",
@@ -43,18 +43,13 @@ _FILTERS = (
 )
 
 
-def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_FILTERS):
-        command = option(command)
-    return command
-
-
-def _caller_options(command: Callable[..., None]) -> Callable[..., None]:
-    agent = click.option(
+_caller_options = combined(
+    click.option(
         "--agent", default="cli", metavar="NAME", help="Whose deliberation this is part of."
-    )
-    session = click.option("--session", metavar="ID", help="The session that it belongs to.")
-    return agent(session(json_option(command)))
+    ),
+    click.option("--session", metavar="ID", help="The session that it belongs to."),
+    json_option,
+)
 
 
 def _call(

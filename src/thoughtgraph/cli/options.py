@@ -5,6 +5,30 @@ from datetime import date
 
 import click
 
+Command = Callable[..., None]
+
+
+def combined(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """One decorator that adds all these options. `--help` lists them in this order."""
+
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+def repository_option(help: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--repository", "--repo", "--project", "repository", metavar="NAME", help=help
+    )
+
+
+period_options = combined(
+    click.option("--since", metavar="DATE", help="From this day or time on, in UTC."),
+    click.option("--until", metavar="DATE", help="Up to the end of this day, in UTC."),
+)
 all_option = click.option(
     "--all", "everything", is_flag=True, help="Shorten and leave out nothing."
 )
@@ -39,7 +63,8 @@ def _names(context: click.Context, option: click.Parameter, given: tuple[str, ..
     return ",".join(given) if given else None
 
 
-_ASK_OPTIONS = (
+# Each option is named as its field in `gates.Ask`, and is None if it was not given.
+ask_options = combined(
     click.option(
         "--as-of", metavar="DATE", callback=_day, help="The day to plan for. Default: today in UTC."
     ),
@@ -80,21 +105,14 @@ _ASK_OPTIONS = (
 )
 
 
-def ask_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options of a request. Each is named as its field in `Ask`, and is None if unset."""
-    for option in reversed(_ASK_OPTIONS):
-        command = option(command)
-    return command
-
-
-def signature_options(command: Callable[..., None]) -> Callable[..., None]:
-    required = click.option(
+signature_options = combined(
+    click.option(
         "--require-signature",
         is_flag=True,
         default=None,
         help="Refuse a manifest without a sound signature.",
-    )
-    key = click.option(
+    ),
+    click.option(
         "--trust-key", metavar="KEY", help="The public key, or its file, that must have signed it."
-    )
-    return required(key(command))
+    ),
+)

@@ -8,12 +8,17 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
+from thoughtgraph.cli.options import combined
 from thoughtgraph.terminal.text import Line, visible
 
 if TYPE_CHECKING:
     from thoughtgraph.app.services import Services
+    from thoughtgraph.explain.answers import Answer
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+answer_formats = combined(
+    click.option("--markdown", is_flag=True, help="Print the result as Markdown."), json_option
+)
 
 _CODES = {
     "bold": 1,
@@ -66,6 +71,20 @@ def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
         parts = [_styled(visible(text), style if styled else "") for text, style in line]
         stream.write("".join(parts) + "\n")
     stream.flush()
+
+
+def print_answer(answer: "Answer", as_json: bool, markdown: bool) -> None:
+    """Prints the answer, and ends the command: with 1 if the answer is not `ok`."""
+    from thoughtgraph.app.reports import as_markdown
+    from thoughtgraph.terminal.answers import answer_lines
+
+    if as_json:
+        print_json(answer)
+    elif markdown:
+        click.echo(as_markdown(answer), nl=False)
+    else:
+        print_lines(answer_lines(answer))
+    sys.exit(0 if answer.ok else 1)
 
 
 def say(*texts: str) -> None:

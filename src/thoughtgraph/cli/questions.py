@@ -3,14 +3,20 @@
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from thoughtgraph.cli.options import all_option, ask_options
-from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines
+from thoughtgraph.cli.output import (
+    answer_formats,
+    note,
+    open_services,
+    print_answer,
+    print_json,
+)
 
 if TYPE_CHECKING:
     from thoughtgraph.explain.answers import Answer
@@ -19,11 +25,6 @@ if TYPE_CHECKING:
 # Up to this many traces are replayed without showing progress.
 _QUICK = 500
 _session_option = click.option("--session", metavar="ID", help="Only this session.")
-
-
-def answer_formats(command: Callable[..., None]) -> Callable[..., None]:
-    markdown_option = click.option("--markdown", is_flag=True, help="Print the result as Markdown.")
-    return markdown_option(json_option(command))
 
 
 @contextlib.contextmanager
@@ -36,19 +37,6 @@ def _querying(session: str | None = None) -> Iterator[tuple["QueryContext", int 
 
     with query_context(open_services(), cwd=os.getcwd()) as context:
         yield context, session_number(context, session)
-
-
-def print_answer(answer: "Answer", as_json: bool, markdown: bool) -> None:
-    from thoughtgraph.app.reports import as_markdown
-    from thoughtgraph.terminal.answers import answer_lines
-
-    if as_json:
-        print_json(answer)
-    elif markdown:
-        click.echo(as_markdown(answer), nl=False)
-    else:
-        print_lines(answer_lines(answer))
-    sys.exit(0 if answer.ok else 1)
 
 
 def _progress(done: int, total: int) -> None:

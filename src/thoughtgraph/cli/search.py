@@ -5,18 +5,10 @@ from typing import Any
 
 import click
 
+from thoughtgraph.cli.options import period_options, repository_option
 from thoughtgraph.cli.output import json_option, note, open_services, print_json, print_lines
 
-_repository_option = click.option(
-    "--repository",
-    "--repo",
-    "--project",
-    "repository",
-    metavar="NAME",
-    help="Only in this repository: its name, or a folder of it.",
-)
-_since_option = click.option("--since", metavar="DATE", help="From this day or time on, in UTC.")
-_until_option = click.option("--until", metavar="DATE", help="Up to the end of this day, in UTC.")
+_repository_option = repository_option("Only in this repository: its name, or a folder of it.")
 
 
 @click.command()
@@ -30,8 +22,7 @@ _until_option = click.option("--until", metavar="DATE", help="Up to the end of t
     type=click.Choice(["prompt", "reply", "plan", "feedback", "command", "error", "edit"]),
     help="Only in this kind of text.",
 )
-@_since_option
-@_until_option
+@period_options
 @click.option(
     "--limit", type=click.IntRange(1, 100_000), default=20, metavar="N", help="Default: 20."
 )
@@ -71,8 +62,7 @@ def search(query: tuple[str, ...], limit: int, as_json: bool, **filters: Any) ->
     help="What to add up by. Default: repository.",
 )
 @_repository_option
-@_since_option
-@_until_option
+@period_options
 @json_option
 def tokens(by: str, as_json: bool, **filters: Any) -> None:
     """Add up the tokens that models used. The dates are those on which sessions began."""

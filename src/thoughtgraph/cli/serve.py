@@ -2,12 +2,12 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from thoughtgraph.cli.options import ask_options, follow_option, signature_options
+from thoughtgraph.cli.options import ask_options, combined, follow_option, signature_options
 from thoughtgraph.cli.output import note, open_services
 
 if TYPE_CHECKING:
@@ -17,29 +17,26 @@ _GROUPS = ("context", "vault", "decisions", "explain", "kcp", "core")
 _HANDSHAKE_SECONDS = 1.0
 
 
-def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
-    """What agents may do. Each overrides the settings."""
-    for option in (
-        signature_options,
-        ask_options,
-        click.option(
-            "--manifest",
-            "manifests",
-            metavar="PATH",
-            multiple=True,
-            help="A manifest to load from; repeatable. Default: the one here.",
+# What agents may do. Each option overrides the settings.
+_agent_options = combined(
+    click.option(
+        "--tools",
+        metavar="A,B",
+        help=(
+            f"The groups of tools to offer, of {', '.join(_GROUPS)}, or all. Default: all but"
+            " kcp and core, which is seven tools for everyday use."
         ),
-        click.option(
-            "--tools",
-            metavar="A,B",
-            help=(
-                f"The groups of tools to offer, of {', '.join(_GROUPS)}, or all. Default: all but"
-                " kcp and core, which is seven tools for everyday use."
-            ),
-        ),
-    ):
-        command = option(command)
-    return command
+    ),
+    click.option(
+        "--manifest",
+        "manifests",
+        metavar="PATH",
+        multiple=True,
+        help="A manifest to load from; repeatable. Default: the one here.",
+    ),
+    ask_options,
+    signature_options,
+)
 
 
 def _check_limits(services: "Services") -> None:

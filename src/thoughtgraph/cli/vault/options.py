@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
+from thoughtgraph.cli.options import combined
 from thoughtgraph.cli.output import json_option, note, open_services
 from thoughtgraph.errors import NotFoundError
 
@@ -14,13 +15,12 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def vault_options(command: Callable[..., None]) -> Callable[..., None]:
-    agent = click.option(
-        "--agent",
-        metavar="NAME",
-        help="Whose vault. Default: the only or connected one.",
-    )
-    return agent(json_option(command))
+vault_options = combined(
+    click.option(
+        "--agent", metavar="NAME", help="Whose vault. Default: the only or connected one."
+    ),
+    json_option,
+)
 
 
 def in_any_vault(

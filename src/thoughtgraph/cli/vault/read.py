@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from thoughtgraph.cli.options import combined
 from thoughtgraph.cli.output import note, print_json, print_lines, say
 from thoughtgraph.cli.vault.options import in_any_vault, in_vault, vault_options
 from thoughtgraph.errors import NotFoundError
@@ -17,6 +18,13 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 _NO_LIMIT = 10**9
+_filter_options = combined(
+    click.option(
+        "--kind", type=click.Choice(["page", "claim", "relationship"]), help="Only these."
+    ),
+    click.option("--type", metavar="NAME", help="A page type, a kind of claim, or a label."),
+    click.option("--tag", metavar="NAME", help="Only those with this tag."),
+)
 
 
 @click.command()
@@ -47,9 +55,7 @@ def status(agent: str | None, as_json: bool) -> None:
 
 
 @click.command("list")
-@click.option("--kind", type=click.Choice(["page", "claim", "relationship"]), help="Only these.")
-@click.option("--type", metavar="NAME", help="A page type, a kind of claim, or a label.")
-@click.option("--tag", metavar="NAME", help="Only those with this tag.")
+@_filter_options
 @click.option("--all", "everything", is_flag=True, help="Also those that are not current.")
 @click.option(
     "--limit", type=click.IntRange(1), default=_NO_LIMIT, metavar="N", help="The most to list."
@@ -72,9 +78,7 @@ def list_(everything: bool, agent: str | None, as_json: bool, **given: Any) -> N
     type=click.Choice(["all", "any", "phrase"]),
     help="Which of the words must be there. Default: all, or most for a question.",
 )
-@click.option("--kind", type=click.Choice(["page", "claim", "relationship"]), help="Only these.")
-@click.option("--type", metavar="NAME", help="A page type, a kind of claim, or a label.")
-@click.option("--tag", metavar="NAME", help="Only those with this tag.")
+@_filter_options
 @click.option(
     "--all", "everything", is_flag=True, help="Also superseded, merged and expired records."
 )
