@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-from thoughtgraph.decisions import tables
-from thoughtgraph.decisions.records import LONGEST_IN_TIMELINE
 from thoughtgraph.ledger import Database
 from thoughtgraph.timeline.rows import Entry
 
@@ -13,5 +11,11 @@ def use_current_wording(db: Database, entries: Iterable[Entry]) -> None:
     decisions = {entry.id: entry for entry in entries if entry.kind == "decision"}
     changed = "SELECT seq FROM decisions WHERE changed <> seq AND seq IN (...)"
     numbers = [seq for (seq,) in db.rows_in(changed, among=decisions)]
+    if not numbers:
+        return
+    # Imported late, since every question comes here and few meet a changed decision.
+    from thoughtgraph.decisions import tables
+    from thoughtgraph.decisions.records import LONGEST_IN_TIMELINE
+
     for seq, made in tables.by_seq(db, numbers).items():
         decisions[seq].text = made.decision[:LONGEST_IN_TIMELINE]
