@@ -10,7 +10,7 @@ from tests.support.product import ask, files_holding, hook, locked_ledger, refus
 from thoughtgraph.core.paths import path_key
 from thoughtgraph.repositories.git import find_clone
 from thoughtgraph.repositories.remotes import normal_remote
-from thoughtgraph.repositories.revisions import blob_at, version_of
+from thoughtgraph.repositories.revisions import blob_at
 
 CODE = "def refund(order, gateway):\n    return gateway.refund(order.charge, key=order.number)\n"
 OTHER = "def parse(header):\n    return dict(part.split('=') for part in header.split())\n"
@@ -271,18 +271,16 @@ def test_forgetting_a_session_leaves_none_of_its_folders_or_files(start, home):
     assert ask("verify")["ok"]
 
 
-def test_a_version_of_a_file_is_found_by_its_blob_and_by_time(clock):
+def test_a_version_of_a_file_is_found_by_time(clock):
     made = Clone(Path.cwd(), clock)
     first = made.commit({"guide.md": "One\n"})
     between = int(clock.now.timestamp() * 1e6)
-    second = made.commit({"guide.md": "Two\n"})
+    made.commit({"guide.md": "Two\n"})
     clone = find_clone(".")
     old, new = clone.files(first)["guide.md"], clone.files()["guide.md"]
 
     assert blob_at(clone, "guide.md", between) == old
     assert blob_at(clone, "guide.md", 10**15) is None
-    assert version_of(clone, "guide.md", old)[::2] == (first, True)
-    assert version_of(clone, "guide.md", new)[::2] == (second, False)
-    assert version_of(clone, "other.md", new) is None
+    assert blob_at(clone, "guide.md", int(clock.now.timestamp() * 1e6)) == new
     assert clone.read("guide.md", first) == b"One\n"
     assert clone.read("../user/anything") is None

@@ -30,16 +30,6 @@ class Change(NamedTuple):
     after: str | None
 
 
-class FileVersion(NamedTuple):
-    """Where one version of a file stands in the history."""
-
-    # The commit in which the path first had this content, and its time.
-    commit: str
-    at: int
-    # Whether the path has other content at HEAD, or is gone.
-    changed_since: bool
-
-
 def commits(clone: Clone, *arguments: str) -> list[Commit]:
     """The commits that `git rev-list` selects with these arguments, newest first."""
     shape = "--format=%H%x00%P%x00%an%x00%at%x00%ct%x00%s"
@@ -66,17 +56,6 @@ def changes(clone: Clone, *, path: str | None = None, since: int | None = None) 
         elif field:
             commit, at = field.split()[0], _time(field.split()[1])
     return found
-
-
-def version_of(clone: Clone, path: str, blob: str) -> FileVersion | None:
-    """None if no commit gave the path that content. `blob` may be the start of an id."""
-    giving = [each for each in changes(clone, path=path) if (each.after or "").startswith(blob)]
-    if not giving:
-        return None
-    first = min(giving, key=lambda change: change.at)
-    return FileVersion(
-        first.commit, first.at, clone.find_objects([f"HEAD:{path}"]) != [first.after]
-    )
 
 
 def blob_at(clone: Clone, path: str, at: int, revision: str = "HEAD") -> str | None:
