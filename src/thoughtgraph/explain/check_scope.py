@@ -3,6 +3,7 @@
 import posixpath
 import re
 
+from thoughtgraph.core.paths import last_name
 from thoughtgraph.timeline.facts import Check
 
 _PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
@@ -10,7 +11,7 @@ _TEST_WORDS = r"^tests?_|[._-]?(?:tests?|spec)$"
 
 
 def is_prose(path: str) -> bool:
-    name = re.split(r"[/\\]", path.lower())[-1]
+    name = last_name(path.lower())
     is_data = name.startswith(("requirements", "constraints", "cmakelists"))
     return (name.endswith(_PROSE) and not is_data) or name in ("license", "notice", "readme")
 

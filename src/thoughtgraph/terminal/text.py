@@ -6,6 +6,8 @@ from datetime import datetime
 from functools import lru_cache
 from time import localtime, strftime
 
+from thoughtgraph.core.paths import last_name
+
 # A style is "", or words such as "bold", "dim" and "red".
 Span = tuple[str, str]
 Line = list[Span]
@@ -69,7 +71,7 @@ def local(time: str, pattern: str = "%Y-%m-%d %H:%M") -> str:
 
 
 def folder_name(path: str | None) -> str:
-    return re.split(r"[/\\]", (path or "").rstrip("/\\"))[-1] or path or ""
+    return last_name((path or "").rstrip("/\\")) or path or ""
 
 
 def fields(*pairs: tuple[str, object]) -> list[Line]:

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from thoughtgraph.capture.links.action import Action
 from thoughtgraph.capture.links.names import line_with, names_in, words_in
 from thoughtgraph.conversation.events import Link
+from thoughtgraph.core.paths import last_name
 
 # How many calls later a step can still be a second try.
 _RETRY_WINDOW = 20
@@ -36,7 +37,7 @@ class Failures:
     def _after_failure(self, edit: Action) -> Link | None:
         if not edit.edits or not self._commands:
             return None
-        files = [re.split(r"[/\\]", each.path)[-1] for each in edit.edits]
+        files = [last_name(each.path) for each in edit.edits]
         symbols = [name.decode() for name in names_in(f"{edit.removed}\n{edit.added}")]
         for failure in reversed(self._commands):
             for method, names in (("file", files), ("symbol", symbols)):

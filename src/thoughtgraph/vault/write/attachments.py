@@ -11,6 +11,7 @@ from typing import IO, Annotated, Literal
 import msgspec
 
 from thoughtgraph.core.atomic_write import sync_folder
+from thoughtgraph.core.platform import sync_file
 from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.arguments import Count, Write
 from thoughtgraph.vault.format.frontmatter import Json
@@ -97,7 +98,7 @@ def _copy(source: Path, partial: Path) -> None:
     with source.open("rb") as reader, _private(partial, "wb") as writer:
         shutil.copyfileobj(reader, writer)
         writer.flush()
-        os.fsync(writer.fileno())
+        sync_file(writer.fileno())
 
 
 def _append(file: Path, given: Attachment, *, complete: bool) -> int:
@@ -113,7 +114,7 @@ def _append(file: Path, given: Attachment, *, complete: bool) -> int:
         if given.offset == size and not complete:
             stream.write(data)
             stream.flush()
-            os.fsync(stream.fileno())
+            sync_file(stream.fileno())
             return size + len(data)
         stream.seek(min(given.offset, size))
         if given.offset > size or stream.read(len(data)) != data:
