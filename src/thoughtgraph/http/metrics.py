@@ -50,8 +50,8 @@ class RequestMetrics:
 class MetricsMiddleware:
     """Middleware that counts, times and logs each request."""
 
-    def __init__(self, app: ASGIApp, tally: RequestMetrics) -> None:
-        self._app, self._tally = app, tally
+    def __init__(self, app: ASGIApp, metrics: RequestMetrics) -> None:
+        self._app, self._metrics = app, metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -68,7 +68,7 @@ class MetricsMiddleware:
         finally:
             # The route's pattern, since the path and the query are the sender's, and can be secret.
             route, took = getattr(scope.get("route"), "path", "other"), time.perf_counter() - began
-            self._tally.add(route, status, took)
+            self._metrics.add(route, status, took)
             method = scope["method"] if scope["method"] in _METHODS else "other"
             fields = {"method": method, "route": route, "status": status}
             _log.info("request", extra={"fields": fields | {"ms": round(1000 * took, 1)}})
@@ -87,7 +87,7 @@ def get_ready(request: Request) -> Response:
 
 
 async def get_metrics(request: Request) -> Response:
-    lines = [*await run_in_threadpool(_gauges, request), *request.app.state.tally.lines(), ""]
+    lines = [*await run_in_threadpool(_gauges, request), *request.app.state.metrics.lines(), ""]
     return PlainTextResponse("\n".join(lines), media_type="text/plain; version=0.0.4")
 
 

@@ -28,7 +28,7 @@ def create_app(
     services: Services, host: str, groups: Sequence[str], pages: Sequence[Route]
 ) -> Starlette:
     mcp = McpRoute(services, groups)
-    settings, tally = services.settings.config.server, metrics.RequestMetrics()
+    settings, request_metrics = services.settings.config.server, metrics.RequestMetrics()
     app = Starlette(
         routes=[
             Route("/health", cstp.get_health),
@@ -50,7 +50,7 @@ def create_app(
         ],
         middleware=[
             Middleware(BasePath, urlsplit(settings.public_url or "").path.rstrip("/")),
-            Middleware(metrics.MetricsMiddleware, tally),
+            Middleware(metrics.MetricsMiddleware, request_metrics),
             Middleware(Guard, host, settings.allowed_hosts, settings.public_url),
             Middleware(Limits),
         ],
@@ -60,7 +60,7 @@ def create_app(
     app.state.version = version("thoughtgraph")
     # Whether only this machine can reach it. Otherwise, recording needs a token.
     app.state.is_local = _is_loopback(host) and not settings.public_url
-    app.state.tally = tally
+    app.state.metrics = request_metrics
     return app
 
 

@@ -11,7 +11,7 @@ from thoughtgraph.errors import InputError
 from thoughtgraph.mcp.tools import Tool
 from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.admin import maintenance
-from thoughtgraph.vault.read import record, search, status
+from thoughtgraph.vault.read import connections, past, record, search, status
 from thoughtgraph.vault.write import attachments, claims, edits, lifecycle, new_records
 
 
@@ -80,14 +80,14 @@ VAULT = (
     ),
     _tool(
         "vault_connections",
-        record.Connections,
-        record.connections,
+        connections.Connections,
+        connections.connections,
         "A record's relationships, claims, dependents, links or backlinks.",
     ),
     _tool(
         "vault_timeline",
-        record.Timeline,
-        record.timeline,
+        connections.Timeline,
+        connections.timeline,
         "Dated records in a range, on one day or week, or an entity's last.",
     ),
     _tool(
@@ -98,8 +98,8 @@ VAULT = (
     ),
     _tool(
         "vault_history",
-        record.Past,
-        record.past,
+        past.Past,
+        past.past,
         "Revisions, the text of one, a request's receipt, or whether a source has changed.",
     ),
     _tool(

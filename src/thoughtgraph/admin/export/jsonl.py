@@ -52,18 +52,18 @@ class _Line(SerializedEvent, omit_defaults=True):
     blobs: dict[Annotated[str, msgspec.Meta(max_length=64)], str] = {}
 
 
-def portable(rules: LedgerConfig) -> dict[str, type[Body]]:
+def portable(config: LedgerConfig) -> dict[str, type[Body]]:
     local = {body for projection in _LOCAL for body in projection.bodies}
-    return {kind: body for kind, body in rules.bodies.items() if body not in local}
+    return {kind: body for kind, body in config.bodies.items() if body not in local}
 
 
 def write_lines(
-    db: Database, rules: LedgerConfig, session: str | None, write: Callable[[bytes], object]
+    db: Database, config: LedgerConfig, session: str | None, write: Callable[[bytes], object]
 ) -> int:
     def put(line: object) -> None:
         write(_CONTROL.sub(_escaped, msgspec.json.encode(line)) + b"\n")
 
-    bodies, chosen = portable(rules), events_of(db, session) if session else None
+    bodies, chosen = portable(config), events_of(db, session) if session else None
     put(_Header(_VERSION, head_of(db)[1].hex()))
     count, sent = 0, set[str]()
     for seq, kind, at, source, key, body, agent, named, call_id, basis in db.stream(

@@ -154,7 +154,7 @@ def show(record: str, agent: str | None, as_json: bool, **when: Any) -> None:
 @vault_options
 def history(record: str | None, before: int | None, agent: str | None, as_json: bool) -> None:
     """List the revisions of one record, or of all records, newest first."""
-    from thoughtgraph.vault.read.record import Past, past
+    from thoughtgraph.vault.read.past import Past, past
     from thoughtgraph.vault.read.resolve import id_of
 
     def look(visit: "VaultContext") -> Json:

@@ -10,8 +10,9 @@ from thoughtgraph.vault.access import VaultContext
 from thoughtgraph.vault.format.frontmatter import Json, body_of, split
 from thoughtgraph.vault.format.records import Record, length, sliced
 from thoughtgraph.vault.format.schema import SOURCE
-from thoughtgraph.vault.read import record as reading
 from thoughtgraph.vault.read import status
+from thoughtgraph.vault.read.connections import connected
+from thoughtgraph.vault.read.record import verified
 from thoughtgraph.vault.read.search import card
 from thoughtgraph.vault.storage import history
 
@@ -105,7 +106,7 @@ def _surroundings(visit: VaultContext, record: Record) -> dict[str, Sequence[Rec
     catalog = visit.catalog
 
     def near(direction: str) -> list[Record]:
-        return reading.connected(visit, record, direction)
+        return connected(visit, record, direction)
 
     def is_owned(claim: Record) -> bool:
         # Also through a page that was merged into this one.
@@ -184,7 +185,7 @@ def _fields(visit: VaultContext, record: Record) -> list[Json]:
 
 
 def _evidence(visit: VaultContext, record: Record) -> list[Json]:
-    return [reading.verified(visit, record, citation) for citation in record.citations]
+    return [verified(visit, record, citation) for citation in record.citations]
 
 
 def _originals(record: Record) -> list[Json]:

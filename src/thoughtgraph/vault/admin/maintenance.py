@@ -18,7 +18,7 @@ from thoughtgraph.vault.access import VaultContext, Vaults
 from thoughtgraph.vault.arguments import Arguments, Write
 from thoughtgraph.vault.format.frontmatter import Json
 from thoughtgraph.vault.format.records import Record
-from thoughtgraph.vault.read.record import Past, past
+from thoughtgraph.vault.read.past import Past, past
 from thoughtgraph.vault.storage.catalog import Catalog
 from thoughtgraph.vault.storage.registry import Maintained
 from thoughtgraph.vault.write.claims import ENTITY_TYPES, entities_in, pages_named
