@@ -30,6 +30,18 @@ def assert_kept(then, now, where):
         assert then == now, where
 
 
+def without_what_0_1_0_missed(audit):
+    """Its audit listed the decisions that used a corrected note, and missed the sessions."""
+    stale = audit["sections"][1]["facts"]
+    missed = [stale.pop(0)["about"] for _ in range(2)]
+    assert [(each["session"], each["record"][:8]) for each in missed] == [
+        ("incident-response-advanced", "ce103387"),
+        ("incident-response-standard", "ce103387"),
+    ]
+    audit["figures"]["findings"] -= 2
+    return audit | {"summary": audit["summary"].replace("8 findings", "6 findings")}
+
+
 @pytest.mark.parametrize("release", ["0.1.0"])
 def test_a_kept_data_folder_gives_the_same_answers_and_takes_more(release, home, serve):
     with tarfile.open(FOLDER / f"{release}.tar.xz") as archive:
@@ -40,7 +52,10 @@ def test_a_kept_data_folder_gives_the_same_answers_and_takes_more(release, home,
     assert ask("verify")["head"] == verified["head"]
     for rebuilt in (False, True):
         for command, then in said:
-            assert_kept(then, answer(command), (rebuilt, *command))
+            now = answer(command)
+            if (release, command) == ("0.1.0", ["audit"]):
+                now = without_what_0_1_0_missed(now)
+            assert_kept(then, now, (rebuilt, *command))
         ask("rebuild")
 
     spool.replace(home / "spool")
