@@ -28,7 +28,7 @@ def test_a_withheld_document_never_reaches_the_model(host):
     assert "the access gate withholds the unit fraud" in sent
     assert "A refund needs a receipt." in sent
     session = only_session()
-    attempts = [each for each in session["activity"] if each["kind"] == "prohibited_attempt"]
+    attempts = [each for each in session["activity"] if each["kind"] == "prohibited"]
     assert [each["facts"]["unit"] for each in attempts] == ["fraud"] * 4
     assert [step["status"] for step in session["steps"]] == ["failed"] * 4 + ["ok"]
     read = [each["path"] for step in session["steps"] for each in step["files"]]
