@@ -1,8 +1,12 @@
 """Blame on a real history: python -m benchmarks.blame CLONE TRANSCRIPTS
 
 CLONE is a clone of entireio/cli, and TRANSCRIPTS a folder with one transcript for each of its
-sessions. docs/blame.md defines the figures. The commits' `Entire-Checkpoint` trailers are the
-answer key, which only this benchmark reads.
+sessions. The commits' `Entire-Checkpoint` trailers are the answer key, which only this benchmark
+reads.
+
+A line counts if it has 12 characters other than white space and is in no lock file. It is certain
+if a file tool added it to that path only in sessions that the trailer names. The rules were tuned
+on the commits whose hash starts with 0 to 7, and the others are held out.
 """
 
 import argparse

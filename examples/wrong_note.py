@@ -1,6 +1,6 @@
 """A support agent is handed a wrong note, reads what was withheld, decides, and edits a file.
 
-Run it in an empty folder. docs/questions.md then asks what happened.
+Run it in an empty folder. docs/guides/documents.md then asks what happened.
 """
 
 from pathlib import Path

@@ -184,7 +184,7 @@ def _cell(text):
 
 
 if __name__ == "__main__":
-    (ROOT / "docs/commands.md").write_text(command_reference())
+    (ROOT / "docs/reference/commands.md").write_text(command_reference())
     # Lines are only ever added. One that the product has lost stays, and fails the test.
     pinned = ROOT / "tests/surface.txt"
     pinned.write_text(

@@ -18,7 +18,9 @@ from thoughtgraph.core.settings import Config
 from thoughtgraph.gates import ENFORCE
 from thoughtgraph.mcp import groups
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {"README.md": ROOT / "README.md"} | {
+    path.relative_to(ROOT / "docs").as_posix(): path for path in sorted(ROOT.glob("docs/**/*.md"))
+}
 MANUAL = "\n".join(path.read_text() for path in PAGES.values())
 
 
@@ -33,12 +35,15 @@ def pages_with(language):
 def steady(text):
     """Without what differs from run to run: ids, hashes, times and this folder."""
     text = text.replace(str(Path.cwd()), "/shop")
-    text = re.sub(r"\b[0-9a-f]{8}[0-9a-f-]*\b", "ID", text)
+    text = re.sub(r"\b[0-9a-f]{7}[0-9a-f-]*\b", "ID", text)
     return re.sub(r"[A-Z][a-z]{2} \d\d \d\d:\d\d", "TIME", text).split()
 
 
 @pages_with("console")
-def test_the_commands_run_in_order_and_print_what_is_shown(page):
+def test_the_commands_run_in_order_and_print_what_is_shown(page, monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+    Path("shop").mkdir()
+    monkeypatch.chdir("shop")
     Path("examples").symlink_to(ROOT / "examples")
     for block in blocks(page, "console"):
         for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
@@ -73,10 +78,10 @@ def test_each_command_that_is_shown_exists_with_its_options():
 @pytest.mark.parametrize(
     ("names", "page"),
     [
-        (lambda: ENFORCE.gate_names, "gates.md"),
-        (surface.settings, "settings.md"),
-        (surface.variables, "settings.md"),
-        (surface.error_codes, "errors.md"),
+        (lambda: ENFORCE.gate_names, "reference/manifests.md"),
+        (surface.settings, "reference/settings.md"),
+        (surface.variables, "reference/settings.md"),
+        (surface.error_codes, "reference/errors.md"),
         (lambda: {path.rstrip("/") or "/" for path in surface.routes()}, None),
         (lambda: [tool.name for tool in groups.tools_in(groups.GROUPS)], None),
     ],
@@ -89,7 +94,7 @@ def test_the_manual_names_each(names, page):
 
 
 def test_the_manual_has_no_error_code_or_source_file_that_is_gone():
-    listed = set(re.findall(r"`([a-z]+\.[a-z-]+)`", PAGES["errors.md"].read_text()))
+    listed = set(re.findall(r"`([a-z]+\.[a-z-]+)`", PAGES["reference/errors.md"].read_text()))
     assert listed - surface.error_codes() == {"config.toml"}
     for name in re.findall(r"`([\w/]+\.(?:py|html))`", PAGES["architecture.md"].read_text()):
         assert (ROOT / name).exists() or (ROOT / "src/thoughtgraph" / name).exists(), name
@@ -108,10 +113,17 @@ def test_every_link_leads_somewhere(page):
 
 
 def test_the_command_reference_is_current_and_the_help_has_every_command():
-    assert PAGES["commands.md"].read_text() == surface.command_reference(), "run: make docs"
+    assert PAGES["reference/commands.md"].read_text() == surface.command_reference(), (
+        "run: make docs"
+    )
     assert sorted(name for names in GROUPS.values() for name in names) == sorted(
         thoughtgraph.commands
     )
+
+
+def test_the_manual_stays_short():
+    written = [path for name, path in PAGES.items() if name != "reference/commands.md"]
+    assert sum(len(path.read_text().split()) for path in written) < 20_000
 
 
 def test_the_stable_surface_has_lost_nothing():

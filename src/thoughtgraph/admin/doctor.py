@@ -123,7 +123,7 @@ def _telemetry(db: Database) -> Iterator[Finding]:
             if counts.shown:
                 yield Finding("ok", "telemetry", message)
             else:
-                remedy = "If it called tools, see docs/telemetry.md for the spans that are read."
+                remedy = "If it called tools, see docs/guides/own-agent.md for the spans it needs."
                 yield Finding("note", "telemetry", message, remedy)
 
 

@@ -1,4 +1,4 @@
-"""Records an agent of your own. See docs/client.md."""
+"""Records an agent of your own. See docs/guides/own-agent.md."""
 
 from thoughtgraph.client.session import Session, current_session, step
 

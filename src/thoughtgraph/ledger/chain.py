@@ -1,4 +1,4 @@
-"""The hash chain. docs/ledger.md describes it for those who check it with their own code."""
+"""The hash chain, which docs/reference/ledger.md describes for those who check it themselves."""
 
 from hashlib import sha256
 
