@@ -6,6 +6,7 @@ import inspect
 import json
 import os
 import re
+import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -107,11 +108,13 @@ def json_fields():
             suggested[0].split()[1],
             f"{home}/data/projects/coding-agent/starter.yaml",
         )
+        owner, line = ["--agent", "incident-response"], shlex.split(suggested[-1])[1]
         asked = {
             "sessions": [], "show": [story], "plan": ["tests", "--manifest", manifest],
             "validate": [manifest], "verify": [], "why": [decision], "audit": [],
-            "decisions list": [], "decisions show": [decision], "vault status": [],
-            "vault list": [], "vault search": ["checkout"], "vault history": [],
+            "decisions list": [], "decisions show": [decision], "vault status": owner,
+            "vault list": owner, "vault search": ["checkout", *owner], "vault history": owner,
+            "blame": [line], "search": ["refund"], "tokens": [], "repositories": [],
             "token create": ["--agent", "bot"], "token list": [], "import": [],
         }  # fmt: skip
         for command, arguments in asked.items():
@@ -121,7 +124,8 @@ def json_fields():
         try:
             for route in ("overview", "sessions", f"sessions/{story}", "decisions", "knowledge",
                           "activity?sessionId=handover-notes", "status"):  # fmt: skip
-                result = server.get(f"/api/{route}", headers=headers).json()
+                query = {"p.agent": owner[1]} if route == "knowledge" else None
+                result = server.get(f"/api/{route}", headers=headers, params=query).json()
                 yield from _fields(f"json /api/{route} ", result, depth=2)
         finally:
             server.kill()

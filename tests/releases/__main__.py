@@ -17,10 +17,17 @@ from thoughtgraph.demo.player import play
 
 def questions(suggested):
     asked = [["verify"], ["sessions"], ["token", "list"], ["decisions", "list"], ["replay"]]
-    asked += [["vault", "list", "--all"], ["vault", "history"], ["vault", "search", "connections"]]
+    for agent in ("incident-response", "claude-code"):
+        records, *others = (
+            ["vault", *command.split(), "--agent", agent]
+            for command in ("list --all", "history", "search connections")
+        )
+        asked += [records, *others]
+        asked += [["vault", "show", each["id"], "--agent", agent] for each in answer(records)]
+    asked += [["search", "refund"], ["tokens"]]
     asked += [["show", each["id"]] for each in answer(["sessions"])]
-    asked += [["vault", "show", each["id"]] for each in answer(["vault", "list", "--all"])]
-    return asked + [command.split() for command in suggested]
+    # The last one names a file, which is elsewhere once the folder is unpacked.
+    return asked + [command.split() for command in suggested[:-1]]
 
 
 def anonymous(member):
