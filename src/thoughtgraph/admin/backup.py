@@ -74,7 +74,8 @@ def back_up(services: Services, target: Path) -> Copy:
     ledger = services.ledger
     target.parent.mkdir(parents=True, exist_ok=True)
     with staging_folder(target.parent) as staged:
-        # Before the snapshot, so that an event which leaves the spool meanwhile is in the ledger.
+        # Files are copied before the snapshot, so that an event which leaves the spool meanwhile is
+        # in the ledger.
         for path in home.iterdir():
             if path.name not in _LEFT_OUT and not path.name.startswith((".", _ASIDE)):
                 _copy(path, staged / path.name, follow=lambda link: link.parent == home)

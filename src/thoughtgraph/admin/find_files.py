@@ -20,9 +20,12 @@ _ORDER = ("export", "transcript", "decision", "database", "links")
 
 @dataclass(frozen=True)
 class Found:
+    """A file to import, and the kind of content that it seems to have."""
+
     path: Path
     size: int
-    # Named by the user, or named like a transcript. Other files are only looked into.
+    # True if the user named the file, or it is named like a transcript. Any other file is passed
+    # over in silence if it is not recognised.
     expected: bool
     kind: str = "transcript"
 

@@ -34,7 +34,7 @@ def query_context(
     with contextlib.suppress(ThoughtgraphError):
         services.drain(timeout=0.5)
         import_live(services)
-    # Before the snapshot, so that a record withdrawn in an editor counts as withdrawn.
+    # Read the vaults before the snapshot, so that a record withdrawn in an editor counts as such.
     records = partial(_records, services, viewer)
     records("")
     # A folder that came with a token is on the caller's machine, and not this one.
@@ -86,7 +86,7 @@ def about_entry(
 def why_not_planned(
     context: QueryContext, files: list["ManifestFile"], ask: "Ask", name: str
 ) -> Answer:
-    """For a task that need never have been asked."""
+    """Explains why a unit would be left out for a task that need never have been asked."""
     from thoughtgraph.explain.why_not import unit_named, why_not_planned_in
 
     manifests = {unit: file for file in reversed(files) for unit in file.manifest.by_id}

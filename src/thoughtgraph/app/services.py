@@ -41,7 +41,8 @@ LEDGER_FILE = "ledger.db"
 # Seconds that an agent is kept waiting before its event is spooled instead.
 _AGENT_TIMEOUT = 0.1
 
-# Seconds. A command that only reads should not hang behind another program's write.
+# Seconds to wait when storing the spool. A command that only reads should not hang behind another
+# program's write.
 _DRAIN_TIMEOUT = 3.0
 
 
@@ -52,6 +53,8 @@ def projections() -> tuple[Projection, ...]:
 
 
 class Services:
+    """Holds the ledger, the vaults and the other parts that commands and servers work with."""
+
     def __init__(self, settings: Settings, clock: Clock = now) -> None:
         self.settings = settings
         self.clock = clock
@@ -154,7 +157,7 @@ class Services:
         return sha256(os.fsencode(self.settings.home.resolve())).hexdigest()[:16]
 
     def config(self) -> Config:
-        """As the file now is, for the settings that need no restart. A broken one raises."""
+        """The settings as `config.toml` has them now. Raises InputError if the file is broken."""
         try:
             with open(f"{self.settings.home}/config.toml", "rb") as file:
                 written = file.read()
@@ -224,7 +227,7 @@ class Services:
         )
 
     def record(self, event: Event) -> bool:
-        """For an agent that is waiting: stores the event if that is quick, and else spools it."""
+        """Stores a waiting agent's event if that is quick, and otherwise spools it."""
         if self._ledger is not None:
             with contextlib.suppress(StorageError, TimeoutError):
                 stored = self._ledger.submit(lambda tx: tx.append([event]), _AGENT_TIMEOUT)

@@ -34,7 +34,7 @@ class ChangedFile(NamedTuple):
 
 
 def origins_at(clone: Clone, commit: str, path: str) -> list[Origin]:
-    """One for each line of the file, as `git blame` gives them."""
+    """The origin of each line of the file, as `git blame` gives it."""
     return start_blame(clone, commit, path)()
 
 

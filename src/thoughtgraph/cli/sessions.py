@@ -1,4 +1,4 @@
-"""`sessions`, `show`, the terminal UI, and `start`, which leads a new user to it."""
+"""The commands `sessions`, `show`, `example` and `start`, and the launch of the terminal UI."""
 
 import os
 import sys

@@ -17,7 +17,7 @@ class Guidance(NamedTuple):
     """The reply to a hook that carries a guide, and the events that record it."""
 
     reply: Json
-    # In the spool's form: the step, marked as guided, and the usage.
+    # The events to record, in the spool's form: the step, marked as guided, and the usage.
     events: list[Json]
 
 

@@ -191,7 +191,7 @@ def _near_misses(planned: Planned) -> list[tuple[float, Unit]]:
 
 
 def _passages(planned: Planned, unit: Unit, document: Document) -> Sequence[Passage]:
-    """Those that the search chose. There are none for a unit that was matched by description."""
+    """The passages that the search chose. A unit that was matched by description has none."""
     run = planned.trace.run
     if run.reading is None:
         return ()

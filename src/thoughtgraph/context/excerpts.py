@@ -9,7 +9,8 @@ from thoughtgraph.gates.reading import Passage
 from thoughtgraph.manifest.documents import Document, UnavailableError
 from thoughtgraph.text.outline import sections_of
 
-# In characters: the front matter and blank lines that may come with all of a document's sections.
+# The most characters of front matter and blank lines that may come with all of a document's
+# sections.
 _MOST_BETWEEN = 600
 
 
@@ -36,7 +37,7 @@ class Excerpt:
 
 
 def excerpt_of(document: Document, passages: Sequence[Passage]) -> Excerpt:
-    """With no passages, the whole document."""
+    """The text to hand over for these passages, or the whole document if there are none."""
     if not passages:
         return Excerpt(document, document.text)
     sections = sections_of(document.text, document.first_line)

@@ -215,7 +215,7 @@ def _compare(loader: Loader, saved: Json, about: Json) -> Json:
     )
     if notes := loader.policy.narrowed(wishes, loader.today)[1]:
         return {"status": "error", "detail": f"the saved options are wider than yours: {notes[0]}"}
-    # It hands over no document, so it may use the saved day.
+    # A replay hands over no document, so it may use the saved day.
     planned = loader.plan(file, ask, KCP)
     loader.keep([planned])
     again = sourced_plan(planned, options)

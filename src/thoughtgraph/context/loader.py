@@ -21,7 +21,7 @@ from thoughtgraph.manifest.signatures import Signature, require_sound
 from thoughtgraph.text.redact import Redactor
 
 VAULT = "vault"
-# Of a reply, for the notes and the account of what was withheld.
+# The bytes of a reply that are kept for the notes and the account of what was withheld.
 _RESERVED = 2500
 
 

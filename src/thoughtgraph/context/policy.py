@@ -16,8 +16,8 @@ from thoughtgraph.manifest.files import locate
 
 # Claude Code cuts a result at 25,000 tokens, and dense text has about two bytes to a token.
 DEFAULT_REPLY_BYTES = 48_000
-# For the hosts that cut sooner. Codex prints 10,000 tokens of a result, which may hold the reply
-# twice, once escaped. Gemini CLI keeps 40,000 characters.
+# Lower limits for the hosts that cut a result sooner. Codex prints 10,000 tokens of a result, which
+# may hold the reply twice, once escaped. Gemini CLI keeps 40,000 characters.
 _REPLY_BYTES = {"codex": 16_000, "gemini": 36_000}
 MAX_TASK = 10_000
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=1e15)]
@@ -88,7 +88,10 @@ class Policy:
         return self.limits.max_reply_bytes or next(own, DEFAULT_REPLY_BYTES)
 
     def manifests(self, wanted: str | None = None) -> list[Path]:
-        """With none set, the one in the working folder, if there is one."""
+        """The manifests that the agent may use, or only the `wanted` one.
+
+        If the settings name none, this is the manifest in the working folder, if there is one.
+        """
         if self.limits.manifests is not None:
             allowed = [Path(path) for path in self.limits.manifests]
         else:

@@ -19,7 +19,7 @@ _FOR_A_PROMPT = (
 _FOR_A_FILE = (
     "These documents govern the file that you are changing. Make the change follow them.\n"
 )
-# For the line that names what was withheld.
+# The room that is kept for the line that names what was withheld.
 _RESERVED = 600
 
 
@@ -32,7 +32,7 @@ class Briefing:
     size_of: Callable[[str], int]
     # What the session already has, which is not sent again.
     held: dict[str, set[int]]
-    # To be recorded once the text has been handed over.
+    # The plans to record once the text has been handed over.
     plans: list[Planned] = field(default_factory=list)
     # The section numbers that the text holds, by the document's hash.
     given: dict[str, list[int]] = field(default_factory=dict)

@@ -27,7 +27,10 @@ def readings_of(files: Sequence[ManifestFile], ask: Ask) -> list[Reading | None]
 
 
 def reading_of(file: ManifestFile, ask: Ask, profile: Profile = ENFORCE) -> Reading | None:
-    """None in KCP's profile, which never reads a document to plan."""
+    """Searches the manifest's documents.
+
+    None in KCP's profile, which plans without reading them.
+    """
     return readings_of([file], ask)[0] if profile.name == ENFORCE.name else None
 
 

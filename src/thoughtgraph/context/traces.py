@@ -81,7 +81,7 @@ class Choice(msgspec.Struct, omit_defaults=True):
     id: str
     path: str
     score: float
-    # Of the document that was handed over.
+    # The hash of the document that was handed over.
     sha256: str | None = None
     revision: int | None = None
     # Set if it was withheld after all.
@@ -174,7 +174,7 @@ class Planned:
 
     @property
     def inputs_id(self) -> str:
-        """For a trace that is not recorded: the same for the same manifest and ask."""
+        """An id for a trace that is not recorded. The same manifest and ask give the same id."""
         run = self.trace.run
         inputs = (self.file.sha256 or self.file.position, run.profile.name, ENGINE_VERSION, run.ask)
         return sha256(msgspec.json.encode((*inputs, run.reading))).hexdigest()[:16]

@@ -15,6 +15,8 @@ _DATA = Path(__file__).with_name("scenarios")
 
 @dataclass(frozen=True)
 class Step:
+    """One tool call in a demo scenario."""
+
     tool: str
     command: str
     # What the step is for, in plain words.
@@ -24,6 +26,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Decision:
+    """The decision that the agent records in a demo scenario."""
+
     text: str
     category: Literal["architecture", "process", "integration", "tooling", "security"]
     stakes: Literal["low", "medium", "high", "critical"]

@@ -19,11 +19,11 @@ Reader = Callable[[str], Any]
 
 
 class FieldError(ValueError):
-    """Its message is shown beside the field."""
+    """A field of the playground has a value that cannot be used. The message is shown beside it."""
 
 
 def as_text(value: object) -> str:
-    """As a form and an address hold it."""
+    """A value as a form and an address hold it."""
     if value is None:
         return ""
     if isinstance(value, bool):

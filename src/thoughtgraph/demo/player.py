@@ -113,7 +113,7 @@ def _play(services: Services, scenario: Scenario, claim: str) -> str:
 
 
 def _load(services: Services, caller: Caller, scenario: Scenario) -> Loaded:
-    """With the scenario's request as the operator's limits."""
+    """Loads the scenario's documents, with the scenario's request as the operator's limits."""
     ask = scenario.ask
     asked = {name: getattr(ask, name) for name in Limits.__struct_fields__ if hasattr(ask, name)}
     limits = Limits(manifests=(str(scenario.manifest),), vault=False, **asked)

@@ -143,7 +143,7 @@ def _impossible_windows(units: dict[str, Unit], edited: dict[str, list[str]]) ->
 
 
 def _smallest_change(manifest: Manifest, ask: Ask, name: str, search: Search) -> Json:
-    """In words, as `why-not` gives it, and as changes to the fields, if those can make it."""
+    """The smallest change that lets a unit in: in words, and as field values if those suffice."""
     found = remedy(manifest, ask, name, ENFORCE, search)
     before, after = (_rules(each.by_id[name], each) for each in (manifest, found.manifest))
     changes = {f"unit.{name}.{rule}": text for rule, text in after.items() if text != before[rule]}

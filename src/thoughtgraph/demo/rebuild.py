@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def rebuild(kind: type[T], data: object) -> T:
-    """For JSON that we wrote ourselves, such as `ManifestFile.rules`. It checks nothing."""
+    """Makes dataclasses from JSON that we wrote, such as `ManifestFile.rules`. Checks nothing."""
     return cast(T, _value(kind, data))
 
 

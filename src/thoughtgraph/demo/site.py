@@ -26,7 +26,7 @@ _PYODIDE_FILES = (
     "pyodide-lock.json",
     "python_stdlib.zip",
 )
-# With `gates/`, all that `playground` imports.
+# These modules and `gates/` are all that `playground` imports.
 _BROWSER_MODULES = (
     "__init__.py",
     "errors.py",
@@ -78,7 +78,7 @@ def export_site(folder: Path) -> Site:
 
 
 def find_pyodide() -> Path | None:
-    """In the folder that THOUGHTGRAPH_PYODIDE names, or else where `make site` puts it."""
+    """Finds Pyodide where THOUGHTGRAPH_PYODIDE says, or else where `make site` puts it."""
     named = os.environ.get("THOUGHTGRAPH_PYODIDE")
     folder = Path(named) if named else _PACKAGE.parent.parent / ".site/node_modules/pyodide"
     return folder if all((folder / name).is_file() for name in _PYODIDE_FILES) else None

@@ -32,7 +32,7 @@ class Search(NamedTuple):
     types: Sequence[str] = ()
 
     def prints(self, path: str) -> bool:
-        """In doubt, it does."""
+        """Whether the search would print part of the file. In doubt, the answer is yes."""
         ending = os.path.splitext(path)[1][1:].lower()
         is_markdown = ending in ("md", "mdx", "markdown")
         if is_markdown and self.types and not set(self.types).intersection(_MARKDOWN_TYPES):
@@ -74,7 +74,7 @@ def tool_search(given: dict[str, object], *, names_by_default: bool) -> Search |
 
 
 def command_search(program: str, words: list[str]) -> tuple[Search | None, list[str], bool]:
-    """For grep or the like: its search, the paths that it names, and whether it recurses."""
+    """Reads a command such as grep: its search, its paths, and whether it recurses."""
     options, operands = _options(words)
     names = {name for name, _ in options}
 
@@ -140,7 +140,7 @@ def _options(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
 
 
 def _from_basic(pattern: str) -> str:
-    """In grep's basic syntax, these characters are special only after a backslash."""
+    """Converts from grep's basic syntax, where `|(){}+?` are special only after a backslash."""
     return re.sub(
         r"\\.|[|(){}+?]",
         lambda m: (

@@ -62,7 +62,7 @@ def is_same_file(first: str, second: str) -> bool:
 
 
 def leads_to(path: str, file: str) -> bool:
-    """Also where the file does not exist yet."""
+    """Whether the path leads to the file, even if the file does not exist yet."""
     return "\0" not in path and (
         is_same_file(path, file) or os.path.realpath(path) == os.path.realpath(file)
     )

@@ -48,7 +48,7 @@ class Activity:
         self.sessions = [Session(*row) for row in db.rows(active, *self._values, since)]
 
     def count(self, kind: str, *, failed: bool = False) -> int:
-        """Of the entries of one kind, such as "step"."""
+        """The number of entries of one kind, such as "step", or only of those that failed."""
         return sum(bad if failed else n for _, own, _, n, bad in self._counts if own == kind)
 
     def by_day(self, now: int, zone: tzinfo | None, *, trimmed: bool) -> list[dict[str, Any]]:
@@ -98,7 +98,7 @@ class Activity:
         return TokenTotal("all", len(self._uses), total_of(uses), cost_of(uses, prices))
 
     def by_model(self, prices: Mapping[str, Price]) -> list[TokenTotal]:
-        """The largest first."""
+        """The tokens and the cost of each model, the largest first."""
         groups: dict[str, list[tuple[str, ModelUse]]] = defaultdict(list)
         for session, uses in self._uses.items():
             for use in uses:

@@ -8,6 +8,8 @@ from thoughtgraph.ledger import Basis
 
 
 class Fact(msgspec.Struct, omit_defaults=True):
+    """One statement in an answer, with the basis on which it is known."""
+
     text: str
     basis: Basis | None = None
     at: str | None = None
@@ -22,6 +24,8 @@ class Fact(msgspec.Struct, omit_defaults=True):
 
 
 class Section(msgspec.Struct, omit_defaults=True):
+    """A titled list of facts within an answer."""
+
     title: str
     facts: list[Fact]
     # How many more there are than are listed.
@@ -34,6 +38,8 @@ class Section(msgspec.Struct, omit_defaults=True):
 
 
 class Answer(msgspec.Struct):
+    """The reply to a question such as `why`, in a form that every surface can show."""
+
     title: str
     summary: str
     sections: list[Section] = []

@@ -119,7 +119,7 @@ def _by_governance_rules(
     session: int | None,
     options: AuditOptions,
 ) -> dict[str, list[Fact]]:
-    """These cover every repository, unless the asker named one."""
+    """The findings of the governance rules, in every repository unless the asker named one."""
     scope = options.scope
     if scope.is_implied:
         scope = Scope(None, scope.since, scope.until)

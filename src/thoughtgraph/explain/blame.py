@@ -55,7 +55,7 @@ def folder_to_ask_in(path: str) -> str:
 
 
 def writers_of(context: QueryContext, lines: Sequence[BlamedLine]) -> dict[int, Writer]:
-    """By the entry of each step that wrote one of the lines."""
+    """The agent and the turn behind each step that wrote one of the lines, by the step's entry."""
     conversations: dict[int, Conversation] = {}
     found = {}
     for number, step in context.by_ids(list({line.entry for line in lines if line.entry})).items():

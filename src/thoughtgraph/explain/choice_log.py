@@ -30,7 +30,8 @@ _AGENTS_ONLY = (
     "category", "stakes", "status", "feature", "pr", "tags", "min_confidence", "max_confidence",
     "has_outcome", "blocked",
 )  # fmt: skip
-# So that a program which reads a list of decisions finds the fields that it expects.
+# Fields that a choice lacks. They are null, so that a program that reads a list of decisions finds
+# the fields that it expects.
 _NULL_FIELDS = (
     "category", "stakes", "status", "context", "feature", "pr", "pattern", "outcome",
     "actual_result", "lessons", "review_notes", "reviewed_at",
@@ -90,7 +91,7 @@ class ChoiceLog:
         ]
 
     def views(self, db: Database, numbers: list[int]) -> list[Json]:
-        """Of entries that `matching` gave, in the same order."""
+        """Describes the choices whose entries `matching` gave, in the same order."""
         rows = db.rows_in(f"{SELECT_ENTRIES} WHERE id IN (...)", among=numbers)
         entries = {entry.id: entry for entry in map(Entry.from_row, rows)}
         conversation = cache(lambda session: Conversation.of(db, session, self.viewer))

@@ -20,7 +20,7 @@ def visible_sessions(context: QueryContext, repository: Repository) -> set[str]:
 
 
 def visible_repositories(context: QueryContext) -> list[Repository]:
-    """Those in which the viewer may see at least one session, by name."""
+    """The repositories in which the viewer may see at least one session, sorted by name."""
     every = sorted(context.repositories.by_id.values(), key=lambda each: each.name)
     if not context.viewer.is_limited:
         return every

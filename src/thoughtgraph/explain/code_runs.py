@@ -68,7 +68,7 @@ def requests_of(context: QueryContext, entries: Collection[int]) -> dict[int, So
 
 
 def sources_of(context: QueryContext, lines: Sequence[BlamedLine]) -> list[Source]:
-    """One for each line."""
+    """The source of each line: the request that led to it, or else its commit."""
     requests = requests_of(context, {line.entry for line in lines if line.entry})
     hashes = list(dict.fromkeys(line.commit for line in lines if line.commit and not line.entry))
     by_commit = {name: Source(name[:7], commit=name) for name in hashes}
@@ -83,7 +83,7 @@ def sources_of(context: QueryContext, lines: Sequence[BlamedLine]) -> list[Sourc
 
 
 def runs_of(sources: Mapping[int, Source]) -> list[Run]:
-    """From the source of every line of a file, by the line's number."""
+    """Groups adjacent lines that have the same source. `sources` is keyed by line number."""
     groups = ((source, list(own)) for source, own in groupby(sources, sources.__getitem__))
     return [Run(own[0], own[-1], source) for source, own in groups]
 

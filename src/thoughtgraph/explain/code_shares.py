@@ -16,7 +16,7 @@ from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.viewer import Viewer
 from thoughtgraph.repositories.revisions import commits
 
-# In bytes. A larger file is data rather than source, and is neither blamed nor shown.
+# A file of more bytes than this is data rather than source, and is neither blamed nor shown.
 LARGEST_FILE = 1_000_000
 
 
@@ -31,7 +31,7 @@ class Share(NamedTuple):
     history: object
 
 
-# By the clone's folder, the viewer and the file's path. It holds no text of any session.
+# Shares by the clone's folder, the viewer and the file's path. They hold no session's text.
 ShareCache = dict[tuple[Path, Viewer, str], Share]
 
 
@@ -55,9 +55,9 @@ class Item:
 def shares_of(
     context: QueryContext, files: Mapping[str, str], known: ShareCache, seconds: float
 ) -> dict[str, Share]:
-    """For files at HEAD of the context's clone, given as paths and blobs.
+    """How much of each file agents wrote. `files` gives the blob of each path at HEAD.
 
-    Blames those that are not `known`, in their order, until `seconds` have passed.
+    The files that are not `known` are blamed in their order, until `seconds` have passed.
     """
     clone, db, deadline = context.clone, context.db, time.monotonic() + seconds
     assert clone is not None

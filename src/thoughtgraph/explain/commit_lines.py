@@ -38,7 +38,10 @@ def tested_lines(
     steps: Mapping[int, Entry],
     conversations: Mapping[int, Conversation],
 ) -> list[Fact]:
-    """For the lines of code that agents wrote. `steps` and `conversations` are by their ids."""
+    """Says whether the lines of code that agents wrote were checked before their commit.
+
+    `steps` and `conversations` are keyed by their ids.
+    """
     until = max((commit.committed for commit in change.commits), default=0) + SECOND
     results: dict[tuple[int, str], tuple[_Result, Entry | None]] = {}
     numbers, runs = defaultdict(list), {}
@@ -77,7 +80,7 @@ def lines_by_nobody(change: BlamedChange) -> list[Fact]:
 
 
 def spans(path: str, numbers: list[int]) -> str:
-    """Such as `app.py:3-9, 12`."""
+    """Writes line numbers as ranges, such as `app.py:3-9, 12`."""
     runs = [f"{first}-{last}" if last > first else str(first) for first, last in runs_of(numbers)]
     more = f" and {len(runs) - _MOST_SPANS:,} more" if len(runs) > _MOST_SPANS else ""
     return f"{path}:{', '.join(runs[:_MOST_SPANS])}{more}"

@@ -72,7 +72,7 @@ class Conversation:
         return self.entries("""e.kind = 'step' AND e.facts LIKE '%"checks":[{%'""")
 
     def entries(self, condition: str, *values: object) -> list[Entry]:
-        """In order. The condition is on the entry `e`."""
+        """The session's entries that meet an SQL condition on the entry `e`, in order."""
         own, agents = self._viewer.entry_condition()
         sql = f"SELECT {_ENTRY} FROM entries e WHERE e.session = ? AND {own} AND {condition}"
         found = map(Entry.from_row, self._db.rows(sql, self.session.id, *agents, *values))
@@ -91,7 +91,10 @@ class Conversation:
         )
 
     def whole_prompts(self, prompts: Collection[Entry]) -> dict[int, str]:
-        """By entry id. Where conversation is not kept, each is the prompt's start."""
+        """Each prompt's text by its entry's id.
+
+        If conversation is not kept, only the text's start.
+        """
         whole = self.texts("prompt", [each.ref for each in prompts])
         return {each.id: whole.get(each.ref, each.text) for each in prompts}
 
@@ -143,7 +146,7 @@ class Conversation:
                     yield step, check
 
     def _checked_by(self, edit: Entry) -> Iterator[StepLink]:
-        """To the next check of the file, and to the next test if that check was none."""
+        """Links an edit to its file's next check, and to the next test if that comes later."""
         if edit.status != "ok" or not edit.files or not edit.files.wrote:
             return
         first = None
@@ -159,7 +162,7 @@ class Conversation:
 
     @cached_property
     def _rewinds(self) -> list[tuple[Entry, Entry]]:
-        """Each rewind, after the first prompt that it removed."""
+        """Each rewind as a pair: the first prompt that it removed, and the rewind's own entry."""
         by_ref = {each.ref: each for each in self.prompts}
         return [
             (by_ref[each.facts.first_removed], each)

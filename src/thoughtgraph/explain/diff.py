@@ -48,7 +48,7 @@ def _plain(value: object) -> str:
 
 
 def _units(old: TraceView, new: TraceView) -> list[Fact]:
-    """Those that were gained or lost come first."""
+    """A fact for each unit that differs. The units that were gained or lost come first."""
     before = {unit.id: unit for unit in old.units}
     after = {unit.id: unit for unit in new.units}
     changes = (_change(name, before.get(name), after.get(name)) for name in before | after)

@@ -13,7 +13,7 @@ from thoughtgraph.timeline.facts import StepFacts, TraceFacts
 from thoughtgraph.timeline.rows import Entry, from_host
 from thoughtgraph.vault.storage.store import PRIVATE
 
-# These ration one request. They say nothing against what was read before it.
+# These gates limit the size of one request. They say nothing against an earlier read.
 _RATIONS = ("max_units", "money_budget", "context_budget")
 
 
@@ -88,7 +88,7 @@ def _verdicts(
 def _record_files(
     context: QueryContext, trace: Entry, paths: Iterable[str]
 ) -> dict[str, str | None]:
-    """Those of the paths that were records of the trace's vault, wherever its data folder was."""
+    """Picks out the paths that were records of the trace's vault, wherever its data folder was."""
     folder = f"/{str(trace.facts_as(TraceFacts).manifest).removeprefix(VAULT)}/vault/{PRIVATE}/"
     within = {path.replace("\\", "/").partition(folder)[2]: path for path in paths}
     within.pop("", None)

@@ -14,7 +14,7 @@ from thoughtgraph.text.plural import pluralize
 from thoughtgraph.timeline.rows import Entry
 
 _MOST_LISTED = 10
-# In this many sessions, a document counts as often read.
+# A document that was read in this many sessions counts as often read.
 _OFTEN = 3
 
 # A repository's name, or None outside any, and the path or address.
@@ -63,7 +63,7 @@ def document_use(
 
 
 def _documents(audited: AuditedSession, steps: list[Entry]) -> dict[_Document, tuple[Entry, bool]]:
-    """For each, a step that drew on it or else read it, and which of the two."""
+    """For each document, a step that drew on it or else read it, and which of the two it did."""
     links = audited.conversation.links(steps) if audited.has_transcript else {}
     # Without a single link, the session was probably imported before links were found.
     if not any(link.kind != "checked_by" for own in links.values() for link in own):

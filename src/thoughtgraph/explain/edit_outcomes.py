@@ -23,7 +23,10 @@ _SHORTEST_TELLING = 12
 
 @dataclass
 class EditOutcomes:
-    """Each rate counts only the edits for which that outcome can be known."""
+    """How often edits were rejected, were tested, and still stand at HEAD.
+
+    Each rate counts only the edits for which that outcome can be known.
+    """
 
     rejected: Rate = field(default_factory=Rate)
     tested: Rate = field(default_factory=Rate)
@@ -45,7 +48,7 @@ class _Head:
 def edit_outcomes(
     context: QueryContext, sessions: Sequence[AuditedSession], scope: Scope
 ) -> dict[str, dict[str, EditOutcomes]]:
-    """By "repository", "host" and "model", and then by the name of each."""
+    """The outcomes of edits, grouped by "repository", "host" and "model", and then by name."""
     found: dict[str, dict[str, EditOutcomes]] = {by: defaultdict(EditOutcomes) for by in _GROUPINGS}
     edits = {each: list(_edits(each, scope)) for each in sessions if each.has_transcript}
     stands = _standing(context, edits)
@@ -72,7 +75,10 @@ def _edits(audited: AuditedSession, scope: Scope) -> Iterator[Entry]:
 
 
 def _was_tested(audited: AuditedSession, step: Entry) -> bool | None:
-    """None for what is no code, and for a session that was imported without its results."""
+    """Whether a test covered the edit later.
+
+    None if the file is not code, or the session was imported without its results.
+    """
     paths = audited.edited_code(step)
     if not paths or not (audited.conversation.checks or audited.edits_of(step)):
         return None

@@ -54,7 +54,7 @@ def failing_commands(
 
 
 def _name_of(step: Entry) -> str:
-    """Its programs and their tasks, without filters or arguments: `npm run lint && npm test`."""
+    """Names a command by its programs and their tasks alone: `npm run lint && npm test`."""
     names, is_filter = [], False
     for command in commands_of(step):
         program = program_of(command.words[0]) if command.words else "echo"

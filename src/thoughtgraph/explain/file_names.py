@@ -12,7 +12,10 @@ from thoughtgraph.text.redact import identifier
 
 @dataclass(frozen=True)
 class FileNames:
-    """For someone who asks from `cwd`, which may be in `clone`, a clone of `repository`."""
+    """Finds the recorded files that a typed name may mean.
+
+    The asker is in `cwd`, which may be in `clone`, a clone of `repository`.
+    """
 
     repositories: Repositories
     cwd: str | None
@@ -39,7 +42,7 @@ class FileNames:
         return sorted(path for (path,) in rows)
 
     def same_file(self, path: str, recorded: list[str]) -> list[str]:
-        """Those of the recorded paths that are the same file of the same repository."""
+        """The recorded paths that mean the same file of the same repository as `path`."""
         key, wanted = path_key(path), self.locate(path)
         return [
             each

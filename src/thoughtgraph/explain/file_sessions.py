@@ -18,7 +18,7 @@ class FileUse(msgspec.Struct):
 
 
 def sessions_of_file(context: QueryContext, name: str) -> dict[str, FileUse]:
-    """By session, for every file whose path ends in `name`. A change outranks a read."""
+    """How each session used a file whose path ends in `name`. A change outranks a read."""
     ending = "/" + name.replace("\\", "/").removeprefix("./").lstrip("/").casefold()
     found: dict[str, FileUse] = {}
     for action in ("wrote", "read"):

@@ -212,7 +212,10 @@ def _selected(db: Database, trace: Entry) -> str:
 
 
 def _files(step: Entry) -> list[FileNode]:
-    """Those written come first. A file that a tool plainly read is in the step's own text."""
+    """The files to draw beside a step, written ones first.
+
+    A file that a tool plainly read is left out, since the step's own text names it.
+    """
     files = [each for each in files_of(step) if each.action == "wrote" or each.basis == "inferred"]
     files.sort(key=lambda each: each.action != "wrote")
     return [FileNode(last_name(each.path), each.action, each.basis) for each in files[:_FILES]]

@@ -39,7 +39,7 @@ class Link(msgspec.Struct, omit_defaults=True):
 
 
 def askings(entries: Sequence[Entry]) -> Iterator[Link]:
-    """From each step to the traces, reads and decisions that it asked for."""
+    """Links from each step to the traces, reads and decisions that it asked for."""
     steps = {entry.ref: entry.id for entry in entries if entry.kind == "step" and entry.ref}
     for entry in entries:
         guessed = entry.facts.inferred_call
@@ -48,7 +48,7 @@ def askings(entries: Sequence[Entry]) -> Iterator[Link]:
 
 
 def deliberations(entries: Sequence[Entry], decisions: dict[int, Decision]) -> Iterator[Link]:
-    """To each decision from what the agent consulted before it."""
+    """Links to each decision from what the agent consulted before it."""
     # An input's id is a letter, a dash, and the start of its entry's.
     inputs = {e.ref[:8]: e.id for e in entries if e.ref and e.kind in ("trace", "read", "input")}
     for number, made in decisions.items():

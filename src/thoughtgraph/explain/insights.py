@@ -14,7 +14,7 @@ from thoughtgraph.explain.rules.session import AuditedSession
 from thoughtgraph.explain.scope import WHOLE_HISTORY, Scope
 from thoughtgraph.text.plural import pluralize
 
-# On each side, before a comparison is made.
+# The cases needed on each side before a comparison is made.
 ENOUGH = 10
 _PARTS = {
     "query": "a query",
@@ -54,7 +54,10 @@ def insights(context: QueryContext, scope: Scope = WHOLE_HISTORY) -> Answer:
 
 
 def _decision_outcomes(context: QueryContext) -> tuple[list[Fact], dict[str, Any], int]:
-    """With and without each part of the workflow, and how many decisions have been reviewed."""
+    """Compares the outcomes of decisions made with and without each part of the workflow.
+
+    Also returns the figures, and how many decisions have been reviewed.
+    """
     seen, agents = context.viewer.condition("agent")
     groups = context.db.rows(
         f"SELECT workflow, outcome, count(*) FROM decisions WHERE outcome IS NOT NULL AND {seen}"

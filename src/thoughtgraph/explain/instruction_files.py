@@ -29,7 +29,7 @@ class Instruction(NamedTuple):
 
 
 class InstructionFiles:
-    """Those of one clone, as they are in its working tree."""
+    """The instruction files of one clone, such as CLAUDE.md, as they are in its working tree."""
 
     def __init__(self, clone: Clone) -> None:
         self._clone = clone

@@ -32,7 +32,7 @@ class Lesson:
 
     @property
     def id(self) -> str:
-        """That of its first correction, so that it stays the same as more arrive."""
+        """The id of the lesson's first correction, so that it stays the same as more arrive."""
         return self.corrections[0].id
 
     @property

@@ -49,7 +49,7 @@ class SessionProfile:
     mean_calls: float
     # How many are in each of TURN_BANDS.
     histogram: list[int]
-    # Those with no recorded prompt, which are in no band.
+    # The sessions with no recorded prompt, which are in no band.
     without_turns: int
 
 
@@ -72,7 +72,7 @@ class Overview:
 
     days: int
     project: str | None
-    # Those that were active in the period.
+    # The sessions that were active in the period.
     sessions: int
     # Each repository counts once, and so does each working folder that is in none.
     projects: int
@@ -83,7 +83,8 @@ class Overview:
     recent: list[SessionSummary]
     profile: SessionProfile
     gates: GateFigures
-    # These two have no agent, and so are left out for a viewer who is limited to some.
+    # The next two figures are not recorded by agent, so a viewer who is limited to some agents gets
+    # None.
     usage: UsageFigures | None
     guidance: GuidanceEffects | None
     # The sessions that ended before the period.
@@ -108,9 +109,10 @@ def overview(
     zone: tzinfo | None = None,
     prices: Mapping[str, Price] | None = None,
 ) -> Overview:
-    """Without `days`, of the last 30 days, or of all time if only older sessions exist.
+    """Adds up the figures for the overview.
 
-    The days of `by_day` are those of `zone`, or else of this machine's time zone.
+    Without `days`, the period is the last 30 days, or all time if only older sessions exist. The
+    days of `by_day` are those of `zone`, or else of this machine's time zone.
     """
     within, values = sessions_condition(db, viewer, project)
     ((total, latest),) = db.rows(

@@ -102,7 +102,7 @@ class QueryContext:
 
     @cached_property
     def blame(self) -> "Blame":
-        """For the clone that the question is asked in."""
+        """Blames lines in the clone that the question is asked in."""
         return self.blame_in(self.clone)
 
     def blame_in(self, clone: Clone | None) -> "Blame":
@@ -115,14 +115,14 @@ class QueryContext:
         return Blame(self.repositories, clone, cache(sees))
 
     def session(self, number: int) -> Session | None:
-        """None for one that the viewer may not see."""
+        """The session with this number, or None if the viewer may not see it."""
         if number not in self._sessions:
             session = Session(*self.db.rows(f"{SELECT_SESSIONS} WHERE id = ?", number)[0])
             self._sessions[number] = session if self.viewer.sees_session(self.db, session) else None
         return self._sessions[number]
 
     def name_of(self, entry: Entry) -> str:
-        """That of its session."""
+        """The name of the entry's session."""
         session = self.session(entry.session)
         return session.name if session else ""
 
@@ -143,7 +143,7 @@ class QueryContext:
         return self.by_ids([number]).get(number)
 
     def by_ids(self, numbers: Sequence[int]) -> dict[int, Entry]:
-        """In the order asked for."""
+        """The entries with these ids, in the order asked for."""
         found: dict[int, Entry] = {}
         for start in range(0, len(numbers), _BATCH):
             part = numbers[start : start + _BATCH]
@@ -155,7 +155,7 @@ class QueryContext:
         return self.entries(newest, most, offset)
 
     def latest_traces(self, session: int | None = None) -> Iterator[Entry]:
-        """Newest first, one for each manifest and each size that it has had, among the recent."""
+        """Recent traces, newest first: one for each manifest and each size that it has had."""
         seen = set()
         for offset in range(0, _RECENT_TRACES, _BATCH):
             for entry in self.newest_traces(_BATCH, session, offset):
@@ -167,7 +167,10 @@ class QueryContext:
                     yield entry
 
     def by_ref(self, name: str, kind: str) -> list[Entry]:
-        """Those with that id, or else with an id that starts so. A fork's copies come last."""
+        """The entries with that ref, or else with a ref that starts so.
+
+        A fork's copies are given only if no original is found.
+        """
         name = identifier(name)
         found = self.entries("e.ref = ? AND e.kind = ? ORDER BY e.at DESC", name, kind)
         if not found and len(name.rpartition(":")[2]) >= _SHORTEST_START:
@@ -268,7 +271,7 @@ class QueryContext:
         return Fact(text, basis or basis_of(entry), format_time(entry.at), tone, list(notes), known)
 
     def unknown(self, name: str, what: str, more: Iterable[str] = ()) -> NotFoundError:
-        """With the nearest names, among `more` and those in the latest entries."""
+        """The error for a name that is not found. It suggests near names, also from `more`."""
         names = set(more)
         for entry in self.entries("e.id > (SELECT max(id) FROM entries) - ?", _RECENT_ENTRIES):
             if files := entry.files:

@@ -15,12 +15,15 @@ class Rate:
     total: int = 0
 
     def add(self, holds: bool | None) -> None:
-        """None, for a case that is not known, counts on neither side."""
+        """Counts one case.
+
+        None stands for a case whose outcome is not known, and is not counted.
+        """
         self.count += bool(holds)
         self.total += holds is not None
 
     def interval(self) -> tuple[float, float]:
-        """Wilson's, at 95%."""
+        """The 95% confidence interval of the rate, by Wilson's method."""
         if not self.total:
             return 0, 1
         n = self.total

@@ -175,7 +175,7 @@ class Reasons:
         return facts
 
     def _sources(self) -> list[Fact]:
-        """Those of the lines asked about come first."""
+        """What the step drew on. The sources of the lines that were asked about come first."""
 
         def is_in_lines(link: StepLink) -> bool:
             return any(name in self._lines for name in link.names)

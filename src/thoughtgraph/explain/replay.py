@@ -40,7 +40,7 @@ class Recorded:
                 self.progress(start + len(batch), len(numbers))
 
     def remark(self) -> str:
-        """To end a summary."""
+        """A sentence for the end of a summary, about the traces that cannot be replayed."""
         if not self.not_replayable:
             return ""
         return f" {self.not_replayable:,} came from elsewhere, with no manifest to replay."

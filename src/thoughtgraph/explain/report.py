@@ -152,7 +152,7 @@ def _decision(context: QueryContext, entry: Entry) -> Section:
 
 
 def _ended_records(reader: SessionReader) -> Iterator[Fact]:
-    """Those that the session had, and that have since been withdrawn or corrected."""
+    """The records that the session had, and that have since been withdrawn or corrected."""
     context = reader.context
     for vault, name, revision in _records(reader):
         if (fate := fate_of(context.db, vault, name, revision)) in ENDED:

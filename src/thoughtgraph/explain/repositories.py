@@ -31,7 +31,7 @@ class RepositoryView(msgspec.Struct):
 
 
 def list_repositories(repositories: Repositories) -> list[RepositoryView]:
-    """Those with the most sessions first."""
+    """Every repository with its folders. Those with the most sessions come first."""
     projects: dict[str, str | None] = dict(
         repositories.db.rows("SELECT name, project FROM sessions")
     )

@@ -17,7 +17,7 @@ _NEVER = 2**62
 class Scope:
     """Some sessions and a period. The default is the whole history."""
 
-    # By name. None for every session.
+    # The names of the sessions in scope, or None for every session.
     sessions: frozenset[str] | None = None
     since: int | None = None
     until: int | None = None
@@ -32,7 +32,7 @@ class Scope:
         return self._overlaps(session, at, at)
 
     def sessions_of(self, context: QueryContext) -> list[Session]:
-        """Those that the viewer may see, the latest first."""
+        """The sessions in this scope that the viewer may see, the latest first."""
         every = context.db.rows(f"{SELECT_SESSIONS} ORDER BY latest DESC, id")
         return [
             session
@@ -62,7 +62,7 @@ def short_name(session: str) -> str:
 
 
 def periods_of_commits(context: QueryContext, revisions: str) -> dict[str, tuple[int, int]]:
-    """For each session that wrote a line of a commit or of `A..B`, or made one of the commits.
+    """When each session worked on a commit or on `A..B`, by writing a line or committing.
 
     A period runs from the first such turn up to the next turn that edits something else. So it
     takes in the turns that only test, commit or push.

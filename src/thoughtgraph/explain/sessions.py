@@ -39,10 +39,10 @@ class SessionSummary(msgspec.Struct):
     latest: str
     sources: list[str]
     tokens: Tokens = msgspec.field(default_factory=Tokens)
-    # In USD, from the user's prices or the host's record. None without either.
+    # The cost in USD, from the user's prices or the host's record. None without either.
     cost: float | None = None
     repository: str | None = None
-    # The last that it was on.
+    # The last branch that the session was on.
     branch: str | None = None
 
 
@@ -131,7 +131,7 @@ def agent_of_knowledge(
 def summaries_of(
     db: Database, rows: list[Row], prices: Mapping[str, Price] | None = None
 ) -> list[SessionSummary]:
-    """From rows of `sessions`, with their tokens, repositories and branches."""
+    """Summarises rows of `sessions`, with their tokens, repositories and branches."""
     sessions = [Session(*row) for row in rows]
     uses, summaries = use_by_session(db, sessions), [summary_of(each) for each in sessions]
     repositories = Repositories(db)
@@ -163,7 +163,7 @@ def summary_of(session: Session) -> SessionSummary:
 
 
 def find_session(db: Database, name: str | None, viewer: Viewer = EVERYONE) -> Session:
-    """By its id, or by a start that only one id has. With no name, the newest."""
+    """Finds a session by its id, or by a start that only one id has. With no name, the newest."""
     if name is None:
         for row in db.rows(f"{SELECT_SESSIONS} {_NEWEST_FIRST} LIMIT 1"):
             return Session(*row)

@@ -45,11 +45,11 @@ class Gist(NamedTuple):
     """The roots of a sentence's meaningful words."""
 
     words: frozenset[str]
-    # Those that the sentence speaks against, as "npm" in "use pnpm, not npm".
+    # The words that the sentence speaks against, as "npm" in "use pnpm, not npm".
     against: frozenset[str]
     # Whether its other words are what it asks for.
     takes_sides: bool
-    # Those of its first prohibition, as "commit" in "write the plan, but don't commit".
+    # The words of the first prohibition, as "commit" in "write the plan, but don't commit".
     forbidden: frozenset[str]
 
     @classmethod

@@ -8,6 +8,8 @@ from thoughtgraph.ledger import Database
 
 
 class SourceView(msgspec.Struct):
+    """How many events one source has sent for an agent, and when it sent the last."""
+
     source: str
     agent: str | None
     events: int

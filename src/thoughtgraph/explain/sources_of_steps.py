@@ -13,7 +13,7 @@ _MOST_QUOTED = 3
 
 
 class SourceFacts:
-    """For the links of one step."""
+    """Turns the links of one step into facts about what the step drew on."""
 
     def __init__(
         self,

@@ -40,7 +40,7 @@ def kind_of(step: Entry) -> str:
 
 
 def tool_name(tool: str) -> str:
-    """Without the prefix that a host puts before an MCP server's tool."""
+    """The tool's name without the prefix that a host puts before an MCP server's tool."""
     return tool.split("__", 2)[-1] if tool.startswith("mcp__") else tool
 
 

@@ -255,7 +255,7 @@ def _activity(entry: Entry, origin: str | None) -> EntryView:
 
 
 def basis_of(entry: Entry) -> Basis:
-    """For a step, that of the files which it is said to have touched."""
+    """How the entry is known. For a step, how the files that it touched are known."""
     if entry.kind == "decision" or entry.input_type == "reasoning":
         return "reported"
     guessed = entry.facts.inferred_call or (entry.files and entry.files.inferred)

@@ -34,12 +34,12 @@ class ModelUse(NamedTuple):
 
     model: str | None
     tokens: Tokens
-    # In USD, if the host recorded it.
+    # The cost in USD, if the host recorded it.
     recorded_cost: float | None
 
 
 def use_by_session(db: Database, sessions: Collection[Session]) -> dict[str, list[ModelUse]]:
-    """By the session's name, with an item for each model."""
+    """The tokens that each session used, by the session's name, with an item for each model."""
     sql = f"SELECT session, model, {_SUMS}, sum(cost) FROM replies r WHERE {{}} GROUP BY 1, 2"
     whole = [session.name for session in sessions if not session.shares]
     rows = db.rows_in(sql.format("session IN (...)"), among=whole)
@@ -53,7 +53,7 @@ def use_by_session(db: Database, sessions: Collection[Session]) -> dict[str, lis
 
 
 def use_by_reply(db: Database, session: Session) -> list[tuple[int, ModelUse]]:
-    """Each reply of a session, after its time."""
+    """The time and the tokens of each reply in a session."""
     sql = f"SELECT at, model, {', '.join(_COUNTS)}, cost FROM replies r WHERE session = ?"
     if session.shares:
         rows = db.rows(f"{sql} AND {_NOT_COPIED}", session.name, session.id)
@@ -69,7 +69,10 @@ def total_of(uses: Iterable[ModelUse]) -> Tokens:
 
 
 def cost_of(uses: Iterable[ModelUse], prices: Mapping[str, Price]) -> float | None:
-    """In USD. None unless every model has a price that the user set, or a cost from the host."""
+    """The cost in USD.
+
+    None unless every model has a price from the user or a cost from the host.
+    """
     costs = [_cost(use, prices) for use in uses if use.tokens.total]
     return None if not costs or None in costs else round(sum(filter(None, costs)), 6)
 

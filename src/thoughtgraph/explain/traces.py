@@ -50,11 +50,11 @@ class UnitView(msgspec.Struct, omit_defaults=True, gc=False):
     path: str | None
     caveats: list[str] = []
     deny: dict[str, list[str]] | None = None
-    # Of the document, if it was handed over.
+    # The document's hash, if the document was handed over.
     sha256: str | None = None
     revision: int | None = None
     title: str | None = None
-    # Those that were handed over, if the documents were searched.
+    # The sections that were handed over, if the documents were searched.
     sections: tuple[GivenSection, ...] = ()
 
 
@@ -123,7 +123,10 @@ class StoredTraces:
         return msgspec.json.decode(body, type=PlannedTrace)
 
     def replayable(self, db: Database, entry_id: int) -> PlannedTrace | None:
-        """None for another planner's trace, and for that of a vault whose history is elsewhere."""
+        """The stored trace, if it can be run again.
+
+        None for another planner's trace, and for the trace of a vault whose history is elsewhere.
+        """
         body = self.body(db, entry_id)
         return body if isinstance(body, PlannedTrace) and _has_manifest(db, body) else None
 

@@ -16,6 +16,8 @@ LARGE_CONTEXT = 5000
 
 
 class Search(NamedTuple):
+    """One search: its time, its query and how many results it had."""
+
     at: str
     query: str
     results: int
@@ -23,6 +25,8 @@ class Search(NamedTuple):
 
 @dataclass(frozen=True)
 class UsageFigures:
+    """The overview's figures on command guides, searches and the tokens delivered."""
+
     guided: int
     filtered: int
     tools: int
@@ -39,6 +43,8 @@ class UsageFigures:
 
 @dataclass(frozen=True)
 class GuidanceEffects:
+    """How many steps had a command guide, and how often a retry or a call for help followed."""
+
     steps: int
     guided: int
     retry_rate: float

@@ -32,7 +32,7 @@ def whatif(
     session: int | None = None,
     progress: Progress | None = None,
 ) -> Answer:
-    """Only the traces of earlier versions of that manifest are run."""
+    """Runs the recorded traces of earlier versions of a manifest against its present version."""
     recorded = Recorded(context, session, progress)
     replayed = changed = left_out = 0
     by_task: dict[str, Counter[_Move]] = defaultdict(Counter)
@@ -72,7 +72,10 @@ def whatif(
 
 
 def _is_of(file: ManifestFile, context: QueryContext, stored: PlannedTrace) -> bool:
-    """By its path, else by its project's name, else by having most of the same units."""
+    """Whether the trace was made from a version of this manifest.
+
+    This goes by the path, else by the project's name, else by having most of the same units.
+    """
     if stored.rules is None:  # A vault's.
         return False
     if os.path.realpath(stored.manifest) == os.path.realpath(file.path):
@@ -97,7 +100,10 @@ def _moves(
     file: ManifestFile,
     with_documents: Callable[[str], ManifestFile],
 ) -> list[_Move]:
-    """Both manifests search the documents as they are now, so only the manifest's changes show."""
+    """The units that fare differently under the new manifest.
+
+    Both manifests search the documents as they are now, so only the manifest's changes show.
+    """
     old, profile = context.traces.manifest(context.db, stored), stored.planner()
 
     def planned(manifest: Manifest) -> Trace:

@@ -234,13 +234,13 @@ def _whereabouts(context: QueryContext, entry: Entry) -> str:
 
 
 def _before(context: QueryContext, entry: Entry, which: str, most: int) -> list[Entry]:
-    """In its session, the latest first."""
+    """The earlier entries of the entry's session that meet a condition, the latest first."""
     place = (entry.session, entry.rank, entry.rank, entry.id)
     return context.entries(f"{which} AND {_EARLIER}", *place, most)
 
 
 def _before_in_thread(context: QueryContext, entry: Entry, which: str, most: int) -> list[Entry]:
-    """In the main thread or its own."""
+    """Like `_before`, but only in the main thread and in the entry's own sub-agent."""
     thread = "(e.subagent IS NULL OR e.subagent = ?)"
     place = (entry.subagent or "", entry.session, entry.rank, entry.rank, entry.id)
     return context.entries(f"{which} AND {thread} AND {_EARLIER}", *place, most)
@@ -296,7 +296,10 @@ def _only_in_deliberation(
 
 
 def _account_before(context: QueryContext, entry: Entry, reach: int) -> Account:
-    """For a step: that of the last decision before it, and whatever was consulted since."""
+    """What led up to a decision.
+
+    For a step, the last decision's account and all consulted since.
+    """
     if entry.kind == "decision":
         return account_of(context, entry)
     since = Account([], [])

@@ -111,7 +111,7 @@ def _summary(change: BlamedChange, works: list[_Work]) -> str:
 
 
 def _works(context: QueryContext, steps: list[Entry], lines: list[BlamedLine]) -> list[_Work]:
-    """In the order in which they began."""
+    """Groups the steps and their lines by the request behind them, earliest first."""
     by_step = defaultdict(list)
     for line in lines:
         by_step[line.entry].append(line)
@@ -284,7 +284,7 @@ def _commits(
 
 
 def _committing_steps(context: QueryContext, change: BlamedChange) -> dict[str, Entry]:
-    """By the hash of each commit whose making a transcript shows."""
+    """The step that made each commit, by the commit's hash, where a transcript shows it."""
     starts = {commit.hash[:7]: commit.hash for commit in change.commits}
     rows = context.db.rows_in(
         "SELECT c.value, e.id FROM repository_clues c JOIN events v ON v.seq = c.seq"

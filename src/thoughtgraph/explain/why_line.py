@@ -38,7 +38,7 @@ class Written(NamedTuple):
 
 
 def lines_named(name: str) -> Lines | None:
-    """From `PATH:LINE` or `PATH:FIRST-LAST`. A column, as compilers print one, is passed over."""
+    """Reads `PATH:LINE` or `PATH:FIRST-LAST`. A column, as compilers print one, is ignored."""
     found = _LINES.fullmatch(name)
     return Lines(found[1], int(found[2]), int(found[3] or found[2])) if found else None
 
@@ -110,7 +110,7 @@ def other_writers(context: QueryContext, written: Written) -> list[Fact]:
 
 
 def written_by_nobody(context: QueryContext, written: Written) -> Answer:
-    """What Git alone can say."""
+    """The answer for lines that no recorded edit wrote: what Git alone can say of them."""
     hashes = list(dict.fromkeys(line.commit for line in written.lines if line.commit))
     found = commits(context.clone, "--no-walk", *hashes[:20]) if context.clone and hashes else []
     facts = [

@@ -18,7 +18,7 @@ from thoughtgraph.timeline.rows import Entry
 
 
 def why_not(context: QueryContext, name: str, session: int | None = None) -> Answer:
-    """In the latest trace that has the unit."""
+    """Explains why a unit was left out of the latest trace that has the unit."""
     latest: dict[str, Entry] = {}
     for trace in context.latest_traces(session):
         latest = dict.fromkeys(context.traces.unit_ids(context.db, trace.id), trace) | latest
@@ -37,7 +37,7 @@ def why_not_in(context: QueryContext, trace: Entry, name: str) -> Answer:
 
 
 def why_not_planned_in(file: ManifestFile, ask: Ask, name: str) -> Answer:
-    """For the manifest and its documents as they are now."""
+    """Explains why a unit would be left out, with the manifest and documents as they are now."""
     return _answer(name, ask, remedy(file.manifest, ask, name, ENFORCE, search_in(file)))
 
 
@@ -67,7 +67,7 @@ def _answer(name: str, ask: Ask, found: Remedy) -> Answer:
 
 
 def unit_named(context: QueryContext, name: str, known: Iterable[str], what: str) -> str:
-    """By its id or the start of it, or a record's title."""
+    """Finds a unit's id from that id, its start, or a record's title."""
     name, names = storable(name), set(known)
     if name in names:
         return name

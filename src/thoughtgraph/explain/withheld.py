@@ -40,7 +40,7 @@ def withheld_in(context: QueryContext, traces: list[Entry], most: int | None) ->
 
 
 def _stops(context: QueryContext, trace: Entry) -> Iterator[_Stop]:
-    """The best match first."""
+    """The units that gates stopped in a trace, the best match first."""
     # Loads all the gates, which a session without traces does not need.
     from thoughtgraph.context.traces import detail
 

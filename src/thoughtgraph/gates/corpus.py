@@ -92,7 +92,7 @@ class Corpus:
     # A word's character. Empty if nothing here has the word.
     code: Callable[[str], str]
     units: list[CodedUnit]
-    # Those that a rule withholds. They come without text, and affect no other unit's score.
+    # The units that a rule withholds. They come without text, and affect no other unit's score.
     withheld: list[CodedUnit] = field(default_factory=list)
     # How many more units there are, known to match less well.
     others: int = 0

@@ -64,7 +64,7 @@ def carry_over(old: Manifest, new: Manifest) -> None:
 
 
 def _keys_of(unit: Unit) -> list[frozenset[str]]:
-    """Those of each weighted field, and then those of `not_for`."""
+    """The unit's keys: a set for each weighted field, and then a set for `not_for`."""
     return [*fields_of(unit), frozenset().union(*map(keys_of, unit.not_for))]
 
 

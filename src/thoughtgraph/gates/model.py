@@ -88,7 +88,7 @@ class Unit:
     deprecated_as: str | None = None
     # Patterns for the files that an agent should not change without this unit.
     governs: tuple[str, ...] = ()
-    # For a vault's record, whose id says nothing.
+    # The title of a vault's record, whose id tells a reader nothing.
     title: str | None = None
 
     @property
@@ -177,7 +177,7 @@ class Ask:
     # With `unit` or `changing`, only that unit, or those that govern that file, are relevant.
     unit: str | None = None
     changing: str | None = None
-    # The section of theirs to start from.
+    # The number of the section from which those units are given.
     section: int = 1
 
     def __post_init__(self) -> None:

@@ -51,7 +51,7 @@ class Run:
     selected: list[Unit] = field(default_factory=list)
     spent: Decimal = Decimal(0)
     tokens: float = 0
-    # For a profile whose gates work something out together.
+    # Room for values that several gates of a profile share.
     notes: dict[object, Any] = field(default_factory=dict)
 
     def points_of(self, unit: Unit) -> int:

@@ -25,7 +25,7 @@ PHRASE, STEERING, WHOLE = 0.3, 0.7, 0.3
 FLOOR, FLOOR_SHARE, OF_THE_BEST = 0.4, 0.25, 0.5
 # Sections that are supposed to exist elsewhere, so that a word is rare even in a single note.
 PRIOR = 20
-# In bytes. Further sections are added up to this, and a document this short is given whole.
+# Further sections are added up to ENOUGH bytes, and a document of SHORT bytes is given whole.
 ENOUGH, SHORT = 5000, 1400
 # A document that uses a word this often is about it, and a word of this weight is rare.
 OFTEN, RARE = 4, 0.75
@@ -102,7 +102,7 @@ def rank(task: str, corpora: Sequence[Corpus], places: int) -> list[Reading]:
 
 
 def _points(weight: float, floor: float) -> int:
-    """From 0 to FULL. The floor is a fifth of the way up, whatever the task."""
+    """Scales a weight to between 1 and FULL. The floor is a fifth of FULL, whatever the task."""
     return max(round(FULL * weight / (weight + 4 * floor)), 1)
 
 

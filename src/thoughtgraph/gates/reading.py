@@ -17,7 +17,7 @@ FULL = 1000
 class Passage:
     """One section of a document, to be handed over."""
 
-    # Its place among the document's sections, from 1.
+    # The section's place in its document, from 1.
     number: int
     first_line: int
     last_line: int

@@ -68,7 +68,8 @@ def remedy(
         if skip.gate == "relevance" and trace.run.reading:
             manifest, ask, words = _past_a_search(unit, trace, searches_anew)
             if ask.unit == name:
-                # That is enough by itself, so the triggers that were tried are dropped.
+                # Asking for the unit by name is enough, so the triggers that were tried are
+                # dropped.
                 changes.pop(skip.gate, None)
         else:
             manifest, ask, words = _past(skip, unit, trace, lift=attempt > _MOST_RAISES)

@@ -81,7 +81,7 @@ class Irrelevant(Skip):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Weak(Skip):
-    """Its text matches the task, but too little."""
+    """The unit's text matches the task, but too little."""
 
     gate = "relevance"
     points: int

@@ -24,12 +24,12 @@ class Trace:
     """The verdict on every unit of a manifest, for one request."""
 
     run: Run
-    # In manifest order; None for a selected unit.
+    # Why each unit was skipped, in manifest order. A selected unit has None.
     verdicts: list[Skip | None]
 
     @cached_property
     def selected(self) -> tuple[str, ...]:
-        """Ids, best first."""
+        """The ids of the selected units, best first."""
         return tuple(unit.id for unit in self.run.selected)
 
     @cached_property
@@ -44,7 +44,7 @@ class Trace:
         return funnel_of(self.run.profile.gate_names, len(self.verdicts), stopped)
 
     def score(self, unit: Unit | str) -> float | None:
-        """None for a unit that was stopped before `relevance`."""
+        """The unit's relevance score, or None if an earlier gate stopped the unit."""
         unit = self.run.manifest.by_id[unit] if isinstance(unit, str) else unit
         skip = self.skipped.get(unit.id)
         if type(skip) is Irrelevant:

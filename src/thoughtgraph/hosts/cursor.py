@@ -80,7 +80,7 @@ def _dashed(path: str) -> str:
 
 
 def _time_in(prompt: str) -> str | None:
-    """From a tag such as `<timestamp>Monday, Jul 6, 2026, 9:05 AM (UTC+2)</timestamp>`."""
+    """Reads a tag such as `<timestamp>Monday, Jul 6, 2026, 9:05 AM (UTC+2)</timestamp>`."""
     found = re.search(
         r"<timestamp>\w+, (\w{3})\w* (\d\d?), (\d{4}), (\d\d?):(\d\d)\s([AP])M"
         r" \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)",

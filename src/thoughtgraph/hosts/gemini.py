@@ -77,7 +77,7 @@ class GeminiReader(HistoryReader):
 
     def _read_header(self, header: Json) -> None:
         self._session, folder = text(header.get("sessionId")), self.out.path.absolute().parent
-        # Only its place says whose sub-agent it is: a folder with the name of the session.
+        # Only the file's folder, which is named after the session, says whose sub-agent this is.
         if header.get("kind") == "subagent" and re.fullmatch(r"[0-9a-f-]{36}", folder.name):
             self._session, self._subagent = folder.name, self._session
         named = text_of(header.get("directories")).partition("\n")[0]

@@ -18,7 +18,7 @@ _MOST_FACTS = 3
 
 
 class Panel(NamedTuple):
-    """A titled block of lines."""
+    """One titled block of the overview."""
 
     title: str
     lines: list[Line]
@@ -36,7 +36,7 @@ def panels(
     findings: Sequence[Fact] = (),
     lessons: Sequence[Fact] = (),
 ) -> list[Panel]:
-    """With `by_guide`, Context Health lists tokens by guide instead of by session."""
+    """The panels. With `by_guide`, Context Health lists the heaviest guides, not sessions."""
     usage, gates, profile = view.usage, view.gates, view.profile
     means = f"{profile.mean_turns:.1f} turns and {profile.mean_calls:.1f} tool calls on average"
     found = [

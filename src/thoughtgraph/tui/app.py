@@ -103,7 +103,7 @@ class ThoughtgraphApp(App[None]):
         Binding("end", "move(1_000_000_000)"),
         Binding("home", "move(-1_000_000_000)"),
         Binding("enter", "open"),
-        # Before other keys, so that what is typed right after it lands in the filter.
+        # This key has priority, so that what is typed right after it lands in the filter.
         Binding("slash", "filter", priority=True),
         Binding("question_mark", "help"),
     ]

@@ -21,7 +21,7 @@ _SECONDS_PER_AUDIT = 5
 
 
 class Dashboard(Vertical):
-    """Shows the figures at once, and the findings and lessons when they have been worked out."""
+    """The widget that shows the overview's panels."""
 
     DEFAULT_CSS = "Dashboard { padding: 0 1; } Dashboard > #panels { height: 1fr; }"
 

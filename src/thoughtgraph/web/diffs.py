@@ -26,7 +26,7 @@ class Line(NamedTuple):
     """One line of a diff. Its kind is "added", "removed", or "gap" between two hunks."""
 
     kind: str
-    # Of an added line in the file after the edit, where the host gave it.
+    # The number of an added line in the file after the edit, where the host gave it.
     number: int | None
     html: Markup
 

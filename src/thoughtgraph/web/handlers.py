@@ -29,6 +29,8 @@ _LARGEST_FORM = 8 * 1024 * 1024
 
 @dataclass(frozen=True)
 class Page:
+    """How a view's result is shown as HTML: the template, and the place in the sidebar."""
+
     template: str
     # Which entry of the sidebar it is under.
     section: str = ""
@@ -36,7 +38,7 @@ class Page:
 
 
 def endpoint(view: View, page: Page | None = None) -> Endpoint:
-    """Without a page, the view's result is sent as JSON."""
+    """Makes a route's handler from a view. Without a page, the view's result is sent as JSON."""
 
     async def respond(request: Request) -> Response:
         try:

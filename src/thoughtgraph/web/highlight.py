@@ -13,7 +13,8 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_for_filename
 from pygments.util import ClassNotFound
 
-# In characters. Lexers are slow on large files, and some are far worse on a minified line.
+# The most characters to colour in a file, and in a line. Lexers are slow on large files, and some
+# are far worse on a minified line.
 _LARGEST = 300_000
 _LONGEST_LINE = 2000
 _FORMATTER = HtmlFormatter(nowrap=True)

@@ -39,7 +39,7 @@ class Row:
 
     @property
     def minor_kind(self) -> str | None:
-        """None for a row that must stay in view."""
+        """The kind under which the row may be folded away, or None if it must stay in view."""
         node = self.node
         kind = node.does or node.kind
         is_minor = kind in (*LOOKING, "given") and not (node.tone or self.results or self.thread)
@@ -124,7 +124,7 @@ def opening(text: str, most: int, lines: int) -> str:
 
 
 def compact(count: int) -> str:
-    """1234 as 1.2k."""
+    """Writes a count briefly, such as 1234 as 1.2k."""
     for size, letter in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
         if count >= size:
             return f"{count / size:.{int(count < 10 * size)}f}{letter}"

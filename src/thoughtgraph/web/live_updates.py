@@ -20,7 +20,11 @@ _PAUSES_PER_PING = 30
 
 
 def status(call: Call) -> Json:
-    """With `agent`, that of its store. Asking also takes in edits that were made to its files."""
+    """The value that a page polls to learn of changes.
+
+    With `agent`, this is the status of that agent's store, and asking also takes in edits that were
+    made to its files.
+    """
     if "agent" in call.params:
         return store_status(call, call.text("agent"))
     return {"snapshot": call.services.ledger.length()}

@@ -91,7 +91,10 @@ def _render(renderer: Any, tokens: Sequence[Token], index: int, options: Any, co
 
 
 def _tags(address: str | None) -> tuple[str, str]:
-    """None is a link that leads nowhere, and "" one whose target exists but cannot be opened."""
+    """The opening and closing HTML tags for a link.
+
+    An address of None leads nowhere, and "" has a target that exists but cannot be opened.
+    """
     if not address:
         return '<span class="unresolved">' if address is None else "<span>", "</span>"
     return f'<a href="{escape(address)}" rel="noreferrer">', "</a>"
@@ -108,7 +111,7 @@ def _name_headings(tokens: list[Token]) -> set[str]:
 
 
 def _nest_headings(tokens: list[Token], level: int) -> None:
-    """Under the page's own, and with no level skipped, as a screen reader expects."""
+    """Puts the headings below the page's own, with no level skipped, as screen readers expect."""
     above: list[str] = []
     for token in tokens:
         if token.type == "heading_open":

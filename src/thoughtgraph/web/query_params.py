@@ -25,6 +25,8 @@ _CONTROL = re.compile("[\0-\x1f\x7f-\x9f]")
 
 @dataclass(frozen=True)
 class Address:
+    """The state of the Knowledge page, as its URL's parameters hold it."""
+
     agent: str = ""
     vault: str = ""
     record: str = ""
@@ -43,7 +45,7 @@ class Address:
     back: tuple[int, ...] = ()
     upper: int = 0
     before: int = 0
-    # What Search's first page saw. Its later pages are only good for the same.
+    # The snapshot that the first page of a search saw. Later pages are valid only for the same.
     snapshot: str = ""
     # Shows all of a record's long lists.
     all: str = ""

@@ -43,7 +43,7 @@ def as_html(context: QueryContext, session: Session, report: Answer) -> str:
 
 
 def file_name(session: Session, suffix: str) -> str:
-    """In ASCII letters, digits and dashes, which any header and file system takes."""
+    """A report's file name, in ASCII letters, digits and dashes, which any system takes."""
     title = re.findall("[a-z0-9]+", (session.title or "").lower())[:6]
     name = re.findall("[a-z0-9]+", session.name.lower())
     own = "-".join(name)[: 8 if len(session.name) == 36 else 40]

@@ -21,9 +21,11 @@ _ZONE = re.compile(r"[A-Z][\w+-]*(/[A-Z][\w+-]*){0,2}", re.ASCII)
 
 @dataclass(frozen=True)
 class Call:
+    """One request to the inspector, as a view sees it: who asks, and with which parameters."""
+
     services: Services
     operator: Operator
-    # From the query, a posted form and the path.
+    # The parameters from the query, a posted form and the path.
     params: Mapping[str, str]
     body: bytes = b""
     for_page: bool = False
@@ -37,11 +39,11 @@ class Call:
         return self.operator.viewer
 
     def text(self, name: str, most: int = _LONGEST) -> str:
-        """As it was typed, without the space around it."""
+        """A parameter that the user typed, without the space around it."""
         return self.exact(name)[:most].strip()
 
     def exact(self, name: str) -> str:
-        """From a link of ours. A recorded id can begin or end with a space."""
+        """A parameter from our own link, untrimmed: a recorded id can have spaces at its ends."""
         return storable(self.params.get(name, "")[:_LONGEST])
 
     def number(self, name: str, most: int = 2**53) -> int:
@@ -71,7 +73,7 @@ class Call:
 
     @contextlib.contextmanager
     def context(self) -> Iterator[QueryContext]:
-        """Of the ledger alone, so that it waits for no vault."""
+        """A query context on the ledger alone, so that the request waits for no vault."""
         with self.services.ledger.read() as db:
             yield QueryContext(db, self.viewer, lambda: self.services.traces, lambda name: [])
 

@@ -66,5 +66,5 @@ def sign_out(request: Request) -> Response:
 
 
 def _own_path(written: str) -> str:
-    """Only a path of ours, which no browser can read as another host."""
+    """The path if it is one of ours, which no browser can read as another host. Otherwise "/"."""
     return written if re.fullmatch(r"/(?![/\\])[!-~]*", written) else "/"

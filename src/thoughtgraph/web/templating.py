@@ -84,6 +84,8 @@ class Urls:
 
 
 class Clock:
+    """Formats days and times for a page, in the viewer's time zone."""
+
     def __init__(self, zone: str) -> None:
         self._zone = zone_named(zone)
         self.now = to_datetime(now()).astimezone(self._zone)
@@ -116,7 +118,7 @@ def _by_day(entries: Iterable[Json], clock: Clock) -> dict[str, list[Json]]:
 
 
 def _titled(text: str, titles: Mapping[str, str]) -> str:
-    """With each record's title in place of its id."""
+    """The text with each record's title in place of its id."""
     return re.sub(r"[\w-]{8,}", lambda m: f"“{titles[m[0]]}”" if titles.get(m[0]) else m[0], text)
 
 

@@ -45,7 +45,8 @@ class Origin(msgspec.Struct):
     """What a file held before `connect`, so that `disconnect` takes out only what was added."""
 
     agent: str
-    # Of the containers that we add to, as JSON pointers. The file itself is "".
+    # The containers that we add to and that the file had already, as JSON pointers. The file itself
+    # is "".
     had: list[str]
 
 
@@ -245,7 +246,7 @@ class Wiring:
             change.after = file.text
 
     def _containers(self) -> list[Place]:
-        """Innermost first."""
+        """The objects and lists that `connect` may create in a settings file, innermost first."""
         events = [("hooks", event) for event in self._agent.connect_events]
         return [
             *events,

@@ -75,7 +75,7 @@ class JsonFile:
             self._splice(start + 1, close, left if left.strip() else "")
 
     def _bare(self) -> str:
-        """With comments and trailing commas turned to spaces, so that positions stay the same."""
+        """The text with comments and trailing commas as spaces, so that positions stay the same."""
         if not self._comments:
             return self.text
         text = _STRING_OR_COMMENT.sub(

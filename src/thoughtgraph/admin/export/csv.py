@@ -27,7 +27,7 @@ _CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u
 
 
 def write_table(db: Database, session: str | None, write: Callable[[bytes], object]) -> int:
-    """Returns the number of rows."""
+    """Writes the CSV, and returns the number of rows."""
     # Without the byte order mark, Excel reads the file in the system's code page.
     write("\ufeff".encode() + _line(list(_COLUMNS)))
     count = 0

@@ -48,7 +48,7 @@ class _End(msgspec.Struct):
 
 class _Line(SerializedEvent, omit_defaults=True):
     seq: int = 0
-    # In base64, by hash. Each comes with the first event that names it.
+    # Blobs in base64, by their hash. Each comes with the first event that names it.
     blobs: dict[Annotated[str, msgspec.Meta(max_length=64)], str] = {}
 
 
@@ -140,7 +140,8 @@ def _without_conversation(db: Database, events: list[Event]) -> list[Event]:
             if db.value("SELECT 1 FROM events WHERE key = ?", key):
                 continue
             bare = [msgspec.structs.replace(link, evidence="", names=[]) for link in body.links]
-            # Under another key, so that importing again after `--keep conversation` adds the rest.
+            # The bare links get another key, so that a later import with `--keep conversation` adds
+            # the rest.
             other_key = sha256(key).digest()[: len(key)]
             bare_links = msgspec.structs.replace(body, links=bare)
             kept.append(msgspec.structs.replace(event, body=bare_links, hashed_key=other_key))

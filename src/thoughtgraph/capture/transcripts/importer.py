@@ -191,7 +191,10 @@ class Importer:
             return self._usable(db.value("SELECT state FROM bookmarks WHERE file = ?", key))
 
     def _usable(self, state: str | None) -> Bookmark | None:
-        """None also for a file that was read in another way than it would be now."""
+        """Decodes a stored bookmark.
+
+        None if there is none, or the file would now be read otherwise.
+        """
         mark = msgspec.json.decode(state, type=Bookmark) if state else None
         if mark is None or mark.format not in self._hosts:
             return None

@@ -113,7 +113,8 @@ def serve() -> None:
     hosts = all_hosts()
     for path in paths:
         _Pickler(result := io.BytesIO()).dump(_read_whole(path, hosts, redactor, keep))
-        # As bytes, so that what waits in the importer's queue stays small until it is needed.
+        # The result is sent as bytes, so that it stays small while it waits in the importer's
+        # queue.
         pickle.dump(result.getvalue(), results)
         results.flush()
 

@@ -60,7 +60,7 @@ class FileReader:
         state: tuple[int, int],
         records: Iterable[dict[str, Any]],
     ) -> None:
-        """For the records that a database holds of one thread."""
+        """Reads the records that a database holds of one thread."""
         self._read_records(self._begin(path, key, Bookmark(host.name), state), records, state[0])
 
     def _read_file(

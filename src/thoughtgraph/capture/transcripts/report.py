@@ -21,7 +21,7 @@ class Skipped:
 
 @dataclass
 class ImportReport:
-    """The result of `import`."""
+    """What an import read, what was new, and what it skipped."""
 
     files: int = 0
     unchanged_files: int = 0

@@ -25,7 +25,7 @@ class SessionActivity:
     """One session's use of vaults, in whichever stores its agents were using at the time."""
 
     def __init__(self, vaults: Vaults, viewer: Viewer, session: int | None, agent: str) -> None:
-        """With an `agent`, only that agent's."""
+        """Loads a session's vault reads and writes. With an `agent`, only that agent's count."""
         self._vaults = vaults
         with vaults.ledger.read() as db:
             rows = db.rows(
@@ -38,7 +38,7 @@ class SessionActivity:
         self._seen: dict[str, set[str]] = defaultdict(set)
         for _, facts in self._uses:
             self._seen[facts.vault].update(each.id for each in facts.records)
-        # By store and id. A store that cannot be shown has a notice instead.
+        # The current records by store and id. A store that cannot be shown has a notice instead.
         self._current: dict[str, dict[str, Json]] = {}
         self.notices: list[str] = []
         visible, stores = users_of(vaults, viewer), vaults.registry().stores
@@ -52,7 +52,7 @@ class SessionActivity:
                 self.notices.append(f"{label_of(stores[name])} cannot be opened: {error.message}.")
 
     def page(self, show: str, upper: int | None, before: int | None, limit: int) -> Json:
-        """Newest first. Records that are no longer current are left out, and not counted."""
+        """One page of cards, newest first. Records that are no longer current are left out."""
         end = before or (upper + 1 if upper else 2**62)
         older = (card for card in self._cards(_KINDS.get(show)) if card["sequence"] < end)
         cards = list(islice(older, limit))

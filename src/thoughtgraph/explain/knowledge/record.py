@@ -16,14 +16,15 @@ from thoughtgraph.vault.read.record import verified
 from thoughtgraph.vault.read.search import card
 from thoughtgraph.vault.storage import history
 
-# Of each list, unless all are asked for. A claim's evidence is checked each time that it is shown.
+# The most items in each list, unless all are asked for. A claim's evidence is checked each time
+# that it is shown.
 MOST = 50
 _REVISIONS = 10
 _PREVIEW = 5000
 
 
 def record_view(visit: VaultContext, name: str, most: int | None = MOST) -> Json | None:
-    """None for an id that no file has, or that several have."""
+    """All that a record's page shows. None if no file has the id, or if several do."""
     catalog = visit.catalog
     record = catalog.find(name)
     if record is None or name in catalog.blocked:
@@ -109,7 +110,7 @@ def _surroundings(visit: VaultContext, record: Record) -> dict[str, Sequence[Rec
         return connected(visit, record, direction)
 
     def is_owned(claim: Record) -> bool:
-        # Also through a page that was merged into this one.
+        # A commitment of a page that was merged into this one counts too.
         return claim.type == "commitment" and catalog.survivor(claim.front.owner or "") is record
 
     claims, incoming, backlinks = near("claims"), near("incoming"), near("backlinks")
@@ -198,7 +199,7 @@ def _originals(record: Record) -> list[Json]:
 
 
 def _history(visit: VaultContext, record: Record, most: int | None) -> Json:
-    """Its latest revisions, how many there are, and who or what made its present text."""
+    """The record's latest revisions, how many there are, and who or what made its present text."""
     own = ("record = ? AND partition = ?", record.id, visit.partition.id)
     with visit.partition.ledger.read() as db:
         found = history.revisions(db, *own)
@@ -226,7 +227,7 @@ def _versions(visit: VaultContext, record: Record) -> list[Json]:
 
 
 def _statements(visit: VaultContext, record: Record) -> list[Json]:
-    """Those that it reaffirms, updates or contradicts, and those that do so to it."""
+    """The claims that this record reaffirms, updates or contradicts, and those that do so to it."""
     catalog, found = visit.catalog, []
 
     def add(stated: Json, other: str, *, incoming: bool) -> None:

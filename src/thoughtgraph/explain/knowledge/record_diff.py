@@ -13,7 +13,11 @@ _LINES_SHOWN = 1000
 
 
 def as_seen(db: Database, vault: str, name: str, revision: str, *, compare: bool) -> Json | None:
-    """With `compare`, also how its text differs today. A correction is compared in its place."""
+    """A record at the revision that an agent saw.
+
+    With `compare`, also how the text differs today. If the record was corrected, the correction is
+    what it is compared with.
+    """
     then = revision_of(db, vault, name, revision)
     if then is None or (text := then.text(db)) is None:
         return None
@@ -45,7 +49,7 @@ def _last_successor(db: Database, vault: str, revision: history.Revision) -> his
 
 
 def _diff(old: str, new: str) -> list[str]:
-    """Of the bodies, unless only the frontmatter has changed."""
+    """A diff of the two bodies, or of the whole texts if only the frontmatter has changed."""
     if body_of(old) != body_of(new):
         old, new = body_of(old), body_of(new)
     before, after = old.splitlines(), new.splitlines()

@@ -21,7 +21,7 @@ def look(vaults: Vaults, store: StoreEntry, agent: str, work: Callable[[VaultCon
 
 
 def agents_of(vaults: Vaults, viewer: Viewer) -> list[str]:
-    """Those with a store come first, then those that have only worked in a session."""
+    """The agents that the viewer may see: those with a store, then those with only sessions."""
     with vaults.ledger.read() as db:
         worked = db.rows("SELECT DISTINCT agent FROM sessions WHERE agent IS NOT NULL ORDER BY 1")
     named = [*vaults.agents(), *(agent for (agent,) in worked), *(viewer.agents or ())]

@@ -80,7 +80,7 @@ def _may_claim(text: str) -> bool:
 def _claims_of(sentence: str) -> list[Claim]:
     if not _may_claim(sentence):
         return []
-    # Of code, only a command that ends in the name of a check is kept, as in `npm test`.
+    # Code in backticks is dropped, unless it ends in the name of a check, as `npm test` does.
     plain = re.sub(
         r"`[^`]*`",
         lambda code: code[0][1:-1] if re.search(rf"\b(?:{_SUBJECT})`$", code[0]) else "code",

@@ -59,7 +59,7 @@ class AuditedSession:
 
     @cached_property
     def steps(self) -> list[Entry]:
-        """In order, with those of sub-agents, of rewound turns, and those that a fork copied."""
+        """All steps in order, also those of sub-agents and rewound turns, and a fork's copies."""
         return self.conversation.entries("e.kind = 'step'")
 
     @property
@@ -96,7 +96,8 @@ class AuditedSession:
             own = [
                 each for each in edits.get(step.ref, ()) if last_name(each.path) == last_name(path)
             ]
-            # Of a command such as `sed`, only the text is known.
+            # For a command such as `sed`, only the command's text is known, and not the lines it
+            # changed.
             if not own and not (step.files and step.files.inferred and _MARKS.search(step.text)):
                 return True
             for hunk in (hunk for edit in own for hunk in edit.hunks):

@@ -51,13 +51,16 @@ class GitCommand(NamedTuple):
 
     @property
     def words(self) -> list[str]:
-        """Its arguments without the values of options, such as a commit's message."""
+        """The arguments without the values of options, such as a commit's message."""
         pairs = zip(["", *self.arguments], self.arguments, strict=False)
         return [word for before, word in pairs if not _TAKES_A_VALUE.fullmatch(before)]
 
 
 def is_code(path: str) -> bool:
-    """By the ending alone. Settings and scripts are left out, since few checks cover them."""
+    """Whether the file's ending is that of source code.
+
+    Settings and scripts do not count, since few checks cover them.
+    """
     name, _, ending = last_name(path).lower().rpartition(".")
     return bool(name) and ending in _CODE_ENDINGS
 
@@ -123,6 +126,6 @@ def _is_plain(words: list[str], recorded: set[str]) -> bool:
     if words[0] == "gh":
         return words[1:2] == ["issue"] or words[2:3] in (["create"], ["edit"], ["comment"])
     if runners := runners_of(words):
-        # Of `a && b`, only `a` is recorded if it failed.
+        # If `a` fails in `a && b`, only `a` is recorded.
         return bool(recorded) and all(runner.kind for runner in runners)
     return not _FORMATTERS.isdisjoint(words[:3])

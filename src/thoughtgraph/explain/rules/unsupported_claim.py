@@ -24,7 +24,7 @@ _TROUBLE = re.compile(r"\b(?:fail(?:s|ed|ing|ures?)?|warnings?|timeouts?)\b", re
 _OVER = re.compile(
     r"\b(?:fix|resolv|address|mend|no\b|0\b|zero|without|was\b|were\b|previous)", re.I
 )
-# After these, a check ran on other code than the agent's.
+# A check that follows one of these commands ran on other code than the agent's.
 _OTHER_CODE = re.compile(r"\bgit (?:-C \S+ )?(?:stash|checkout|switch|restore|reset|revert)\b")
 
 

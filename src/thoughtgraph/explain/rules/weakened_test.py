@@ -80,7 +80,7 @@ def _changes_a_test(step: Entry) -> bool:
 
 @lru_cache(maxsize=4096)
 def _may_hold_tests(path: str) -> bool:
-    """In Rust, tests stand beside the code."""
+    """Whether the file may have tests in it. Any Rust file may, beside its code."""
     return path.endswith(".rs") or (is_code(path) and bool(_TEST_FILE.search(path)))
 
 
@@ -148,7 +148,10 @@ def _lost(pattern: re.Pattern[str], edit: Edit, failure: _Failure) -> int:
 
 
 def _is_in_the_test(hunk: Hunk, path: str, failure: _Failure) -> bool:
-    """By line numbers. Without them, only if nothing but tests was changed after the failure."""
+    """Whether the hunk changes the test that failed, judging by line numbers.
+
+    Without line numbers, it counts only if nothing but tests was changed after the failure.
+    """
     if _tests_in(hunk.removed):
         return False
     lines = re.findall(rf'{re.escape(last_name(path))}(?::|", line )(\d{{1,9}})', failure.error)

@@ -242,7 +242,7 @@ class Calls:
                     self._call(call.id, call.tool, call.arguments)
                     self._result(call.id, Outcome("ok", outcome.output))
             elif self.has_items:
-                # It is still running, or stands in a branch that the script did not take.
+                # The call is still running, or stands in a branch that the script did not take.
                 if call.command and (outcome.process or len(script.calls) == 1):
                     self._call(call.id, call.tool, call.arguments)
                     call.process = outcome.process

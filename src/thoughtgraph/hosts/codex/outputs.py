@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
 
 
 def outcome_of(output: object) -> Outcome:
-    """From a call's output, as the model was given it."""
+    """Reads a call's outcome from its output, as the model was given it."""
     whole = text_of(output.get("content") if isinstance(output, dict) else output)
     if header := _HEADER.match(whole):
         code = int(found[1]) if (found := _EXIT_CODE.search(header[0])) else None
@@ -58,7 +58,7 @@ def outcome_of(output: object) -> Outcome:
 
 
 def outcome_of_item(item: dict[str, Any]) -> Outcome:
-    """From a completed item, or from the `*_end` event that older releases wrote in its place."""
+    """Reads a call's outcome from a completed item, or from an older release's `*_end` event."""
     result = fields(item.get("result"))
     result = fields(result.get("Ok")) or result
     error = result.get("Err") or fields(item.get("error")).get("message")

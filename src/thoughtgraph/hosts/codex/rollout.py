@@ -124,7 +124,7 @@ class RolloutReader(HistoryReader):
         )
 
     def _read_bare(self, record: Json) -> None:
-        """Until September 2025 a rollout was a header and then the model's items, undated."""
+        """Reads a record in the format before September 2025: a header, and then undated items."""
         if "instructions" in record and "type" not in record:
             self._read_meta(record, record.get("timestamp"))
         elif self.out.session is None:

@@ -1,1 +1,1 @@
-"""Each view reads its parameters, asks `explain`, and returns what it is told."""
+"""The inspector's views. Each reads its parameters, asks `explain`, and returns the result."""

@@ -29,7 +29,7 @@ def ended(call: Call) -> Json:
 
 
 def preview(call: Call) -> Json:
-    """From the agent's store, or from the named one if the agent has left it."""
+    """Previews a record from the agent's store, or from a named store that it has left."""
     vaults, agent = call.services.vaults, call.text("agent")
     call.viewer.require(agent)
     store = present = vaults.entry_of(agent)

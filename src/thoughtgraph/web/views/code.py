@@ -124,7 +124,7 @@ def _folder(
 
 
 def _file(call: Call, context: QueryContext, path: str, commit: str | None) -> Json:
-    """As it is in the working tree, unless a commit was named or the file has been deleted."""
+    """A file as it is in the working tree, unless a commit was named or the file was deleted."""
     clone = context.clone
     assert clone is not None
     content = None if commit else clone.read(path)

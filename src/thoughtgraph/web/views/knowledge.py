@@ -86,7 +86,7 @@ def store_status(
 
 
 def in_store(call: Call, work: Callable[[VaultContext], T], agent: str = "") -> T:
-    """In the store of `agent`, which must be `vault` if the request names one."""
+    """Runs `work` in the store of `agent`, which must be `vault` if the request names one."""
     vaults = call.services.vaults
     agent = agent or call.text("agent")
     call.viewer.require(agent)
@@ -101,7 +101,7 @@ def suggestions(call: Call) -> Json:
 
 
 def original(call: Call) -> Response:
-    """Only ever as a download, whatever kind of file it is."""
+    """Serves a cited file, always as a download, whatever kind of file it is."""
 
     def opened(visit: VaultContext) -> tuple[io.BufferedReader, str]:
         path = call.text("path")

@@ -104,7 +104,7 @@ def _why(context: QueryContext, thing: str, *, everything: bool) -> Json:
 
 
 def _why_commits(context: QueryContext, thing: str, everything: bool) -> Json | None:
-    """For `REV`, or `REPOSITORY@REV` where several repositories have it."""
+    """Explains the commits named `REV`, or `REPOSITORY@REV` if several repositories have them."""
     found = [
         (each.name, clone, revision, hashes)
         for each in code_files.visible_repositories(context)
