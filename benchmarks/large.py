@@ -86,7 +86,7 @@ def in_a_browser(bench, server):
 
         def use():
             page.goto(f"http://127.0.0.1:{server.port}/sessions/long")
-            page.locator(".step").nth(5).click()
+            page.locator(".step:visible").nth(5).click()
             page.wait_for_selector(".detail")
 
         taken = median_ms(use, 5, time.perf_counter)

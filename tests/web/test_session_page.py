@@ -90,6 +90,26 @@ def test_choosing_a_step_lights_its_chain_and_shows_the_evidence(story, inspecto
     expect(page.locator(".side, .lit")).to_have_count(0)
 
 
+def test_only_what_surely_looks_is_folded_and_a_failed_write_is_no_change(server):
+    chat = Chat()
+    chat.prompt("Tidy up")
+    commands = {
+        "cd src && grep -n 'a > b' x.py 2>/dev/null | head": "look",
+        "cat a.py > b.py": "shell",
+        "ls && rm -r build": "shell",
+        "find . -name '*.pyc' -delete": "shell",
+        'echo "$(make clean)"': "shell",
+        "git commit -m 'Tidy'": "commit",
+    }
+    for number, command in enumerate(commands):
+        chat.run(f"c{number}", command)
+    chat.run("lost", "cd gone && sed -i s/a/b/ c.py", "cd: no such file or directory", exit_code=1)
+    chat.shown()
+    shown = server.get("/api/sessions/s", headers=operator()).json()
+    assert [node["does"] for node in shown["graph"]["nodes"][1:-1]] == list(commands.values())
+    assert [change["path"] for change in shown["outcome"]["changes"]] == ["b.py"]
+
+
 def test_a_turn_has_an_address_and_a_page_in_its_middle_names_it(inspector, server):
     long_session("long", 620)
     graph = server.get("/api/sessions/long?offset=500", headers=operator()).json()["graph"]
@@ -179,13 +199,15 @@ def test_a_load_is_titled_and_marked_once_its_record_is_withdrawn(inspector):
 
 def test_the_demo_goes_from_a_line_through_a_load_to_the_note_behind_it(home, inspector):
     play(home)
-    page = inspector.open("/sessions/double-refunds")
-    page.locator(".does-edit", has_text="def retry").click()
+    page = inspector.open("/code/shop/billing/refunds.py?line=8")
+    page.get_by_role("link", name="Open this edit in its session").click()
     expect(page.locator(".detail ins", has_text="86400")).to_be_visible()
     expect(page.locator(".node.trace.lit")).to_contain_text("since corrected")
     page.locator(".links").get_by_role("link", name="The gateway remembers").click()
     expect(page.locator(".as-seen")).to_contain_text("86400 seconds")
     expect(page.locator(".diff .added")).to_contain_text("3600 seconds")
+    page.get_by_role("link", name="Who else had it?").click()
+    expect(page.locator(".answer")).to_contain_text("Impact of “The gateway remembers")
 
 
 def test_a_conversation_stays_text_on_the_page_and_in_the_report(inspector):

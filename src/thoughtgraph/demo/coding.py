@@ -4,8 +4,11 @@ The transcript is invented. The load, the import, the links and the correction a
 """
 
 import json
+import os
 import shutil
+import subprocess
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +19,7 @@ from thoughtgraph.app.services import Services
 from thoughtgraph.context.policy import LoadWishes, Policy
 from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.core.settings import Limits
-from thoughtgraph.core.times import format_time
+from thoughtgraph.core.times import SECOND, format_time
 from thoughtgraph.demo.scripted_session import ScriptedSession, project_of
 from thoughtgraph.vault.write import claims
 
@@ -104,19 +107,38 @@ def play(services: Services) -> str:
     """Returns the line that rests on the wrong note, as `PATH:LINE`."""
     project = project_of(services, "shop")
     shutil.copytree(Path(__file__).parent / "refunds", project, dirs_exist_ok=True)
+    (project / _FILE).parent.mkdir(exist_ok=True)
+    _commit(services, project, _BEFORE, "Add refunds")
     claim = _take_the_note(services)
     transcript = _Transcript(services, project)
     code = _work(services, transcript)
-    (project / _FILE).parent.mkdir(exist_ok=True)
-    write_whole(project / _FILE, code.encode())
+    _commit(services, project, code, "Make refunds safe to retry")
     file = services.settings.home / f"{SESSION}.jsonl"
     write_whole(file, "".join(json.dumps(each) + "\n" for each in transcript.records).encode())
     importer = services.importer()
     importer.read(file)
     importer.finish()
+    services.update_repositories(str(project))
     _correct_the_note(services, claim)
     number = code[: code.index("86400")].count("\n") + 1
     return f"{project / _FILE}:{number}"
+
+
+def _commit(services: Services, project: Path, code: str, message: str) -> None:
+    """Without Git the story still plays, and only blame is missing."""
+    write_whole(project / _FILE, code.encode())
+    if not shutil.which("git"):
+        return
+    # The user's own Git settings, hooks and identity must play no part.
+    environment = {name: text for name, text in os.environ.items() if not name.startswith("GIT_")}
+    environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    who = {"NAME": "Demo", "EMAIL": "demo@example.com"}
+    who["DATE"] = f"{services.clock() // SECOND + 1} +0000"
+    for role, (name, text) in product(("AUTHOR", "COMMITTER"), who.items()):
+        environment[f"GIT_{role}_{name}"] = text
+    for arguments in (["init"], ["add", "--force", "."], ["commit", "-m", message]):
+        command = ["git", *arguments]
+        subprocess.run(command, cwd=project, env=environment, capture_output=True, check=True)
 
 
 def _work(services: Services, chat: _Transcript) -> str:

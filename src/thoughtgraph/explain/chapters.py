@@ -104,7 +104,7 @@ def outcome_of(reader: SessionReader, entries: Sequence[Entry]) -> Outcome:
     files: dict[str, Change] = {}
     checks: dict[str, LastCheck] = {}
     for step in steps:
-        for change in changes.get(step.id, ()):
+        for change in changes.get(step.id, ()) if _wrote(step) else ():
             total = files.setdefault(change.path, change)
             if total is not change and change.added is not None:
                 total.added = (total.added or 0) + change.added
@@ -129,7 +129,10 @@ def _by_turn(reader: SessionReader) -> dict[int, list[Entry]]:
 
 
 def _wrote(entry: Entry) -> bool:
-    return bool(entry.files and entry.files.wrote and took_effect(entry))
+    """A failed command may have stopped before it wrote, unless it got as far as a check."""
+    if not entry.files or not entry.files.wrote or not took_effect(entry):
+        return False
+    return entry.status != "failed" or bool(entry.facts_as(StepFacts).checks)
 
 
 def _failed(entry: Entry) -> bool:

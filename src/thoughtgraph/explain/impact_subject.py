@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from thoughtgraph.errors import NotFoundError
+from thoughtgraph.explain.answers import short
 from thoughtgraph.explain.decisions import decision_at
 from thoughtgraph.explain.file_revisions import is_instruction_file
 from thoughtgraph.explain.query_context import (
@@ -110,7 +111,8 @@ def _record(context: QueryContext, name: str, copies: list[RecordNow], reach: in
     for copy in copies:
         uses += context.uses("record", copy.id, copy.vault, RECEIVED, reach)
         uses += context.file_uses(copy.path, ["read"], reach)
-    return Subject(f"record {record.id}", uses, record)
+    title = f"“{short(record.title, 80)}”, " if record.title else ""
+    return Subject(f"{title}record {record.id}", uses, record)
 
 
 def _unit_never_given(context: QueryContext, name: str, reach: int) -> Subject:

@@ -97,4 +97,6 @@ class SessionReader:
     def without_folder(self, text: str) -> str:
         """A command or a message, without the session's folder at the start of its paths."""
         project = self.session.project or ""
-        return text.replace(f"{project}/", "") if len(project) > 1 else text
+        if len(project) < 2:
+            return text
+        return text.removeprefix(f"cd {project} && ").replace(f"{project}/", "")
