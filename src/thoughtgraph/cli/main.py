@@ -13,8 +13,10 @@ from thoughtgraph.cli import (
     blame,
     connect,
     decisions,
+    demo,
     erase,
     export,
+    guardrails,
     help,
     import_files,
     manifests,
@@ -25,7 +27,7 @@ from thoughtgraph.cli import (
     send,
     serve,
     sessions,
-    tokens,
+    token,
     vault,
     verify,
 )
@@ -46,7 +48,7 @@ from thoughtgraph.errors import ThoughtgraphError
     "-days",
     type=click.IntRange(1, 36500),
     metavar="N",
-    help="The overview's window. Default: 30, or all time if those days are empty.",
+    help="How many days the overview covers. Default: 30, or all if those are empty.",
 )
 @click.option("--project", "-project", metavar="NAME", help="Show only this repository or folder.")
 @follow_option
@@ -63,9 +65,9 @@ def thoughtgraph(
 
 
 for _module in (
-    connect, decisions, erase, export, help, import_files, backup, manifests, opening,
-    plan, questions, send, serve, tokens, verify, vault, sessions, blame, repositories, search,
-    audit,
+    audit, backup, blame, connect, decisions, demo, erase, export, guardrails, help, import_files,
+    manifests, opening, plan, questions, repositories, search, send, serve, sessions, token, vault,
+    verify,
 ):  # fmt: skip
     for _command in _module.COMMANDS:
         thoughtgraph.add_command(_command)

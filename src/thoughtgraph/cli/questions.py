@@ -135,7 +135,7 @@ def _why_not_for_task(
 @all_option
 @answer_formats
 def impact(thing: str, everything: bool, **how: bool) -> None:
-    """Who received or read a unit, a record or a file, and what they did next.
+    """Who was given or read a document, a vault record or a file, and what they did next.
 
     REVISION is a record's number, or the start of a document's hash.
     """

@@ -1,4 +1,4 @@
-"""`search` and `tokens`."""
+"""The commands that look across all sessions: `search` for words, `tokens` for models' usage."""
 
 import os
 from typing import Any

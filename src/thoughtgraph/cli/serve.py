@@ -104,7 +104,10 @@ def serve(
     manifests: tuple[str, ...],
     **limits: Any,
 ) -> None:
-    """Serve the inspector, MCP, CSTP and the recording routes over HTTP."""
+    """Run the server: the web inspector, the tools for agents, and remote recording.
+
+    Agents reach the tools through MCP (Model Context Protocol), and decisions also through CSTP.
+    """
     from thoughtgraph.app.services import ADDRESS_FILE
     from thoughtgraph.app.watch import watching
     from thoughtgraph.core.atomic_write import write_whole
