@@ -114,11 +114,11 @@ def _accepted(services: Services, context: QueryContext) -> dict[str, str]:
     return found
 
 
-def _claims_from_lessons(visit: VaultContext) -> dict[str, str]:
+def _claims_from_lessons(context: VaultContext) -> dict[str, str]:
     return {
         named[1]: record.id
-        for same in visit.catalog.keys("id").values()
+        for same in context.catalog.keys("id").values()
         for record in same
         if (named := _ATTRIBUTION.search(record.front.attribution or ""))
-        and visit.catalog.is_current(record)
+        and context.catalog.is_current(record)
     }

@@ -30,42 +30,42 @@ def records_named(services: Services, viewer: Viewer, name: str) -> list[RecordN
     return found
 
 
-def _named(name: str, visit: VaultContext) -> list[RecordNow]:
+def _named(name: str, context: VaultContext) -> list[RecordNow]:
     if not name:
         return []
-    root = visit.partition.root
+    root = context.partition.root
     found = []
-    for record in _matching(name, visit):
-        dependents = [(each.id, each.front.title) for each in visit.catalog.resting_on(record.id)]
+    for record in _matching(name, context):
+        dependents = [(each.id, each.front.title) for each in context.catalog.resting_on(record.id)]
         path = f"{root}/{record.path}"
         found.append(
             RecordNow(
                 record.id,
-                visit.store.id,
+                context.store.id,
                 record.front.title,
                 path,
                 dependents,
-                _excerpt(visit, record),
+                _excerpt(context, record),
             )
         )
     if found:
         return found
     # One whose file is gone.
-    with visit.partition.ledger.read() as db:
-        gone = history.known(db, visit.partition.id, [name]).get(name)
-    return [RecordNow(name, visit.store.id, name, f"{root}/{gone.path}", [])] if gone else []
+    with context.partition.ledger.read() as db:
+        gone = history.known(db, context.partition.id, [name]).get(name)
+    return [RecordNow(name, context.store.id, name, f"{root}/{gone.path}", [])] if gone else []
 
 
-def _excerpt(visit: VaultContext, record: Record) -> str:
+def _excerpt(context: VaultContext, record: Record) -> str:
     if record.front.kind != "claim" or not record.citations:
         return ""
-    return str(verified(visit, record, record.citations[0]).get("excerpt", ""))
+    return str(verified(context, record, record.citations[0]).get("excerpt", ""))
 
 
-def _matching(name: str, visit: VaultContext) -> Sequence[Record]:
+def _matching(name: str, context: VaultContext) -> Sequence[Record]:
     """Finds records by id, title or alias, path, or else the start of an id."""
-    catalog = visit.catalog
-    path = bare_path(name.removeprefix(f"{visit.partition.root}/"))
+    catalog = context.catalog
+    path = bare_path(name.removeprefix(f"{context.partition.root}/"))
     for index, key in (("id", name), ("name", normal(name)), ("path", path)):
         if found := catalog.having(index, key):
             return found

@@ -184,7 +184,7 @@ class Services:
             return None
         from thoughtgraph.vault.read.as_manifest import manifest_of
 
-        return self.vaults.visit(caller, lambda visit: manifest_of(visit, day))
+        return self.vaults.visit(caller, lambda context: manifest_of(context, day))
 
     def keep(self) -> str:
         """What this data folder keeps of a session: "conversation" or "steps"."""

@@ -56,7 +56,9 @@ class ScriptedSession:
     def vault(
         self, tool: str, about: str, run: Callable[[VaultContext, T], Json], given: T
     ) -> Json:
-        return self.services.vaults.visit(self.step(tool, about), lambda visit: run(visit, given))
+        return self.services.vaults.visit(
+            self.step(tool, about), lambda context: run(context, given)
+        )
 
     def save(self, kind: Literal["page", "relationship"], **given: Any) -> str:
         batch = new_records.Batch(items=[new_records.Item(kind=kind, input=given)])

@@ -67,11 +67,11 @@ def correct(services: Services, caller: Caller, given: Correction) -> Json:
     if given.withdraw == (given.text is not None):
         raise InputError("mcp.bad-argument", "vault_correct: give either text or withdraw: true")
 
-    def change(visit: VaultContext) -> Json:
+    def change(context: VaultContext) -> Json:
         if given.text is None:
-            return withdraw_note(visit, given.id, given.reason)
+            return withdraw_note(context, given.id, given.reason)
         return correct_note(
-            *(visit, given.id, given.text, given.reason),
+            *(context, given.id, given.text, given.reason),
             passage=given.passage,
             attribution=given.attribution,
             excerpt=given.excerpt,
@@ -85,7 +85,7 @@ def _find_notes(services: Services, caller: Caller, query: str, limit: int) -> l
     if services.vaults.entry_of(caller.agent) is None:
         return []
     wanted = notes.Query(query=query, limit=limit, detail="compact")
-    hits = services.vaults.visit(caller, lambda visit: notes.search(visit, wanted))["hits"]
+    hits = services.vaults.visit(caller, lambda context: notes.search(context, wanted))["hits"]
     return [
         {"id": hit["id"], "title": hit["title"], "excerpt": hit["snippet"]["text"]}
         | present(origin=hit.get("assertionOrigin"), partial=hit.get("partial"))
@@ -129,14 +129,14 @@ def _find_history(services: Services, caller: Caller, query: str, limit: int) ->
     ]
 
 
-def _read_note(name: str, offset: int, visit: VaultContext) -> Json | None:
+def _read_note(name: str, offset: int, context: VaultContext) -> Json | None:
     """Reads a note by its id, or by a title that only one current note has."""
-    catalog = visit.catalog
+    catalog = context.catalog
     titled = list(filter(catalog.is_current, catalog.having("name", normal(name))))
     found = catalog.having("id", name) or (titled if len(titled) == 1 else [])
     if not found:
         return None
-    return record.read(visit, record.Reading(id=found[0].id, offset=offset))
+    return record.read(context, record.Reading(id=found[0].id, offset=offset))
 
 
 def _read_turn(services: Services, caller: Caller, session: str, number: int) -> Json:

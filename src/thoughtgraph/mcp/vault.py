@@ -44,7 +44,7 @@ def _tool(
         description,
         arguments,
         lambda services, caller, given: services.vaults.visit(
-            caller, lambda visit: run(visit, given)
+            caller, lambda context: run(context, given)
         ),
         read_only=not writes,
         destructive=name == "vault_lifecycle",

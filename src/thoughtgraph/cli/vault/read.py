@@ -36,8 +36,11 @@ def status(agent: str | None, as_json: bool) -> None:
     """
     from thoughtgraph.vault.read.status import all_findings, status
 
-    def look(visit: "VaultContext") -> Json:
-        return status(visit) | {"path": str(visit.partition.root), "findings": all_findings(visit)}
+    def look(context: "VaultContext") -> Json:
+        return status(context) | {
+            "path": str(context.partition.root),
+            "findings": all_findings(context),
+        }
 
     absent: Json = {"vault": None, "path": None, "records": 0, "findings": []}
     state = in_any_vault(agent, look) if agent else in_vault(None, look, absent)
@@ -67,7 +70,9 @@ def list_(everything: bool, agent: str | None, as_json: bool, **given: Any) -> N
     from thoughtgraph.vault.read.search import Query, listing
 
     query = Query(lifecycle="all" if everything else "active", **given)
-    result: Json = in_vault(agent, lambda visit: listing(visit, query, _NO_LIMIT), {"records": []})
+    result: Json = in_vault(
+        agent, lambda context: listing(context, query, _NO_LIMIT), {"records": []}
+    )
     _print_page(result["records"], result, as_json)
 
 
@@ -99,7 +104,7 @@ def search(
     from thoughtgraph.vault.read.search import Query, search
 
     query = Query(query=" ".join(words), lifecycle="all" if everything else "active", **given)
-    result: Json = in_vault(agent, lambda visit: search(visit, query, _NO_LIMIT), {"hits": []})
+    result: Json = in_vault(agent, lambda context: search(context, query, _NO_LIMIT), {"hits": []})
     _print_page(result["hits"], result, as_json)
 
 
@@ -124,10 +129,12 @@ def show(record: str, agent: str | None, as_json: bool, **when: Any) -> None:
     from thoughtgraph.vault.read.record import Reading, read
     from thoughtgraph.vault.read.resolve import id_of
 
-    def look(visit: "VaultContext") -> Json:
-        wanted = Reading(id=id_of(visit, record), metadata_view="full", max_chars=_NO_LIMIT, **when)
+    def look(context: "VaultContext") -> Json:
+        wanted = Reading(
+            id=id_of(context, record), metadata_view="full", max_chars=_NO_LIMIT, **when
+        )
         wanted.view = "content" if as_json else "raw"
-        return read(visit, wanted, _NO_LIMIT)
+        return read(context, wanted, _NO_LIMIT)
 
     result = in_vault(agent, look)
     found = result.pop("record")
@@ -157,8 +164,8 @@ def history(record: str | None, before: int | None, agent: str | None, as_json: 
     from thoughtgraph.vault.read.past import Past, past
     from thoughtgraph.vault.read.resolve import id_of
 
-    def look(visit: "VaultContext") -> Json:
-        return past(visit, Past(id=record and id_of(visit, record), before=before))
+    def look(context: "VaultContext") -> Json:
+        return past(context, Past(id=record and id_of(context, record), before=before))
 
     result: Json = in_vault(agent, look, None if record else {"revisions": []})
     if as_json:

@@ -40,7 +40,7 @@ def import_(paths: tuple[Path, ...], replace: bool, agent: str | None, as_json: 
 
     given = paths or _memory_folders()
     report = in_any_vault(
-        agent, lambda visit: import_paths(visit, given, replace=replace), "import"
+        agent, lambda context: import_paths(context, given, replace=replace), "import"
     )
     if as_json:
         print_json(report)
@@ -81,7 +81,7 @@ def export(folder: Path, agent: str | None, as_json: bool) -> None:
     """Copy the agent's own records into a new folder."""
     from thoughtgraph.vault.admin.import_export import export_folder
 
-    count = in_vault(agent, lambda visit: export_folder(visit, folder))
+    count = in_vault(agent, lambda context: export_folder(context, folder))
     if as_json:
         print_json({"path": folder, "files": count})
     else:
@@ -121,7 +121,7 @@ def resolve(request: str, keep: str, agent: str | None, as_json: bool) -> None:
     """End a conflict between a write to the vault and an edit of the same files."""
     from thoughtgraph.vault.admin.conflicts import resolve
 
-    receipt = in_vault(agent, lambda visit: resolve(visit, request, keep_ours=keep == "mine"))
+    receipt = in_vault(agent, lambda context: resolve(context, request, keep_ours=keep == "mine"))
     _print_receipt(receipt, as_json)
 
 
@@ -166,11 +166,11 @@ def _change(agent: str | None, name: str, **given: Any) -> dict[str, Any]:
     from thoughtgraph.vault.read.resolve import id_of
     from thoughtgraph.vault.write.lifecycle import Transition, transition
 
-    def change(visit: "VaultContext") -> dict[str, Any]:
-        wanted = Transition(id=id_of(visit, name), **given)
-        if record := visit.catalog.find(wanted.id or ""):
+    def change(context: "VaultContext") -> dict[str, Any]:
+        wanted = Transition(id=id_of(context, name), **given)
+        if record := context.catalog.find(wanted.id or ""):
             wanted.expected_revision, wanted.expected_hash = record.revision, record.hash
-        return transition(visit, wanted)
+        return transition(context, wanted)
 
     return in_vault(agent, change)
 

@@ -95,8 +95,8 @@ class SessionActivity:
                     }
 
 
-def _now(names: set[str], visit: VaultContext) -> dict[str, Json]:
+def _now(names: set[str], context: VaultContext) -> dict[str, Json]:
     return {
         record.id: {"title": record.front.title, "kind": record.front.kind, "type": record.type}
-        for record in filter(None, map(visit.catalog.current, names))
+        for record in filter(None, map(context.catalog.current, names))
     }

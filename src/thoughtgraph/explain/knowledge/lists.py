@@ -15,9 +15,9 @@ PER_PAGE = {"page": 50, "claim": 20, "relationship": 50}
 _EXAMPLES = 20
 
 
-def recent(visit: VaultContext, upper: int | None, before: int | None) -> Json:
+def recent(context: VaultContext, upper: int | None, before: int | None) -> Json:
     """`upper` pins the newest revision, so that later pages do not shift as more are added."""
-    partition = visit.partition
+    partition = context.partition
     upper = upper or partition.position
     with partition.ledger.read() as db:
         older = ("partition = ? AND seq < ?", partition.id, before or upper + 1)
@@ -31,21 +31,21 @@ def recent(visit: VaultContext, upper: int | None, before: int | None) -> Json:
     ]
     entries = []
     for each in folded[:RECENT]:
-        page = visit.catalog.find(each.body.source_page or "")
+        page = context.catalog.find(each.body.source_page or "")
         source = {"id": page.id, "title": page.front.title} if page else None
         entries.append(each.as_json() | {"type": each.body.type, "source": source})
     following = folded[RECENT].sequence + 1 if len(folded) > RECENT else None
     return {"entries": entries, "upper": upper, "nextBefore": following}
 
 
-def browse(visit: VaultContext, query: search.Query) -> Json:
+def browse(context: VaultContext, query: search.Query) -> Json:
     kind = query.kind or "page"
     asked = msgspec.structs.replace(
         query, limit=PER_PAGE[kind], include_cards=True, include_endpoints=True
     )
-    found = search.listing(visit, asked)
+    found = search.listing(context, asked)
     # A claim's kinds are not in the vocabulary.
-    definitions = {} if kind == "claim" else visit.catalog.vocabulary.definitions
+    definitions = {} if kind == "claim" else context.catalog.vocabulary.definitions
     groups: dict[str, list[Json]] = defaultdict(list)
     for name, count in sorted(found["facets"]["kinds"].items()):
         facet = {"type": name, "label": name.capitalize(), "count": count}
@@ -56,13 +56,13 @@ def browse(visit: VaultContext, query: search.Query) -> Json:
     return found | {"groups": dict(sorted(groups.items())), "perPage": PER_PAGE[kind]}
 
 
-def suggestions(visit: VaultContext, name: str) -> list[Json]:
-    hits: list[Json] = search.lookup(visit, search.Query(query=name, limit=10))["hits"]
+def suggestions(context: VaultContext, name: str) -> list[Json]:
+    hits: list[Json] = search.lookup(context, search.Query(query=name, limit=10))["hits"]
     return hits
 
 
-def vocabulary(visit: VaultContext) -> Json:
-    catalog = visit.catalog
+def vocabulary(context: VaultContext) -> Json:
+    catalog = context.catalog
     known = catalog.vocabulary
 
     def by_type() -> dict[tuple[str, str | None], list[Record]]:

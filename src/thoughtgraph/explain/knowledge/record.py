@@ -23,91 +23,91 @@ _REVISIONS = 10
 _PREVIEW = 5000
 
 
-def record_view(visit: VaultContext, name: str, most: int | None = MOST) -> Json | None:
+def record_view(context: VaultContext, name: str, most: int | None = MOST) -> Json | None:
     """All that a record's page shows. None if no file has the id, or if several do."""
-    catalog = visit.catalog
+    catalog = context.catalog
     record = catalog.find(name)
     if record is None or name in catalog.blocked:
         return None
-    text = visit.partition.text(record)
+    text = context.partition.text(record)
     written, body = split(text)
     ending = record.front.lifecycle_change if record.lifecycle != "active" else None
     own = {
         "body": body,
         "raw": text,
-        "links": links_of(visit, record),
+        "links": links_of(context, record),
         "metadata": msgspec.to_builtins(dict(written)),
         "aliases": record.front.aliases,
         "tags": record.tags,
-        "fields": _fields(visit, record),
+        "fields": _fields(context, record),
         "writtenByAgentId": record.writer,
         "confidence": record.annotations.get("attribution_confidence"),
         "ended": msgspec.to_builtins(ending),
-        "successor": _named(visit, record.successor or record.front.merged_into),
-        "findings": status.findings_of(visit, [record]),
-        "evidence": _evidence(visit, record),
+        "successor": _named(context, record.successor or record.front.merged_into),
+        "findings": status.findings_of(context, [record]),
+        "evidence": _evidence(context, record),
         "originals": _originals(record),
-        **_history(visit, record, None if most is None else _REVISIONS),
+        **_history(context, record, None if most is None else _REVISIONS),
         "importedFrom": written.get(SOURCE),
-        "versions": _versions(visit, record),
-        "statements": _statements(visit, record),
-        "matches": _matches(visit, record),
+        "versions": _versions(context, record),
+        "statements": _statements(context, record),
+        "matches": _matches(context, record),
     }
     lists = {
-        title: _listed(visit, records, most, with_evidence=title in ("claims", "commitments"))
-        for title, records in _surroundings(visit, record).items()
+        title: _listed(context, records, most, with_evidence=title in ("claims", "commitments"))
+        for title, records in _surroundings(context, record).items()
     }
-    return _brief(visit, record) | own | lists
+    return _brief(context, record) | own | lists
 
 
-def unreadable(visit: VaultContext, name: str) -> Json | None:
+def unreadable(context: VaultContext, name: str) -> Json | None:
     """What is wrong with the file that last had that id, if it is no longer a record."""
-    with visit.partition.ledger.read() as db:
-        last = history.known(db, visit.partition.id, [name]).get(name)
-    finding = visit.catalog.unreadable.get(last.path) if last else None
+    with context.partition.ledger.read() as db:
+        last = history.known(db, context.partition.id, [name]).get(name)
+    finding = context.catalog.unreadable.get(last.path) if last else None
     return finding._asdict() if finding else None
 
 
-def past_revision(visit: VaultContext, name: str, number: int) -> Json | None:
+def past_revision(context: VaultContext, name: str, number: int) -> Json | None:
     """That revision with its text, if the record had one of that number."""
-    with visit.partition.ledger.read() as db:
-        found = history.numbered(db, visit.partition.id, name, number)
+    with context.partition.ledger.read() as db:
+        found = history.numbered(db, context.partition.id, name, number)
         text = found.text(db) if found else None
     return found.as_json() | {"body": body_of(text), "raw": text} if found and text else None
 
 
-def preview(visit: VaultContext, name: str) -> Json:
+def preview(context: VaultContext, name: str) -> Json:
     """The start of a current record, as it is today."""
-    record = visit.catalog.current(name)
+    record = context.catalog.current(name)
     if record is None:
         raise NotFoundError("vault.not-found", "that record is no longer available")
-    body = body_of(visit.partition.text(record))
-    return visit.summary(record) | {
+    body = body_of(context.partition.text(record))
+    return context.summary(record) | {
         "body": sliced(body, 0, _PREVIEW),
         "cut": length(body) > _PREVIEW,
-        "links": links_of(visit, record),
-        "agent": visit.caller.agent,
-        "vault": visit.store.id,
+        "links": links_of(context, record),
+        "agent": context.caller.agent,
+        "vault": context.store.id,
     }
 
 
-def links_of(visit: VaultContext, record: Record) -> dict[str, str]:
+def links_of(context: VaultContext, record: Record) -> dict[str, str]:
     """The id that each of its links leads to, or "" for a link to an attached file."""
     found = {}
     for link in record.links:
-        targets = visit.catalog.resolve(link, record.path)
+        targets = context.catalog.resolve(link, record.path)
         if len(targets) == 1:
             found[link.key] = targets[0].id
-        elif not targets and visit.catalog.has_attachment(link, record.path):
+        elif not targets and context.catalog.has_attachment(link, record.path):
             found[link.key] = ""
     return found
 
 
-def _surroundings(visit: VaultContext, record: Record) -> dict[str, Sequence[Record | None]]:
-    catalog = visit.catalog
+def _surroundings(context: VaultContext, record: Record) -> dict[str, Sequence[Record | None]]:
+    catalog = context.catalog
 
     def near(direction: str) -> list[Record]:
-        return connected(visit, record, direction)
+        return connected(context, record, direction)
 
     def is_owned(claim: Record) -> bool:
         # A commitment of a page that was merged into this one counts too.
@@ -134,45 +134,49 @@ def _surroundings(visit: VaultContext, record: Record) -> dict[str, Sequence[Rec
 
 
 def _listed(
-    visit: VaultContext, records: Sequence[Record | None], most: int | None, *, with_evidence: bool
+    context: VaultContext,
+    records: Sequence[Record | None],
+    most: int | None,
+    *,
+    with_evidence: bool,
 ) -> Json:
     distinct = list(dict.fromkeys(filter(None, records)))
     shown = []
     for record in distinct[:most]:
-        shown.append(_brief(visit, record))
+        shown.append(_brief(context, record))
         if with_evidence:
-            shown[-1]["evidence"] = _evidence(visit, record)
+            shown[-1]["evidence"] = _evidence(context, record)
     return {"shown": shown, "total": len(distinct)}
 
 
-def _brief(visit: VaultContext, record: Record) -> Json:
-    front, known = record.front, visit.catalog.vocabulary.definitions.get(record.type or "")
+def _brief(context: VaultContext, record: Record) -> Json:
+    front, known = record.front, context.catalog.vocabulary.definitions.get(record.type or "")
     return (
-        visit.summary(record)
+        context.summary(record)
         | card(record)
         | {
             "typeLabel": known.label if known and front.kind != "claim" else record.type,
-            "entities": [_named(visit, name) for name in front.entities],
-            "owner": _named(visit, front.owner),
-            "from": _named(visit, front.origin),
-            "to": _named(visit, front.target),
+            "entities": [_named(context, name) for name in front.entities],
+            "owner": _named(context, front.owner),
+            "from": _named(context, front.origin),
+            "to": _named(context, front.target),
         }
     )
 
 
-def _named(visit: VaultContext, name: str | None) -> Json | None:
+def _named(context: VaultContext, name: str | None) -> Json | None:
     if not name:
         return None
-    found = visit.catalog.find(name)
+    found = context.catalog.find(name)
     if found is None:
         return {"id": name, "title": name}
     if found.front.merged_into:
-        found = visit.catalog.survivor(name) or found
+        found = context.catalog.survivor(name) or found
     return {"id": found.id, "title": found.front.title}
 
 
-def _fields(visit: VaultContext, record: Record) -> list[Json]:
-    known = visit.catalog.vocabulary.definitions.get(record.type or "")
+def _fields(context: VaultContext, record: Record) -> list[Json]:
+    known = context.catalog.vocabulary.definitions.get(record.type or "")
     labels = {field.name: field.label for field in known.fields} if known else {}
     return [
         {
@@ -185,8 +189,8 @@ def _fields(visit: VaultContext, record: Record) -> list[Json]:
     ]
 
 
-def _evidence(visit: VaultContext, record: Record) -> list[Json]:
-    return [verified(visit, record, citation) for citation in record.citations]
+def _evidence(context: VaultContext, record: Record) -> list[Json]:
+    return [verified(context, record, citation) for citation in record.citations]
 
 
 def _originals(record: Record) -> list[Json]:
@@ -198,12 +202,12 @@ def _originals(record: Record) -> list[Json]:
     return [] if record.lifecycle == "withdrawn" else list(files.values())
 
 
-def _history(visit: VaultContext, record: Record, most: int | None) -> Json:
+def _history(context: VaultContext, record: Record, most: int | None) -> Json:
     """The record's latest revisions, how many there are, and who or what made its present text."""
-    own = ("record = ? AND partition = ?", record.id, visit.partition.id)
-    with visit.partition.ledger.read() as db:
+    own = ("record = ? AND partition = ?", record.id, context.partition.id)
+    with context.partition.ledger.read() as db:
         found = history.revisions(db, *own)
-    commits = visit.store.git.commits_of([each.sequence for each in found[:most]])
+    commits = context.store.git.commits_of([each.sequence for each in found[:most]])
     saves = (each for each in found if each.body.provenance in ("agent", "import"))
     save = next(saves, None)
     return {
@@ -216,23 +220,23 @@ def _history(visit: VaultContext, record: Record, most: int | None) -> Json:
     }
 
 
-def _versions(visit: VaultContext, record: Record) -> list[Json]:
+def _versions(context: VaultContext, record: Record) -> list[Json]:
     """What it replaced and what replaced it, oldest first."""
-    chain, find = [record], visit.catalog.find
+    chain, find = [record], context.catalog.find
     while (earlier := find(chain[0].front.supersedes or "")) and earlier not in chain:
         chain.insert(0, earlier)
     while (later := find(chain[-1].successor or "")) and later not in chain:
         chain.append(later)
-    return [visit.summary(each) for each in chain] if len(chain) > 1 else []
+    return [context.summary(each) for each in chain] if len(chain) > 1 else []
 
 
-def _statements(visit: VaultContext, record: Record) -> list[Json]:
+def _statements(context: VaultContext, record: Record) -> list[Json]:
     """The claims that this record reaffirms, updates or contradicts, and those that do so to it."""
-    catalog, found = visit.catalog, []
+    catalog, found = context.catalog, []
 
     def add(stated: Json, other: str, *, incoming: bool) -> None:
         relation = {"relation": stated.get("relation"), "basis": stated.get("basis")}
-        found.append(relation | {"incoming": incoming} | (_named(visit, other) or {}))
+        found.append(relation | {"incoming": incoming} | (_named(context, other) or {}))
 
     for stated in _mappings(record.annotations.get("continuity")):
         if isinstance(stated.get("id"), str):
@@ -244,7 +248,7 @@ def _statements(visit: VaultContext, record: Record) -> list[Json]:
     return found
 
 
-def _matches(visit: VaultContext, record: Record) -> list[Json]:
+def _matches(context: VaultContext, record: Record) -> list[Json]:
     if record.front.kind != "page":
         return []
     identity = record.annotations.get("identity")
@@ -252,13 +256,13 @@ def _matches(visit: VaultContext, record: Record) -> list[Json]:
     reasons = {"strong": "They share an identity key.", "weak": "They have the same name."}
     bases = {
         name: reasons[pair["strength"]]
-        for pair in status.merge_candidates(visit.catalog, record)
+        for pair in status.merge_candidates(context.catalog, record)
         for name in pair["ids"]
     } | {str(each.get("id")): str(each.get("basis")) for each in stated}
     return [
         {"id": name, "title": other.front.title, "basis": basis}
         for name, basis in bases.items()
-        if name != record.id and (other := visit.catalog.current(name))
+        if name != record.id and (other := context.catalog.current(name))
     ]
 
 

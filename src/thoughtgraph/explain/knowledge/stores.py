@@ -42,9 +42,9 @@ def users_of(vaults: Vaults, viewer: Viewer) -> dict[str, list[str]]:
     return users
 
 
-def current_count(visit: VaultContext) -> int:
-    names = visit.catalog.keys("id")
-    return len(names) - sum(name in names for name in visit.catalog.hidden())
+def current_count(context: VaultContext) -> int:
+    names = context.catalog.keys("id")
+    return len(names) - sum(name in names for name in context.catalog.hidden())
 
 
 def sharing(vaults: Vaults, viewer: Viewer) -> Json:

@@ -8,9 +8,9 @@ from thoughtgraph.vault.storage import paths
 from thoughtgraph.vault.write.publication import carry_out
 
 
-def resolve(visit: VaultContext, name: str, *, keep_ours: bool) -> Json:
+def resolve(context: VaultContext, name: str, *, keep_ours: bool) -> Json:
     """`name` is the start of the request's id, or the id of one of its records."""
-    partition, journal = visit.partition, visit.store.journal
+    partition, journal = context.partition, context.store.journal
     plans = [
         plan
         for request, plan in journal.waiting(partition).items()
@@ -32,4 +32,4 @@ def resolve(visit: VaultContext, name: str, *, keep_ours: bool) -> Json:
         kept = f"{paths.HISTORY}/displaced/{plan.request}/{path}"
         write_whole(paths.make_folders(partition.root, kept), content)
         receipt.setdefault("displaced", []).append(kept)
-    return carry_out(visit, plan)
+    return carry_out(context, plan)

@@ -68,17 +68,19 @@ class Imported:
         self.warnings.append({"path": storable(path), "reason": storable(reason)})
 
 
-def import_paths(visit: VaultContext, given: Sequence[Path], *, replace: bool = False) -> Imported:
+def import_paths(
+    context: VaultContext, given: Sequence[Path], *, replace: bool = False
+) -> Imported:
     """A partition is copied with only its scope changed. Any other note becomes a page.
 
     With `replace`, an edited note is taken in even if its page has been edited too.
     """
-    partition = visit.partition
-    report = Imported(visit.caller.agent, visit.store.id, str(partition.root))
+    partition = context.partition
+    report = Imported(context.caller.agent, context.store.id, str(partition.root))
     for path in given:
         if _is_within(path, partition.root) or _is_within(partition.root, path):
             raise refusal("invalid", f"{path} is, holds or is inside this very vault")
-    run = _Import(visit, report, replace)
+    run = _Import(context, report, replace)
     for path in given:
         source = source_at(path, lambda error: report.skip(error.filename, error))
         report.ignored += map(storable, source.ignored)
@@ -93,18 +95,18 @@ def import_paths(visit: VaultContext, given: Sequence[Path], *, replace: bool = 
     if run.written and hasattr(os, "sync"):
         os.sync()
     partition.take_in_import(run.written)
-    for receipt in imported_notes.revise(visit, list(run.edits.items())):
+    for receipt in imported_notes.revise(context, list(run.edits.items())):
         if receipt["state"] == "published":
             report.updated += len(receipt["items"])
         else:
             report.skip(receipt["path"], ValueError(receipt["message"]))
-    visit.store.checkpoint(partition)
+    context.store.checkpoint(partition)
     return report
 
 
-def export_folder(visit: VaultContext, target: Path) -> int:
+def export_folder(context: VaultContext, target: Path) -> int:
     """Byte for byte. Returns the number of files."""
-    root = visit.partition.root
+    root = context.partition.root
     in_use = target.exists() and (not target.is_dir() or any(target.iterdir()))
     if in_use or _is_within(target, root):
         message = f"{target} is not empty, or is inside the vault"
@@ -118,9 +120,9 @@ def export_folder(visit: VaultContext, target: Path) -> int:
 
 
 class _Import:
-    def __init__(self, visit: VaultContext, report: Imported, replace: bool) -> None:
-        self._visit, self._report, self._replace = visit, report, replace
-        self._root, catalog = visit.partition.root, visit.catalog
+    def __init__(self, context: VaultContext, report: Imported, replace: bool) -> None:
+        self._visit, self._report, self._replace = context, report, replace
+        self._root, catalog = context.partition.root, context.catalog
         self.written: set[str] = set()
         self.edits: dict[Record, SourceNote] = {}
         self._seen: set[Path] = set()

@@ -38,18 +38,18 @@ class SourceNote:
 
     @classmethod
     def read(
-        cls, visit: VaultContext, file: Path, path: str, place: str, text: str
+        cls, context: VaultContext, file: Path, path: str, place: str, text: str
     ) -> "SourceNote":
         note, at = Note.read(text), format_time(max(file.stat().st_mtime_ns // 1000, 0))
-        described = note.describe(place, visit.catalog.vocabulary)
+        described = note.describe(place, context.catalog.vocabulary)
         front = {
             "format": FORMAT,
             # Another vault's copy of the note is another record, with a history of its own.
-            "id": str(uuid.uuid5(uuid.UUID(visit.store.id), storable(str(file)))),
+            "id": str(uuid.uuid5(uuid.UUID(context.store.id), storable(str(file)))),
             "revision": 1,
             "kind": "page",
             "title": described["title"],
-            "scope": msgspec.to_builtins(visit.partition.scope),
+            "scope": msgspec.to_builtins(context.partition.scope),
             "recorded_at": at,
             "updated_at": at,
             "lifecycle": "active",
@@ -60,15 +60,15 @@ class SourceNote:
         return cls(note, file, path, front)
 
 
-def page_of(visit: VaultContext, source: SourceNote, place: str) -> tuple[Record, bool] | None:
+def page_of(context: VaultContext, source: SourceNote, place: str) -> tuple[Record, bool] | None:
     """The page that an earlier import made of the note, and whether the note has changed since.
 
     That is the page which names the note's file. Failing that, it is a page with the note's path,
     file name or title and much the same words, whose own source has gone, as after a move.
     """
     alike = None
-    for page in _candidates(visit, source, place):
-        front, body = split(visit.partition.text(page))
+    for page in _candidates(context, source, place):
+        front, body = split(context.partition.text(page))
         origin, changed = front.get(SOURCE), front.get(SOURCE_HASH) != source.front[SOURCE_HASH]
         if page.id == source.front["id"] or origin == source.front[SOURCE]:
             return page, changed
@@ -88,16 +88,16 @@ def page_of(visit: VaultContext, source: SourceNote, place: str) -> tuple[Record
     return alike
 
 
-def is_untouched(visit: VaultContext, page: Record) -> bool:
+def is_untouched(context: VaultContext, page: Record) -> bool:
     """Whether it is still what an import last made it."""
-    partition = visit.partition
+    partition = context.partition
     with partition.ledger.read() as db:
         past = history.revisions(db, "record = ? AND partition = ?", page.id, partition.id)
     imports = (each.body for each in past if each.body.provenance in ("import", "observed"))
     return next((each.hash for each in imports), None) == page.hash
 
 
-def revise(visit: VaultContext, edits: list[tuple[Record, SourceNote]]) -> Iterator[Json]:
+def revise(context: VaultContext, edits: list[tuple[Record, SourceNote]]) -> Iterator[Json]:
     """Gives each page its note's new text. Yields the receipts."""
     for start in range(0, len(edits), _PER_PUBLICATION):
 
@@ -110,11 +110,11 @@ def revise(visit: VaultContext, edits: list[tuple[Record, SourceNote]]) -> Itera
                 change.old_text, change.body = source.note.as_page(change.front), source.note.body
                 change.checked = False
 
-        yield publish(visit, "import", Write(), build)
+        yield publish(context, "import", Write(), build)
 
 
-def _candidates(visit: VaultContext, source: SourceNote, place: str) -> list[Record]:
-    catalog, bare = visit.catalog, bare_path(place)
+def _candidates(context: VaultContext, source: SourceNote, place: str) -> list[Record]:
+    catalog, bare = context.catalog, bare_path(place)
     ids = source.front["id"], *_first_ids(source, place)
     found = [
         *(page for name in ids for page in catalog.having("id", name)),

@@ -38,22 +38,22 @@ class Upkeep(Arguments, kw_only=True):
     request_id: str | None = None
 
 
-def maintain(visit: VaultContext, given: Upkeep) -> Json:
-    visit.require_writable()
+def maintain(context: VaultContext, given: Upkeep) -> Json:
+    context.require_writable()
     if given.op == "relink":
-        return relink(visit, given)
+        return relink(context, given)
     # Opening the partition has finished whatever could be finished.
-    visit.store.checkpoint(visit.partition, force=True)
+    context.store.checkpoint(context.partition, force=True)
     receipt = (
-        past(visit, Past(op="request", request_id=given.request_id))["receipt"]
+        past(context, Past(op="request", request_id=given.request_id))["receipt"]
         if given.request_id
         else {}
     )
-    return dict(receipt, git=visit.store.git.state())
+    return dict(receipt, git=context.store.git.state())
 
 
-def relink(visit: VaultContext, given: Upkeep) -> Json:
-    catalog = visit.catalog
+def relink(context: VaultContext, given: Upkeep) -> Json:
+    catalog = context.catalog
     loose = [
         r
         for r in catalog.files.values()
@@ -67,7 +67,7 @@ def relink(visit: VaultContext, given: Upkeep) -> Json:
         found = _subjects(catalog, claim)
         try:
             if len(found) == 1 and not given.dry_run:
-                _link(visit, claim, found[0])
+                _link(context, claim, found[0])
             counts["linked" if len(found) == 1 else "ambiguous" if found else "no_subject"] += 1
         except ThoughtgraphError:
             counts["failed"] += 1
@@ -180,10 +180,12 @@ def run_if_due(vaults: Vaults, started: int) -> bool:
     return True
 
 
-def _relink_all(visit: VaultContext) -> Json:
-    found = [relink(visit, Upkeep(op="relink", limit=500))]
+def _relink_all(context: VaultContext) -> Json:
+    found = [relink(context, Upkeep(op="relink", limit=500))]
     while found[-1]["nextCursor"]:
-        found.append(relink(visit, Upkeep(op="relink", limit=500, cursor=found[-1]["nextCursor"])))
+        found.append(
+            relink(context, Upkeep(op="relink", limit=500, cursor=found[-1]["nextCursor"]))
+        )
     return _total(found)
 
 
@@ -207,7 +209,7 @@ def _subjects(catalog: Catalog, claim: Record) -> list[Record]:
     return entities_in(catalog, claim.text)
 
 
-def _link(visit: VaultContext, claim: Record, page: Record) -> None:
+def _link(context: VaultContext, claim: Record, page: Record) -> None:
     def build(draft: Draft) -> None:
         draft.edit(claim).front |= {
             "entities": [page.id],
@@ -215,4 +217,4 @@ def _link(visit: VaultContext, claim: Record, page: Record) -> None:
         }
 
     request = uuid.uuid5(uuid.NAMESPACE_OID, f"{claim.id} {claim.revision} {page.id}")
-    publish(visit, "relink", Write(request_id=str(request)), build)
+    publish(context, "relink", Write(request_id=str(request)), build)

@@ -42,13 +42,13 @@ class VaultManifest(ManifestFile):
         return self.records.corpus(self.manifest, task, withheld)
 
 
-def manifest_of(visit: VaultContext, day: date) -> VaultManifest | None:
+def manifest_of(context: VaultContext, day: date) -> VaultManifest | None:
     """The partition as a manifest, so that the gates can choose among its records.
 
     None for an empty partition, and for a conversation's, whose records no trace may name.
     """
-    partition = visit.partition
-    if not visit.is_private or not visit.catalog.files:
+    partition = context.partition
+    if not context.is_private or not context.catalog.files:
         return None
 
     def build() -> VaultManifest:
@@ -63,7 +63,7 @@ def manifest_of(visit: VaultContext, day: date) -> VaultManifest | None:
             Path(partition.vault), b"", "", manifest, partition.position, barred, records=records
         )
 
-    return visit.catalog.memo(("manifest", day), build)
+    return context.catalog.memo(("manifest", day), build)
 
 
 def manifest_at(

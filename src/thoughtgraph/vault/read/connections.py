@@ -43,9 +43,9 @@ class Timeline(Arguments, kw_only=True):
 
 
 def connected(
-    visit: VaultContext, record: Record, direction: str, *, historical: bool = False
+    context: VaultContext, record: Record, direction: str, *, historical: bool = False
 ) -> list[Record]:
-    catalog = visit.catalog
+    catalog = context.catalog
     if direction in ("links", "backlinks"):
         return catalog.linked(record) if direction == "links" else catalog.backlinks(record)
     # The record, and the pages that were merged into it. The list grows as they are found.
@@ -70,51 +70,51 @@ def connected(
     return sorted(found, key=lambda each: (each.front.recorded_at, each.id), reverse=True)
 
 
-def connections(visit: VaultContext, given: Connections) -> Json:
-    record = visit.catalog.survivor(given.id) or require(visit, given.id)
+def connections(context: VaultContext, given: Connections) -> Json:
+    record = context.catalog.survivor(given.id) or require(context, given.id)
     directions = [given.direction] if given.direction else ["outgoing", "incoming", "claims"]
     ways = {
         r: way
         for way in directions
-        for r in connected(visit, record, way, historical=given.historical)
+        for r in connected(context, record, way, historical=given.historical)
     }
     page, paging = paged(list(ways), given.offset, given.limit, 20, 100)
-    visit.note("connections", page)
+    context.note("connections", page)
     shown = []
     for other in page:
         details = card(other)
-        summary = visit.summary(other) | (details if given.view == "cards" else {})
+        summary = context.summary(other) | (details if given.view == "cards" else {})
         edge: Json = {key: details[key] for key in ("from", "to", "label") if key in details}
         shown.append({"direction": ways[other], "record": summary, **edge})
-    return {"connections": shown, **paging, "snapshot": visit.snapshot}
+    return {"connections": shown, **paging, "snapshot": context.snapshot}
 
 
-def timeline(visit: VaultContext, given: Timeline) -> Json:
+def timeline(context: VaultContext, given: Timeline) -> Json:
     """Lists records by one of their dates, oldest first. Records without that date are left out."""
-    catalog, field = visit.catalog, given.time_field
+    catalog, field = context.catalog, given.time_field
     zone = date_ranges.zone_named(given.timezone) if given.op == "day" else None
     if zone:
         start, end = date_ranges.span_of(given.date, zone, week=given.week)
     else:
         start, end = date_ranges.date_range(given.since, given.until)
     if given.entity:
-        entity = catalog.survivor(given.entity) or require(visit, given.entity)
-        records = connected(visit, entity, "dependents")
+        entity = catalog.survivor(given.entity) or require(context, given.entity)
+        records = connected(context, entity, "dependents")
     else:
         records = list(filter(catalog.is_current, catalog.files.values()))
     if given.group:
-        records = list(filter(None, (_source_of(visit, record) for record in records)))
+        records = list(filter(None, (_source_of(context, record) for record in records)))
     times = {record: date_ranges.moment_in(record.date(field), zone) for record in records}
     within = {record: at for record, at in times.items() if at is not None and start <= at <= end}
     dated = sorted(within, key=lambda record: (within[record], record.id))
     wanted = dated[-1:] if given.op == "last" else dated
     page, paging = paged(wanted, given.offset, given.limit, 20, 100)
-    visit.note("timeline", page)
-    shown = [visit.summary(each) | card(each) | {"date": each.date(field)} for each in page]
+    context.note("timeline", page)
+    shown = [context.summary(each) | card(each) | {"date": each.date(field)} for each in page]
     return {"records": shown, **paging}
 
 
-def _source_of(visit: VaultContext, record: Record) -> Record | None:
+def _source_of(context: VaultContext, record: Record) -> Record | None:
     """The page that it came from. A page that names none is its own."""
-    source = visit.catalog.current(str(record.annotations.get("source_page")))
+    source = context.catalog.current(str(record.annotations.get("source_page")))
     return source or (record if record.front.kind == "page" else None)

@@ -28,64 +28,64 @@ class Past(Arguments, kw_only=True):
     offset: Count = 0
 
 
-def past(visit: VaultContext, given: Past) -> Json:
+def past(context: VaultContext, given: Past) -> Json:
     look = {"list": _revisions, "revision": _revision, "request": _request, "source": _source}
-    with visit.partition.ledger.read() as db:
-        found = look[given.op](visit, db, given)
+    with context.partition.ledger.read() as db:
+        found = look[given.op](context, db, given)
     if found is None:
         raise NotFoundError("vault.not-found", f"this vault has no such {given.op}")
     return found
 
 
-def _revisions(visit: VaultContext, db: Database, given: Past) -> Json | None:
-    condition, values = "partition = ? AND seq < ?", [visit.partition.id, given.before or 2**62]
+def _revisions(context: VaultContext, db: Database, given: Past) -> Json | None:
+    condition, values = "partition = ? AND seq < ?", [context.partition.id, given.before or 2**62]
     if given.id:
         condition, values = f"{condition} AND record = ?", [*values, storable(given.id)]
     found = history.revisions(db, condition, *values, limit=_REVISIONS_PER_PAGE + 1)
     page = found[:_REVISIONS_PER_PAGE]
-    commits = visit.store.git.commits_of([each.sequence for each in page])
+    commits = context.store.git.commits_of([each.sequence for each in page])
     return {
         "revisions": [each.as_json() | {"commit": commits.get(each.sequence)} for each in page],
         "nextBefore": page[-1].sequence if len(found) > len(page) else None,
-        "git": visit.store.git.state(),
+        "git": context.store.git.state(),
     }
 
 
-def _revision(visit: VaultContext, db: Database, given: Past) -> Json | None:
+def _revision(context: VaultContext, db: Database, given: Past) -> Json | None:
     condition = "partition = ? AND seq = ?"
-    for each in history.revisions(db, condition, visit.partition.id, given.sequence or 0):
+    for each in history.revisions(db, condition, context.partition.id, given.sequence or 0):
         text, following = window(each.text(db) or "", given.offset, 20_000)
         return each.as_json() | {"text": text, "nextOffset": following}
     return None
 
 
-def _source(visit: VaultContext, db: Database, given: Past) -> Json | None:
+def _source(context: VaultContext, db: Database, given: Past) -> Json | None:
     if given.source is None:
         return None
-    earlier = history.publication(db, visit.partition.id, "source", given.source.name)
+    earlier = history.publication(db, context.partition.id, "source", given.source.name)
     if earlier is None:
         return {"state": "missing", "requestId": None}
     same = earlier.receipt.get("sourceSha256") == given.source.sha256
     return {"state": "unchanged" if same else "changed", "requestId": earlier.request}
 
 
-def _request(visit: VaultContext, db: Database, given: Past) -> Json | None:
+def _request(context: VaultContext, db: Database, given: Past) -> Json | None:
     request = storable(given.request_id or "")
-    if published := history.publication(db, visit.partition.id, "request", request):
+    if published := history.publication(db, context.partition.id, "request", request):
         return {"receipt": published.receipt}
-    if (plan := visit.store.journal.waiting(visit.partition).get(request)) is None:
+    if (plan := context.store.journal.waiting(context.partition).get(request)) is None:
         return None
     files = []
     for file in plan.files:
-        theirs = _found(visit, file.path) if file.path in plan.conflicts else None
+        theirs = _found(context, file.path) if file.path in plan.conflicts else None
         texts = {"old": file.old, "proposed": file.new, "displaced": theirs}
         files.append({"path": file.path} | {key: _shown(each) for key, each in texts.items()})
     return {"receipt": plan.receipt(), "files": files}
 
 
-def _found(visit: VaultContext, path: str) -> bytes | None:
+def _found(context: VaultContext, path: str) -> bytes | None:
     try:
-        return paths.read_inside(visit.partition.root, path, _MOST_SHOWN)
+        return paths.read_inside(context.partition.root, path, _MOST_SHOWN)
     except OSError:
         return None
 

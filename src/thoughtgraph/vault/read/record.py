@@ -61,38 +61,38 @@ class Passage(Arguments, kw_only=True):
     cursor: Count = 0
 
 
-def read(visit: VaultContext, given: Reading, most: int = 20_000) -> Json:
+def read(context: VaultContext, given: Reading, most: int = 20_000) -> Json:
     if given.at or given.revision is not None:
-        return _as_it_was(visit, given, most)
-    catalog = visit.catalog
+        return _as_it_was(context, given, most)
+    catalog = context.catalog
     record = catalog.find(given.id)
     if record is None or given.id in catalog.blocked:
-        return {"record": None, "findings": findings_of(visit, catalog.having("id", given.id))}
-    result = _content(visit.partition.text(record), given, most)
-    result["record"] |= visit.summary(record)
+        return {"record": None, "findings": findings_of(context, catalog.having("id", given.id))}
+    result = _content(context.partition.text(record), given, most)
+    result["record"] |= context.summary(record)
     if record.writer:
         result["record"]["writtenByAgentId"] = record.writer
-    result["findings"] = findings_of(visit, [record])
+    result["findings"] = findings_of(context, [record])
     if given.include_evidence:
         cited = record.citations[given.evidence_offset :]
-        shown = cited[:_PER_PAGE] if visit.provenance == "agent" else cited
-        result["evidence"] = [verified(visit, record, citation) for citation in shown]
+        shown = cited[:_PER_PAGE] if context.provenance == "agent" else cited
+        result["evidence"] = [verified(context, record, citation) for citation in shown]
         result["omitted"] = {"evidence": len(cited) - len(shown)}
     if given.include_references:
         others = dict.fromkeys(map(catalog.survivor, record.references[:_PER_PAGE]))
         result["references"] = [
             {key: summary[key] for key in ("id", "title", "kind", "state")}
-            for summary in map(visit.summary, filter(None, others))
+            for summary in map(context.summary, filter(None, others))
         ]
-    visit.note("record", [record])
+    context.note("record", [record])
     return result
 
 
-def verified(visit: VaultContext, record: Record, citation: Citation) -> Json:
+def verified(context: VaultContext, record: Record, citation: Citation) -> Json:
     """An excerpt is shown only once it has been checked, and not for a withdrawn record."""
     shown: Json = msgspec.to_builtins(citation)
     try:
-        excerpt = visit.catalog.originals.verify(citation)
+        excerpt = context.catalog.originals.verify(citation)
     except EvidenceError as error:
         shown.pop("quote", None)
         return shown | {"verified": False, "problem": str(error)}
@@ -101,31 +101,31 @@ def verified(visit: VaultContext, record: Record, citation: Citation) -> Json:
     return shown | {"verified": True}
 
 
-def original_of(visit: VaultContext, name: str, path: str, digest: str) -> Citation:
+def original_of(context: VaultContext, name: str, path: str, digest: str) -> Citation:
     """A file is served only through a record that cites it. Knowing its hash grants nothing."""
-    record = require(visit, name)
+    record = require(context, name)
     cited = [each for each in record.citations if (each.path, each.sha256) == (path, digest)]
     if not cited or record.lifecycle == "withdrawn":
         raise NotFoundError("vault.not-found", f"{name} does not cite that file, or is withdrawn")
     whole = msgspec.structs.replace(cited[0], start_line=None, end_line=None, quote=None)
     try:
-        visit.catalog.originals.verify(whole)
+        context.catalog.originals.verify(whole)
     except EvidenceError as error:
         raise refusal("invalid-evidence", str(error)) from None
     return whole
 
 
-def passage(visit: VaultContext, given: Passage) -> Json:
-    citation = original_of(visit, given.id, given.path, given.sha256)
+def passage(context: VaultContext, given: Passage) -> Json:
+    citation = original_of(context, given.id, given.path, given.sha256)
     about = {"path": given.path, "sha256": given.sha256, "verified": True}
     if given.op == "bytes":
-        with paths.open_inside(visit.partition.root, given.path) as file:
+        with paths.open_inside(context.partition.root, given.path) as file:
             size = file.seek(0, os.SEEK_END)
             file.seek(min(given.cursor, size))
             data, end = base64.b64encode(file.read(_DOWNLOAD)).decode(), file.tell()
         return about | {"data": data, "size": size, "nextCursor": end if end < size else None}
     try:
-        lines = visit.catalog.originals.lines(citation)
+        lines = context.catalog.originals.lines(citation)
     except EvidenceError as error:
         raise refusal("invalid-evidence", str(error)) from None
     first, last = 1 if given.start_line is None else given.start_line, given.end_line or len(lines)
@@ -136,8 +136,8 @@ def passage(visit: VaultContext, given: Passage) -> Json:
     return about | {"text": text, "startLine": first, "endLine": last, "nextCursor": following}
 
 
-def _as_it_was(visit: VaultContext, given: Reading, most: int) -> Json:
-    partition, name = visit.partition, storable(given.id)
+def _as_it_was(context: VaultContext, given: Reading, most: int) -> Json:
+    partition, name = context.partition, storable(given.id)
     with partition.ledger.read() as db:
         if given.revision is not None:
             found = history.numbered(db, partition.id, name, given.revision)
@@ -149,7 +149,7 @@ def _as_it_was(visit: VaultContext, given: Reading, most: int) -> Json:
         if found is None or (text := found.text(db)) is None:
             return {"record": None, "findings": []}
     result = _content(text, given, most)
-    result["record"] |= found.as_json() | {"link": visit.link(name, found.body.title)}
+    result["record"] |= found.as_json() | {"link": context.link(name, found.body.title)}
     return result
 
 

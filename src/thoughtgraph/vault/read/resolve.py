@@ -9,13 +9,13 @@ from thoughtgraph.vault.storage import history
 from thoughtgraph.vault.storage.catalog import Catalog
 
 
-def id_of(visit: VaultContext, name: str) -> str:
+def id_of(context: VaultContext, name: str) -> str:
     """Finds a record by id, start of id, title or path, even if the record's file is gone."""
-    partition, name = visit.partition, storable(name)
+    partition, name = context.partition, storable(name)
     with partition.ledger.read() as db:
-        if visit.catalog.having("id", name) or history.known(db, partition.id, [name]):
+        if context.catalog.having("id", name) or history.known(db, partition.id, [name]):
             return name
-        found = _present(visit.catalog, name) or _gone(db, partition.id, name)
+        found = _present(context.catalog, name) or _gone(db, partition.id, name)
     if not found:
         remedy = "Try: thoughtgraph vault search"
         raise NotFoundError("vault.not-found", f"no record is called {name!r}", remedy)

@@ -51,16 +51,16 @@ class Query(Arguments, kw_only=True):
     include_endpoints: bool = False
 
 
-def find(visit: VaultContext, given: Query) -> Json:
-    return {"search": search, "exact": lookup, "list": listing}[given.op](visit, given)
+def find(context: VaultContext, given: Query) -> Json:
+    return {"search": search, "exact": lookup, "list": listing}[given.op](context, given)
 
 
-def search(visit: VaultContext, given: Query, most: int = 50) -> Json:
-    catalog, words = visit.catalog, query_words(given.query, phrase=given.mode == "phrase")[:64]
+def search(context: VaultContext, given: Query, most: int = 50) -> Json:
+    catalog, words = context.catalog, query_words(given.query, phrase=given.mode == "phrase")[:64]
     if not words:
         raise refusal("invalid", "query has no word to search for")
     hidden, fits = _hidden_for(catalog, given), _filter(catalog, given)
-    scores = complete = _matches(visit, words, given.mode or "all")
+    scores = complete = _matches(context, words, given.mode or "all")
 
     def is_wanted(row: int) -> bool:
         record = catalog.by_row.get(row)
@@ -68,7 +68,7 @@ def search(visit: VaultContext, given: Query, most: int = 50) -> Json:
         return bool(shown and shown.id not in hidden and (fits is None or fits(shown)))
 
     if given.mode is None and _is_question(given.query, words, any(map(is_wanted, scores))):
-        partial = _partial_matches(visit, words)
+        partial = _partial_matches(context, words)
         least = _WORTH_SHOWING * next((partial[row] for row in partial if is_wanted(row)), 0)
         scores = {row: s for row, s in partial.items() if s >= least or row in complete} | complete
     # The index also holds the rows of other partitions.
@@ -85,7 +85,7 @@ def search(visit: VaultContext, given: Query, most: int = 50) -> Json:
         list(filter(fits, hits)) if fits else hits, given.offset, given.limit, 20, most
     )
     pattern = _pattern_of(words)
-    shown = [_hit(visit, record, pattern, full=given.detail == "full") for record in page]
+    shown = [_hit(context, record, pattern, full=given.detail == "full") for record in page]
     for hit, record in zip(shown, page, strict=True):
         if record in via:
             hit.update(score=None, matches=["superseded"], via=via[record])
@@ -93,28 +93,28 @@ def search(visit: VaultContext, given: Query, most: int = 50) -> Json:
             hit.update(score=round(scores[record.row], 6))
             if record.row not in complete:
                 hit["partial"] = True
-    visit.note("search", page, given.query)
-    index = {"state": "ready", "snapshot": visit.snapshot}
+    context.note("search", page, given.query)
+    index = {"state": "ready", "snapshot": context.snapshot}
     return {"hits": shown, **paging, "index": index, "coverage": _coverage(catalog)}
 
 
-def sharing_words(visit: VaultContext, words: list[str]) -> Iterator[Record]:
+def sharing_words(context: VaultContext, words: list[str]) -> Iterator[Record]:
     """The current records that have any of these words, best first."""
-    rows = _partial_matches(visit, words[:64])
-    return filter(visit.catalog.is_current, filter(None, map(visit.catalog.by_row.get, rows)))
+    rows = _partial_matches(context, words[:64])
+    return filter(context.catalog.is_current, filter(None, map(context.catalog.by_row.get, rows)))
 
 
-def lookup(visit: VaultContext, given: Query) -> Json:
-    catalog, name = visit.catalog, given.query.strip()
+def lookup(context: VaultContext, given: Query) -> Json:
+    catalog, name = context.catalog, given.query.strip()
     hidden, exact = _hidden_for(catalog, given), catalog.find(name)
     named = [exact] if exact else catalog.having("name", normal(name))
     kept = {catalog.survivor(each.id) or each for each in named}
     hits = [record for record in filter(_filter(catalog, given), kept) if record.id not in hidden]
     page, paging = paged(sorted(hits, key=lambda hit: hit.id), given.offset, given.limit, 20, 50)
-    visit.note("lookup", page, name)
+    context.note("lookup", page, name)
     result = {
         "outcome": {0: "missing", 1: "found"}.get(len(hits), "ambiguous"),
-        "hits": [visit.summary(record) for record in page],
+        "hits": [context.summary(record) for record in page],
         **paging,
         "coverage": _coverage(catalog),
     }
@@ -123,8 +123,8 @@ def lookup(visit: VaultContext, given: Query) -> Json:
     return result
 
 
-def listing(visit: VaultContext, given: Query, most: int = 100) -> Json:
-    catalog = visit.catalog
+def listing(context: VaultContext, given: Query, most: int = 100) -> Json:
+    catalog = context.catalog
     # The facets count every type, so that filter comes last.
     unpaged = msgspec.structs.replace(given, offset=0, limit=None, type=None)
     records, facets = catalog.memo(repr(unpaged), lambda: _listed(catalog, unpaged))
@@ -134,12 +134,12 @@ def listing(visit: VaultContext, given: Query, most: int = 100) -> Json:
             (repr(unpaged), given.type), lambda: [r for r in records if r.type in types]
         )
     page, paging = paged(records, given.offset, given.limit, 50, most)
-    visit.note("list", page)
-    shown = [visit.summary(r) | (card(r) if given.include_cards else {}) for r in page]
-    result = {"records": shown, **paging, "facets": facets, "snapshot": visit.snapshot}
+    context.note("list", page)
+    shown = [context.summary(r) | (card(r) if given.include_cards else {}) for r in page]
+    result = {"records": shown, **paging, "facets": facets, "snapshot": context.snapshot}
     if given.include_endpoints:
         ends = {name: catalog.survivor(name) for record in page for name in record.pages}
-        result["endpoints"] = {name: visit.summary(end) for name, end in ends.items() if end}
+        result["endpoints"] = {name: context.summary(end) for name, end in ends.items() if end}
     return result
 
 
@@ -174,10 +174,10 @@ def _is_question(query: str, words: list[str], has_full_match: bool) -> bool:
     return len(words) > 1 and (is_sentence or (len(words) > 2 and not has_full_match))
 
 
-def _partial_matches(visit: VaultContext, words: list[str]) -> dict[int, float]:
+def _partial_matches(context: VaultContext, words: list[str]) -> dict[int, float]:
     """Each row with any of the words, best first. A very common word is slow and tells little."""
-    with visit.partition.ledger.read() as db:
-        if len(visit.catalog.files) >= MOST_RANKED:
+    with context.partition.ledger.read() as db:
+        if len(context.catalog.files) >= MOST_RANKED:
             most = MOST_RANKED // 2
             words = [w for w in words if db.count_matching(history.TEXT, [w], "all", most) < most]
         if not words:
@@ -186,9 +186,9 @@ def _partial_matches(visit: VaultContext, words: list[str]) -> dict[int, float]:
         return dict(db.rows(f"{sql} ORDER BY 2 DESC, 1", *values))
 
 
-def _matches(visit: VaultContext, words: list[str], mode: Mode) -> dict[int, float]:
+def _matches(context: VaultContext, words: list[str], mode: Mode) -> dict[int, float]:
     """Each row that matches, best first."""
-    with visit.partition.ledger.read() as db:
+    with context.partition.ledger.read() as db:
 
         def too_many(*, in_body: bool) -> bool:
             count = db.count_matching(history.TEXT, words, mode, MOST_RANKED, in_body=in_body)
@@ -199,7 +199,7 @@ def _matches(visit: VaultContext, words: list[str], mode: Mode) -> dict[int, flo
             return dict(db.rows(f"{sql} ORDER BY 2 DESC, 1", *values))
 
         # A small vault is ranked in full, however many rows of other vaults match.
-        if len(visit.catalog.files) < MOST_RANKED or not too_many(in_body=True):
+        if len(context.catalog.files) < MOST_RANKED or not too_many(in_body=True):
             return ranked(in_body=True)
         scores = {} if too_many(in_body=False) else ranked(in_body=False)
         sql, values = db.matching(history.TEXT, words, mode, ranked=False)
@@ -276,9 +276,9 @@ def _pattern_of(stems: list[str]) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
-def _hit(visit: VaultContext, record: Record, pattern: re.Pattern[str], *, full: bool) -> Json:
-    hit, front = visit.summary(record), record.front
-    hit["snippet"] = _snippet(visit.partition.recent_text(record), pattern)
+def _hit(context: VaultContext, record: Record, pattern: re.Pattern[str], *, full: bool) -> Json:
+    hit, front = context.summary(record), record.front
+    hit["snippet"] = _snippet(context.partition.recent_text(record), pattern)
     if not full:
         inferred = front.assertion_origin == "agent_inference"
         return hit | {"assertionOrigin": front.assertion_origin} if inferred else hit

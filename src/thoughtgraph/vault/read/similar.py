@@ -11,18 +11,18 @@ _MOST_COMPARED = 20
 _EXCERPT = 300
 
 
-def similar_to(visit: VaultContext, text: str, but: set[str]) -> list[Json]:
+def similar_to(context: VaultContext, text: str, but: set[str]) -> list[Json]:
     """The current records most like the text, leaving out the ids in `but`.
 
     A record is alike if one of its lines has at least half of the text's words, or the other way
     round. That it was shown to the agent is recorded.
     """
     words = set(query_words(text))
-    candidates = [each for each in sharing_words(visit, sorted(words)) if each.id not in but]
-    closest = {each: _closest_line(visit, each, words) for each in candidates[:_MOST_COMPARED]}
+    candidates = [each for each in sharing_words(context, sorted(words)) if each.id not in but]
+    closest = {each: _closest_line(context, each, words) for each in candidates[:_MOST_COMPARED]}
     alike = [each for each, (share, _) in closest.items() if share >= 0.5]
     shown = sorted(alike, key=lambda each: -closest[each][0])[:_MOST_SHOWN]
-    visit.note("search", shown)
+    context.note("search", shown)
     return [
         {
             "id": each.id,
@@ -35,9 +35,9 @@ def similar_to(visit: VaultContext, text: str, but: set[str]) -> list[Json]:
     ]
 
 
-def _closest_line(visit: VaultContext, record: Record, words: set[str]) -> tuple[float, str]:
+def _closest_line(context: VaultContext, record: Record, words: set[str]) -> tuple[float, str]:
     """The share of words in common, and the line. One word in common is no likeness."""
-    body = record.text or body_of(visit.partition.recent_text(record))
+    body = record.text or body_of(context.partition.recent_text(record))
 
     def share(line: str) -> float:
         own = set(query_words(line))

@@ -57,48 +57,50 @@ class VocabularyView(Arguments, kw_only=True):
     names: list[str] = []
 
 
-def status(visit: VaultContext, given: Status | None = None) -> Json:
-    catalog, partition = visit.catalog, visit.partition
+def status(context: VaultContext, given: Status | None = None) -> Json:
+    catalog, partition = context.catalog, context.partition
     if given and given.op == "findings":
-        found = all_findings(visit)
+        found = all_findings(context)
         return {
             "findings": found[:MOST_FINDINGS],
             "total": len(found),
             "mergeCandidates": merge_candidates(catalog),
         }
     if given and given.op == "verify":
-        results = [{"id": each.id, "problems": list(_unmet(visit, each))} for each in given.records]
+        results = [
+            {"id": each.id, "problems": list(_unmet(context, each))} for each in given.records
+        ]
         return {"ok": not any(each["problems"] for each in results), "records": results}
-    entry = visit.vaults.registry().stores[visit.store.id]
+    entry = context.vaults.registry().stores[context.store.id]
     git = {"state": "read-only", "waiting": 0, "message": "Writes are off."}
-    if visit.vaults.config().vault.writes_enabled:
-        git = visit.store.git.state()
+    if context.vaults.config().vault.writes_enabled:
+        git = context.store.git.state()
     ids, faults = catalog.keys("id"), sum(map(len, catalog.faults.values()))
     return {
-        "agent": visit.caller.agent,
-        "vault": visit.store.id,
+        "agent": context.caller.agent,
+        "vault": context.store.id,
         "scope": msgspec.to_builtins(partition.scope),
         "store": {
             "key": entry.key,
             "label": entry.label or f"{entry.owner}'s own",
             "shared": entry.key is not None,
         },
-        "writesEnabled": visit.writable,
+        "writesEnabled": context.writable,
         "live": "watching" if partition.watcher else "scanning",
         "records": len(ids) - sum(name in ids for name in catalog.hidden()),
-        "issues": len(_problems(visit)) + faults + len(_link_faults(partition)),
+        "issues": len(_problems(context)) + faults + len(_link_faults(partition)),
         "definitions": len(catalog.vocabulary.definitions),
         "ontologyAvailable": catalog.vocabulary.fingerprint is not None,
         "ontologyFingerprint": catalog.vocabulary.fingerprint,
-        "snapshot": visit.snapshot,
+        "snapshot": context.snapshot,
         "checkedAt": format_time(partition.checked),
         "git": git,
         "limits": LIMITS,
     }
 
 
-def vocabulary(visit: VaultContext, given: VocabularyView) -> Json:
-    known = visit.catalog.vocabulary
+def vocabulary(context: VaultContext, given: VocabularyView) -> Json:
+    known = context.catalog.vocabulary
     about = {"name": known.name, "version": known.version, "fingerprint": known.fingerprint}
     chosen = [
         each for each in known.definitions.values() if not given.names or each.name in given.names
@@ -115,23 +117,23 @@ def vocabulary(visit: VaultContext, given: VocabularyView) -> Json:
     return about | {"definitions": brief}
 
 
-def all_findings(visit: VaultContext, most: int = 2**62) -> list[Json]:
+def all_findings(context: VaultContext, most: int = 2**62) -> list[Json]:
     """Everything that is wrong with the partition's files, errors first."""
-    catalog = visit.catalog
+    catalog = context.catalog
     faulty = [catalog.files[path] for path in sorted(catalog.faults)]
-    found = [_shown(finding) for finding in _problems(visit)]
+    found = [_shown(finding) for finding in _problems(context)]
     for record in sorted(faulty, key=catalog.is_valid)[:most]:
-        found += _located(visit, record)
-    found += map(_shown, _link_faults(visit.partition)[:most])
+        found += _located(context, record)
+    found += map(_shown, _link_faults(context.partition)[:most])
     return sorted(found, key=lambda each: each["severity"])
 
 
-def findings_of(visit: VaultContext, records: Iterable[Record]) -> list[Json]:
+def findings_of(context: VaultContext, records: Iterable[Record]) -> list[Json]:
     found = []
     for record in records:
-        found += _located(visit, record)
-        if visit.catalog.is_current(record):
-            found += map(_shown, _unresolved(visit.catalog, record))
+        found += _located(context, record)
+        if context.catalog.is_current(record):
+            found += map(_shown, _unresolved(context.catalog, record))
     return found
 
 
@@ -157,12 +159,12 @@ def _title_and_day(page: Record) -> tuple[str, str]:
     return normal(page.front.title), (page.date("occurred_at") or "")[:10]
 
 
-def _problems(visit: VaultContext) -> list[Finding]:
+def _problems(context: VaultContext) -> list[Finding]:
     """The findings that concern no single record, such as unreadable files and conflicts."""
-    found = [*visit.catalog.vocabulary.findings, *sorted(visit.catalog.unreadable.values())]
-    for plan in visit.store.journal.waiting(visit.partition).values():
+    found = [*context.catalog.vocabulary.findings, *sorted(context.catalog.unreadable.values())]
+    for plan in context.store.journal.waiting(context.partition).values():
         found += [Finding(path, "conflict", plan.receipt()["message"]) for path in plan.conflicts]
-    for path in sorted(visit.partition.root.glob("schemas/*.y*ml")):
+    for path in sorted(context.partition.root.glob("schemas/*.y*ml")):
         message = "schemas are not read; use ontology.yaml"
         found.append(Finding(f"schemas/{path.name}", "unsupported-schema", message))
     return found
@@ -210,12 +212,12 @@ def _unresolved(catalog: Catalog, record: Record) -> Iterator[Finding]:
             yield Finding(record.path, "missing-link", message, link.line)
 
 
-def _located(visit: VaultContext, record: Record) -> list[Json]:
+def _located(context: VaultContext, record: Record) -> list[Json]:
     """The record's faults, each at the line of the key that it is about."""
-    faults, text = visit.catalog.faults.get(record.path, []), b""
+    faults, text = context.catalog.faults.get(record.path, []), b""
     if any(key for _, key, _ in faults):
         with contextlib.suppress(OSError):
-            text = paths.read_inside(visit.partition.root, record.path, 100_000)
+            text = paths.read_inside(context.partition.root, record.path, 100_000)
     found = []
     for code, key, message in faults:
         before, there, _ = text.partition(f"\n{key}:".encode())
@@ -228,8 +230,8 @@ def _shown(finding: Finding) -> Json:
     return finding._asdict() | {"severity": "warning" if finding.code in WARNINGS else "error"}
 
 
-def _unmet(visit: VaultContext, expected: Expectation) -> Iterator[str]:
-    catalog = visit.catalog
+def _unmet(context: VaultContext, expected: Expectation) -> Iterator[str]:
+    catalog = context.catalog
     record = catalog.find(expected.id)
     if record is None or not catalog.is_current(record):
         yield f"it is {catalog.hidden().get(expected.id, 'missing')}"
@@ -246,4 +248,4 @@ def _unmet(visit: VaultContext, expected: Expectation) -> Iterator[str]:
         for name in expected.references
         if name not in record.references
     )
-    yield from (finding["message"] for finding in findings_of(visit, [record]))
+    yield from (finding["message"] for finding in findings_of(context, [record]))

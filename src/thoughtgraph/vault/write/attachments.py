@@ -37,18 +37,18 @@ class Attachment(Write, kw_only=True):
     final: bool = False
 
 
-def attach(visit: VaultContext, given: Attachment) -> Json:
-    visit.require_writable()
+def attach(context: VaultContext, given: Attachment) -> Json:
+    context.require_writable()
     name = given.filename
     if "/" in name or not paths.is_sound(name) or len(name.encode()) > 200:
         raise refusal("invalid", "filename must be a plain name, with no folder in it")
-    check_fences(visit, given)
-    request = request_id_of(visit, given, name) if given.request_id else str(uuid.uuid4())
-    root, path = visit.partition.root, f"{paths.ARTIFACTS}/{request}/{paths.portable_name(name)}"
+    check_fences(context, given)
+    request = request_id_of(context, given, name) if given.request_id else str(uuid.uuid4())
+    root, path = context.partition.root, f"{paths.ARTIFACTS}/{request}/{paths.portable_name(name)}"
     target = paths.inside(root, path)
     partial = paths.make_folders(root, f"{paths.HISTORY}/uploads/{request}")
     if given.op == "file":
-        _copy(_in_workspace(visit, given.file_path or ""), partial)
+        _copy(_in_workspace(context, given.file_path or ""), partial)
     else:
         received = _append(target if target.exists() else partial, given, complete=target.exists())
         if not given.final:
@@ -78,11 +78,11 @@ def attach(visit: VaultContext, given: Attachment) -> Json:
     return {"requestId": request, "state": "complete", "receivedBytes": size, "evidence": evidence}
 
 
-def _in_workspace(visit: VaultContext, name: str) -> Path:
+def _in_workspace(context: VaultContext, name: str) -> Path:
     """A remote agent has no workspace here, and the data folder is never part of one."""
-    if visit.caller.cwd and "\0" not in name:
-        workspace = os.path.realpath(visit.caller.cwd)
-        data = os.path.realpath(visit.store.home)
+    if context.caller.cwd and "\0" not in name:
+        workspace = os.path.realpath(context.caller.cwd)
+        data = os.path.realpath(context.store.home)
         source = Path(os.path.realpath(os.path.join(workspace, name)))
         if (
             source.is_relative_to(workspace)

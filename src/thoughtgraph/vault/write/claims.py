@@ -68,7 +68,7 @@ class _Gist(NamedTuple):
         return cls(normal(text), kind, frozenset(entities) or normal(hint or ""))
 
 
-def remember(visit: VaultContext, given: Remembering) -> Json:
+def remember(context: VaultContext, given: Remembering) -> Json:
     """Saves claims. Each item of the result lists the `similar` notes that were there already."""
     quoted = any(item.origin != "agent_inference" for item in given.items)
     if quoted and not (given.attribution and given.excerpt):
@@ -78,15 +78,15 @@ def remember(visit: VaultContext, given: Remembering) -> Json:
         raise refusal("too-large", "excerpt is larger than the limit of 16 KiB")
     if not all(item.title for item in given.items):
         raise refusal("invalid", "an item's text is blank")
-    receipt = dict(publish(visit, "remember", given, lambda draft: _build(draft, given)))
+    receipt = dict(publish(context, "remember", given, lambda draft: _build(draft, given)))
     results = receipt.pop("results", [])
     saved = {result["id"] for result in results}
     for result, item in zip(results, given.items, strict=False):
-        if record := visit.catalog.find(result["id"]):
+        if record := context.catalog.find(result["id"]):
             result.update(revision=record.revision, hash=record.hash)
         # The save is done, so a file that changes just now must not make the call start again.
         with contextlib.suppress(StaleError):
-            if similar := similar_to(visit, item.text, saved):
+            if similar := similar_to(context, item.text, saved):
                 result["similar"] = similar
     return {"items": results, "receipt": receipt or None}
 
@@ -97,7 +97,7 @@ def title_of(text: str) -> str:
 
 def source_keys(draft: Draft, origin: str, attribution: str | None, excerpt: str) -> Json:
     """The keys that say where a new claim came from. The excerpt is kept as its evidence."""
-    agent, inferred = draft.visit.caller.agent, origin == "agent_inference"
+    agent, inferred = draft.context.caller.agent, origin == "agent_inference"
     content, speaker = excerpt.encode(errors="replace"), attribution or agent
     path = f"artifacts/{draft.request}/excerpt.txt"
     citation = draft.retain(path, content, speaker)
@@ -132,7 +132,7 @@ def entities_in(catalog: Catalog, text: str) -> list[Record]:
 
 
 def _build(draft: Draft, given: Remembering) -> Json | None:
-    catalog = draft.visit.catalog
+    catalog = draft.context.catalog
     excerpt = given.excerpt or "\n".join(item.text for item in given.items)
     results = draft.extra["results"] = []
     new: dict[_Gist, str] = {}
@@ -146,7 +146,7 @@ def _build(draft: Draft, given: Remembering) -> Json | None:
             )
             name = new[gist] = draft.create("claim", front, item.text.strip() + "\n").front["id"]
             status = "inserted"
-        link = draft.visit.link(name, item.title)
+        link = draft.context.link(name, item.title)
         results.append({"status": status, "id": name, "link": link, **subject})
     return None if new else {"results": results}
 

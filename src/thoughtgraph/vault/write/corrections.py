@@ -5,13 +5,13 @@ from thoughtgraph.vault.format.frontmatter import Json
 from thoughtgraph.vault.write.lifecycle import Transition, transition
 
 
-def withdraw_note(visit: VaultContext, name: str, reason: str) -> Json:
+def withdraw_note(context: VaultContext, name: str, reason: str) -> Json:
     """Retracts the record with that id or title. Returns the receipt."""
-    return transition(visit, Transition(op="withdraw", id=name, reason=reason))
+    return transition(context, Transition(op="withdraw", id=name, reason=reason))
 
 
 def correct_note(
-    visit: VaultContext,
+    context: VaultContext,
     name: str,
     text: str,
     reason: str,
@@ -36,4 +36,4 @@ def correct_note(
         excerpt=excerpt,
         expected_revision=expected_revision,
     )
-    return transition(visit, given)
+    return transition(context, given)

@@ -58,7 +58,7 @@ class Change:
 class Draft:
     """The changes of one request, before they are checked."""
 
-    visit: VaultContext
+    context: VaultContext
     request: str
     now: str
     changes: dict[str, Change] = field(default_factory=dict)
@@ -74,7 +74,7 @@ class Draft:
         """The record, if it is still as the caller last saw it."""
         if not name or revision is None or not digest:
             raise refusal("invalid", "a change needs id, expectedRevision and expectedHash")
-        record = require(self.visit, name)
+        record = require(self.context, name)
         if record.revision != revision or not stands_for(digest, record.hash):
             message = f"{name} is now at revision {record.revision}, with the hash {record.hash}"
             raise refusal("stale", message, "Read it again, and make the change to that.")
@@ -88,7 +88,7 @@ class Draft:
             "revision": 1,
             "kind": kind,
             "title": front.get("title"),
-            "scope": msgspec.to_builtins(self.visit.partition.scope),
+            "scope": msgspec.to_builtins(self.context.partition.scope),
             "recorded_at": self.now,
             "updated_at": self.now,
             "lifecycle": "active",
@@ -99,7 +99,7 @@ class Draft:
 
     def edit(self, record: Record, label: str = "updated") -> Change:
         if record.id not in self.changes:
-            text = self.visit.partition.text(record)
+            text = self.context.partition.text(record)
             front, body = split(text)
             # A record from a machine whose clock is ahead must not be updated before it was made.
             now = max(self.now, record.front.recorded_at, key=lambda time: instant(time) or 0)
@@ -109,7 +109,7 @@ class Draft:
         return self.changes[record.id]
 
     def stamp(self, reason: str) -> Json:
-        actor = self.visit.caller.agent
+        actor = self.context.caller.agent
         return {"reason": reason, "at": self.now, "actor": actor, "request_id": self.request}
 
     def retain(self, path: str, content: bytes, attribution: str) -> Json:
@@ -118,11 +118,11 @@ class Draft:
         return {"path": path, "sha256": sha256(content).hexdigest(), "attribution": attribution}
 
 
-def require(visit: VaultContext, name: str) -> Record:
-    if name in visit.catalog.blocked:
+def require(context: VaultContext, name: str) -> Record:
+    if name in context.catalog.blocked:
         remedy = f"A person ends it with: thoughtgraph vault resolve {name}"
         raise refusal("conflict", f"{name} is part of a publication in conflict", remedy)
-    record = visit.catalog.find(name)
+    record = context.catalog.find(name)
     if record is None:
         raise NotFoundError("vault.not-found", f"no one record has the id {name[:100]!r}")
     return record

@@ -51,7 +51,7 @@ class Edit(Write, kw_only=True):
     dry_run: bool = False
 
 
-def edit(visit: VaultContext, given: Edit) -> Json:
+def edit(context: VaultContext, given: Edit) -> Json:
     operation, apply = _OPERATIONS[given.op]
     needs: Fences = () if given.op in ("annotate", "recall") else ("vault", "vocabulary")
 
@@ -67,7 +67,7 @@ def edit(visit: VaultContext, given: Edit) -> Json:
             raise refusal("invalid", "this edit needs a reason")
         apply(draft, record, draft.edit(record), given)
 
-    return publish(visit, operation, given, build, needs=needs, dry_run=given.dry_run)
+    return publish(context, operation, given, build, needs=needs, dry_run=given.dry_run)
 
 
 def _body(draft: Draft, page: Record, change: Change, given: Edit) -> None:
@@ -98,7 +98,7 @@ def _extract(draft: Draft, page: Record, change: Change, given: Edit) -> None:
         other = add(draft, "page", {"title": title, "type": page_type, "body": moved})
     else:
         target = draft.target(place.id, place.expected_revision, place.expected_hash)
-        if target.front.kind != "page" or not _are_connected(draft.visit.catalog, page, target):
+        if target.front.kind != "page" or not _are_connected(draft.context.catalog, page, target):
             message = "the destination must be a new page, or one that is connected to this"
             raise refusal("invalid", message)
         other = draft.edit(target)
@@ -136,7 +136,7 @@ def _evidence(draft: Draft, record: Record, change: Change, given: Edit) -> None
             raise refusal("invalid", message, "Correct a claim instead.")
         try:
             stated = msgspec.convert(given.evidence, list[Citation])
-            citations = [draft.visit.catalog.originals.expanded(each) for each in stated]
+            citations = [draft.context.catalog.originals.expanded(each) for each in stated]
         except ValueError as error:
             raise refusal("invalid-evidence", f"evidence: {error}") from None
     if given.form == "compact":
@@ -148,14 +148,17 @@ def _evidence(draft: Draft, record: Record, change: Change, given: Edit) -> None
 def _compact(draft: Draft, citation: Citation) -> Citation:
     """What it says of the file moves to a descriptor, which is published with it."""
     source, content = descriptor_of(citation)
-    if paths.signature_of(draft.visit.partition.root, descriptor_path(source)) is None:
+    if paths.signature_of(draft.context.partition.root, descriptor_path(source)) is None:
         draft.originals[descriptor_path(source)] = content
     start, end = citation.start_line, citation.end_line
     return Citation(source=source, start_line=start, end_line=end, quote=citation.quote)
 
 
 def _recall(draft: Draft, record: Record, change: Change, given: Edit) -> None:
-    if not draft.visit.is_private or record.front.assertion_origin in ("source", "agent_inference"):
+    if not draft.context.is_private or record.front.assertion_origin in (
+        "source",
+        "agent_inference",
+    ):
         message = "recall is for private records, and not for claims from a source or an inference"
         raise refusal("invalid", message)
     approval = {"approved_by": "owner-private", "approved_at": draft.now}

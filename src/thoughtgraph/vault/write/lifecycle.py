@@ -57,7 +57,7 @@ class Transition(Write, kw_only=True):
     dry_run: bool = False
 
 
-def transition(visit: VaultContext, given: Transition) -> Json:
+def transition(context: VaultContext, given: Transition) -> Json:
     rewords = given.op == "correct" and given.text is not None
 
     def build(draft: Draft) -> None:
@@ -76,7 +76,7 @@ def transition(visit: VaultContext, given: Transition) -> Json:
             _OF_ONE_RECORD[given.op](draft, record, given)
 
     needs: Fences = ("vocabulary",) if given.op == "correct" and not rewords else ()
-    return publish(visit, given.op, given, build, needs=needs, dry_run=given.dry_run)
+    return publish(context, given.op, given, build, needs=needs, dry_run=given.dry_run)
 
 
 def _record_of(draft: Draft, target: Target | Transition) -> Record:
@@ -85,13 +85,13 @@ def _record_of(draft: Draft, target: Target | Transition) -> Record:
 
 def _named(draft: Draft, given: Transition) -> Record:
     """Finds the record by id or title, and checks its revision and hash if they are given."""
-    catalog, name = draft.visit.catalog, given.id or ""
+    catalog, name = draft.context.catalog, given.id or ""
     titled = [each.id for each in catalog.having("name", normal(name)) if catalog.is_current(each)]
     if titled and not catalog.having("id", name):
         if len(titled) > 1:
             raise refusal("ambiguous", f"{name!r} could be {', '.join(titled[:5])}", "Give its id.")
         name = titled[0]
-    record = require(draft.visit, name)
+    record = require(draft.context, name)
     revision = record.revision if given.expected_revision is None else given.expected_revision
     return draft.target(name, revision, given.expected_hash or record.hash)
 
@@ -106,7 +106,7 @@ def _move(draft: Draft, record: Record, given: Transition, state: str, **more: o
 
 def _note_impact(draft: Draft, record: Record) -> None:
     """Adds its dependents to those that the receipt lists, the direct ones first."""
-    draft.hidden |= draft.visit.catalog.dependents(record.id)
+    draft.hidden |= draft.context.catalog.dependents(record.id)
     items = [
         {"id": each.id, "title": each.front.title, "kind": each.front.kind, "direct": direct}
         for each, direct in sorted(draft.hidden.items(), key=lambda pair: (not pair[1], pair[0].id))
@@ -127,7 +127,7 @@ def _correct(draft: Draft, record: Record, given: Transition) -> None:
     if given.text is not None:
         _reword(draft, record, given)
         return
-    if kind == "page" or record.lifecycle != "active" or not draft.visit.catalog.is_valid(record):
+    if kind == "page" or record.lifecycle != "active" or not draft.context.catalog.is_valid(record):
         message = "only a valid, active claim or relationship is corrected"
         raise refusal("invalid", message, "Correct a page with `text`.")
     _note_impact(draft, record)
@@ -162,7 +162,7 @@ def _reword(draft: Draft, record: Record, given: Transition) -> None:
 
 
 def _supersede(draft: Draft, claim: Record, given: Transition) -> None:
-    catalog = draft.visit.catalog
+    catalog = draft.context.catalog
     standing = catalog.current(given.by or "")
     if claim.front.kind != "claim" or claim.lifecycle != "active":
         raise refusal("invalid", f"supersede retires active claims, and {claim.id} is none")
@@ -179,7 +179,7 @@ def _supersede(draft: Draft, claim: Record, given: Transition) -> None:
 
 
 def _revive(draft: Draft, claim: Record, given: Transition) -> None:
-    successor = draft.visit.catalog.find(claim.successor or "")
+    successor = draft.context.catalog.find(claim.successor or "")
     was_corrected = successor is not None and successor.front.supersedes == claim.id
     if claim.lifecycle != "superseded" or was_corrected:
         message = f"{claim.id} was not retired by supersede, so that cannot be undone"
@@ -192,7 +192,7 @@ def _merge(draft: Draft, absorbed: Record, given: Transition) -> None:
     if given.into is None:
         message = "merge needs `into`: the id, revision and hash of the page that stays"
         raise refusal("invalid", message)
-    kept, catalog = _record_of(draft, given.into), draft.visit.catalog
+    kept, catalog = _record_of(draft, given.into), draft.context.catalog
     pages = all(each.front.kind == "page" and catalog.is_current(each) for each in (kept, absorbed))
     if not pages or kept is absorbed or kept.type != absorbed.type:
         raise refusal("invalid", "merge takes two different current pages of one type")
@@ -222,7 +222,7 @@ def _unmerge(draft: Draft, absorbed: Record, given: Transition) -> None:
     into = absorbed.front.merged_into
     if absorbed.lifecycle != "merged" or into is None:
         raise refusal("invalid", f"{absorbed.id} is not merged")
-    kept = _record_of(draft, given.into) if given.into else require(draft.visit, into)
+    kept = _record_of(draft, given.into) if given.into else require(draft.context, into)
     if kept.id != into:
         raise refusal("invalid", f"{absorbed.id} was merged into {into}")
     _move(draft, absorbed, given, "active", merged_into=None)
@@ -251,7 +251,7 @@ def _unmerge(draft: Draft, absorbed: Record, given: Transition) -> None:
 
 def _restore(draft: Draft, given: Transition) -> None:
     """A past revision as a new one. It also brings back a record whose file is gone."""
-    partition, name = draft.visit.partition, storable(given.id or "")
+    partition, name = draft.context.partition, storable(given.id or "")
     with partition.ledger.read() as db:
         past = history.numbered(db, partition.id, name, given.revision or 0)
         text = past.text(db) if past else None
@@ -261,7 +261,7 @@ def _restore(draft: Draft, given: Transition) -> None:
     front, body = split(text)
     if (state := last.tombstone or front["lifecycle"]) != "active":
         raise refusal("invalid", f"{name} is or was {state}, and restoring does not undo that")
-    if last.hash is None and not draft.visit.catalog.having("id", name):
+    if last.hash is None and not draft.context.catalog.having("id", name):
         change = draft.create(front["kind"], front, body, name)
         change.assign(revision=last.revision + 1, recorded_at=front["recorded_at"])
         if paths.is_candidate(last.path) and not paths.signature_of(partition.root, last.path):

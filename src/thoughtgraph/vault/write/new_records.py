@@ -63,7 +63,7 @@ class Batch(Write, kw_only=True):
     expected_previous_request_id: str | None = None
 
 
-def write(visit: VaultContext, given: Batch) -> Json:
+def write(context: VaultContext, given: Batch) -> Json:
     if len(msgspec.json.encode(given.items)) > 1024 * 1024:
         raise refusal("too-large", "the items are larger than the limit of 1 MiB")
     keys = [item.key or f"item-{number}" for number, item in enumerate(given.items, start=1)]
@@ -84,10 +84,10 @@ def write(visit: VaultContext, given: Batch) -> Json:
         return None
 
     if len(given.items) > 1 or given.source:
-        return publish(visit, "publish_batch", given, build, needs=("vault", "vocabulary"))
+        return publish(context, "publish_batch", given, build, needs=("vault", "vocabulary"))
     kind = given.items[0].kind
     needs: Fences = () if kind == "page" else ("vocabulary",)
-    return publish(visit, _OPERATIONS[kind], given, build, needs=needs)
+    return publish(context, _OPERATIONS[kind], given, build, needs=needs)
 
 
 def add(draft: Draft, kind: str, given: Json, name: str | None = None) -> Change:
@@ -178,8 +178,8 @@ def _check_extras(front: Json, now: str) -> None:
 
 
 def _from_same_source(draft: Draft, given: Batch, source: BatchSource) -> Json | None:
-    with draft.visit.partition.ledger.read() as db:
-        earlier = history.publication(db, draft.visit.partition.id, "source", source.name)
+    with draft.context.partition.ledger.read() as db:
+        earlier = history.publication(db, draft.context.partition.id, "source", source.name)
     if earlier and earlier.receipt.get("sourceSha256") == source.sha256:
         return earlier.receipt
     if earlier and given.expected_previous_request_id != earlier.request:

@@ -34,13 +34,13 @@ def sections(body: str) -> list[Section]:
     return result
 
 
-def rejection(visit: VaultContext, page: Record, body: str, old_text: str) -> Json | None:
+def rejection(context: VaultContext, page: Record, body: str, old_text: str) -> Json | None:
     """A write that does not grow the body always passes, and so does a person's."""
     size, before = length(body), length(body_of(old_text))
-    if page.front.kind != "page" or visit.provenance != "agent" or size <= max(before, HUB):
+    if page.front.kind != "page" or context.provenance != "agent" or size <= max(before, HUB):
         return None
-    catalog = visit.catalog
-    is_hub = _is_hub(catalog, page, visit.vaults.config().vault.hub_percentile)
+    catalog = context.catalog
+    is_hub = _is_hub(catalog, page, context.vaults.config().vault.hub_percentile)
     limit = HUB if is_hub else PAGE
     if size <= limit:
         return None

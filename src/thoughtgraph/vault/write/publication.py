@@ -25,7 +25,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def publish(
-    visit: VaultContext,
+    context: VaultContext,
     operation: str,
     given: Write,
     build: Callable[[Draft], Json | None],
@@ -38,16 +38,16 @@ def publish(
     `build` fills the draft, or returns the answer itself. `needs` are the preconditions that an
     agent must give.
     """
-    visit.require_writable()
-    partition, clock = visit.partition, visit.partition.ledger.config.clock
+    context.require_writable()
+    partition, clock = context.partition, context.partition.ledger.config.clock
     asked = canonical([operation, msgspec.to_builtins(given)])
     intent = sha256(asked.encode(errors="replace")).hexdigest()
-    request = request_id_of(visit, given, intent)
-    if earlier := _earlier_receipt(visit, request, intent):
+    request = request_id_of(context, given, intent)
+    if earlier := _earlier_receipt(context, request, intent):
         return earlier
 
-    check_fences(visit, given, () if dry_run else needs)
-    draft = Draft(visit, request, format_time(clock()))
+    check_fences(context, given, () if dry_run else needs)
+    draft = Draft(context, request, format_time(clock()))
     if (answer := build(draft)) is not None:
         return answer
     staged = stage(draft)
@@ -62,13 +62,13 @@ def publish(
     published = Published(
         partition=partition.id, request=request, intent=intent, receipt=receipt, source=draft.source
     )
-    plan = Plan(partition.root.name, operation, clock(), visit.caller, published, staged.files)
-    return carry_out(visit, plan)
+    plan = Plan(partition.root.name, operation, clock(), context.caller, published, staged.files)
+    return carry_out(context, plan)
 
 
-def carry_out(visit: VaultContext, plan: Plan) -> Json:
+def carry_out(context: VaultContext, plan: Plan) -> Json:
     """Writes a plan's files. After a crash, the next process finishes it from the journal."""
-    partition, store = visit.partition, visit.store
+    partition, store = context.partition, context.store
     store.journal.accept(plan)
     if not store.journal.finish(plan, partition):
         return plan.receipt()
@@ -78,10 +78,10 @@ def carry_out(visit: VaultContext, plan: Plan) -> Json:
     return plan.published.receipt | {"git": store.git.state()}
 
 
-def request_id_of(visit: VaultContext, given: Write, intent: str) -> str:
+def request_id_of(context: VaultContext, given: Write, intent: str) -> str:
     """The write's request id. If none is given, a host's retry of a call gets the same id."""
     if given.request_id is None:
-        caller = visit.caller
+        caller = context.caller
         retry = f"{caller.agent} {caller.session} {caller.call_id} {intent}"
         return str(uuid.uuid5(uuid.NAMESPACE_OID, retry) if caller.call_id else uuid.uuid4())
     if not _UUID.fullmatch(given.request_id):
@@ -89,10 +89,10 @@ def request_id_of(visit: VaultContext, given: Write, intent: str) -> str:
     return given.request_id
 
 
-def check_fences(visit: VaultContext, given: Write, needs: Fences = ()) -> None:
-    fingerprint = visit.catalog.vocabulary.fingerprint
+def check_fences(context: VaultContext, given: Write, needs: Fences = ()) -> None:
+    fingerprint = context.catalog.vocabulary.fingerprint
     for fence, key, stated, actual in (
-        ("vault", "expectedVaultId", given.expected_vault_id, visit.store.id),
+        ("vault", "expectedVaultId", given.expected_vault_id, context.store.id),
         (
             "vocabulary",
             "expectedOntologyFingerprint",
@@ -100,30 +100,30 @@ def check_fences(visit: VaultContext, given: Write, needs: Fences = ()) -> None:
             fingerprint,
         ),
     ):
-        if stated is None and fence in needs and visit.provenance == "agent":
+        if stated is None and fence in needs and context.provenance == "agent":
             raise refusal("invalid", f"this write needs {key}", "vault_status gives it.")
         if stated is not None and not stands_for(stated, actual):
             raise refusal("stale", f"{key} does not match: the {fence} is now {actual}")
 
 
-def _earlier_receipt(visit: VaultContext, request: str, intent: str) -> Json | None:
-    partition = visit.partition
+def _earlier_receipt(context: VaultContext, request: str, intent: str) -> Json | None:
+    partition = context.partition
     with partition.ledger.read() as db:
         done = history.publication(db, partition.id, "request", request)
-    waiting = visit.store.journal.waiting(partition).get(request)
+    waiting = context.store.journal.waiting(partition).get(request)
     earlier = waiting.published if waiting else done
     if earlier is None:
         return None
     if earlier.intent != intent:
         message = f"the requestId {request} was used for another request"
         raise refusal("request-reused", message, "Use a new one.")
-    return waiting.receipt() if waiting else earlier.receipt | {"git": visit.store.git.state()}
+    return waiting.receipt() if waiting else earlier.receipt | {"git": context.store.git.state()}
 
 
 def _saved(draft: Draft, staged: Staged) -> Json:
     items = []
     for record, change in zip(staged.records.values(), draft.changes.values(), strict=True):
-        link = draft.visit.link(record.id, record.front.title)
+        link = draft.context.link(record.id, record.front.title)
         items.append(record.citation() | {"link": link})
         if change.key:
             items[-1]["key"] = change.key

@@ -14,7 +14,7 @@ def reword_page(
     draft: Draft, page: Record, text: str, passage: str | None, reason: str, *, seen: bool
 ) -> None:
     """`seen` says that the caller named the page's revision."""
-    is_own = page.revision == 1 or page.writer == draft.visit.caller.agent
+    is_own = page.revision == 1 or page.writer == draft.context.caller.agent
     if passage is None and not (seen or is_own):
         message = f"{page.id} has been edited by someone else, and is at revision {page.revision}"
         remedy = "Name the `passage` to replace, or read the page and give its expectedRevision."
@@ -37,7 +37,7 @@ def reworded_claim(
     if claim.front.kind != "claim":
         raise refusal("invalid", "a relationship is corrected with `replacement`, not with `text`")
     body = _replaced(claim.text, passage, text).strip()
-    old = split(draft.visit.partition.text(claim))[0]
+    old = split(draft.context.partition.text(claim))[0]
     front = {"title": title_of(body)} | {key: old.get(key) for key in _INHERITED}
     origin = "source" if attribution else "agent_inference"
     front |= source_keys(draft, origin, attribution, excerpt or body)

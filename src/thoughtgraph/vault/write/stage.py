@@ -29,7 +29,7 @@ class Staged(NamedTuple):
 
 def stage(draft: Draft) -> Staged:
     """Raises InputError for the first thing that is wrong."""
-    partition = draft.visit.partition
+    partition = draft.context.partition
     files = [PlannedFile(path, None, content) for path, content in draft.originals.items()]
     records: dict[str, Record] = {}
     partition.catalog.originals.proposed = draft.originals
@@ -48,12 +48,12 @@ def stage(draft: Draft) -> Staged:
 
 
 def _file_for(draft: Draft, change: Change, taken: Container[str]) -> tuple[PlannedFile, Record]:
-    visit, partition = draft.visit, draft.visit.partition
+    context, partition = draft.context, draft.context.partition
     front, old = change.front, change.old
     title = str(front.get("title") or "").strip()
     if not title and (old is None or front.get("title") != old.front.title):
         raise refusal("invalid", f"a {front['kind']} needs a title")
-    path = old.path if old else change.path or _new_path(visit, front, taken)
+    path = old.path if old else change.path or _new_path(context, front, taken)
     try:
         text = edited(change.old_text, front, change.body) if old else compose(front, change.body)
         record = partition.parse(path, text_of(text.encode()))
@@ -62,7 +62,7 @@ def _file_for(draft: Draft, change: Change, taken: Container[str]) -> tuple[Plan
     before = paths.read_inside(partition.root, path, MAX_BYTES) if old else None
     if old and hash_of((before or b"").decode("utf-8-sig", "replace")) != old.hash:
         raise StaleError(path)
-    revised = Revised.of(partition.id, record, text, visit.provenance, change.label)
+    revised = Revised.of(partition.id, record, text, context.provenance, change.label)
     revised.request, revised.revives = draft.request, change.revives
     revised.reason = change.reason or revised.reason
     return PlannedFile(path, before, text.encode(), revised), record
@@ -70,7 +70,7 @@ def _file_for(draft: Draft, change: Change, taken: Container[str]) -> tuple[Plan
 
 def _try_out(draft: Draft, records: dict[str, Record]) -> Json | None:
     """Puts the records in the catalog, and takes them out again. Returns a rejection by size."""
-    catalog = draft.visit.catalog
+    catalog = draft.context.catalog
     before = {path: catalog.content_at(path) for path in records}
     try:
         catalog.apply(records)
@@ -78,7 +78,7 @@ def _try_out(draft: Draft, records: dict[str, Record]) -> Json | None:
             if change.checked:
                 _require_valid(catalog, record, change.old)
                 if rejection := page_size.rejection(
-                    draft.visit, record, change.body, change.old_text
+                    draft.context, record, change.body, change.old_text
                 ):
                     return rejection
     finally:
@@ -97,15 +97,15 @@ def _require_valid(catalog: Catalog, record: Record, old: Record | None) -> None
             raise refusal("broken-reference", f"{title} refers to {name}, which is {state}")
 
 
-def _new_path(visit: VaultContext, front: Json, taken: Container[str]) -> str:
+def _new_path(context: VaultContext, front: Json, taken: Container[str]) -> str:
     """Named for its title, with as much of its id as makes the name free."""
-    catalog, name = visit.catalog, front["id"]
+    catalog, name = context.catalog, front["id"]
     definition = catalog.vocabulary.definitions.get(str(front.get("type") or front.get("label")))
     folder = "claims/" if front["kind"] == "claim" or definition is None else definition.directory
     stem = folder + paths.portable_name(file_stem(str(front["title"])))
     for bare in (stem, *(f"{stem}-{name[:end]}" for end in range(8, len(name) + 4, 4))):
         path = f"{bare}.md"
-        on_disk = paths.signature_of(visit.partition.root, path)
+        on_disk = paths.signature_of(context.partition.root, path)
         if not (on_disk or path in taken or catalog.having("path", normal(bare))):
             return path
     raise refusal("invalid", f"no file name is free for {stem}")

@@ -39,7 +39,7 @@ def preview(call: Call) -> Json:
     if store is None:
         raise NotFoundError("vault.not-found", f"{agent or 'the agent'} does not use that store")
     shown = stores.look(
-        vaults, store, agent, lambda visit: record.preview(visit, call.text("record"))
+        vaults, store, agent, lambda context: record.preview(context, call.text("record"))
     )
     is_earlier = present is None or present.id != store.id
     return {"record": shown | {"earlierStore": stores.label_of(store) if is_earlier else None}}

@@ -42,7 +42,7 @@ def view(call: Call) -> Json:
     if not call.viewer.sees(agent):
         # A citation names the member that gave it, and opens for any member of the same store.
         agent = next(iter(stores.users_of(vaults, call.viewer).get(address.vault, [])), agent)
-    shown = store_status(call, agent, lambda visit: _content(call, visit, address))
+    shown = store_status(call, agent, lambda context: _content(call, context, address))
     if address.vault and shown["vault"] != address.vault and shown["state"] != "unavailable":
         shown["state"] = "moved"
     if address.view == "settings" and not address.record:
@@ -62,7 +62,7 @@ def view(call: Call) -> Json:
 
 
 def store_status(
-    call: Call, agent: str, more: Callable[[VaultContext], Json] = lambda visit: {}
+    call: Call, agent: str, more: Callable[[VaultContext], Json] = lambda context: {}
 ) -> Json:
     """`state` is `ready`, `absent` or `unavailable`. `more` is asked of a store that is ready."""
     if agent:
@@ -71,10 +71,10 @@ def store_status(
     revision = vaults.registry().revision
     shown: Json = {"state": "absent", "vault": None, "store": None, "snapshot": f"{revision}"}
 
-    def ready(visit: VaultContext) -> Json:
-        vocabulary = (visit.catalog.vocabulary.fingerprint or "")[:8]
-        snapshot = f"{revision}-{visit.snapshot}-{vocabulary}"
-        return more(visit) | {"state": "ready", "snapshot": snapshot}
+    def ready(context: VaultContext) -> Json:
+        vocabulary = (context.catalog.vocabulary.fingerprint or "")[:8]
+        snapshot = f"{revision}-{context.snapshot}-{vocabulary}"
+        return more(context) | {"state": "ready", "snapshot": snapshot}
 
     try:
         if store := vaults.entry_of(agent):
@@ -97,16 +97,16 @@ def in_store(call: Call, work: Callable[[VaultContext], T], agent: str = "") -> 
 
 
 def suggestions(call: Call) -> Json:
-    return {"hits": in_store(call, lambda visit: lists.suggestions(visit, call.text("q", 200)))}
+    return {"hits": in_store(call, lambda context: lists.suggestions(context, call.text("q", 200)))}
 
 
 def original(call: Call) -> Response:
     """Serves a cited file, always as a download, whatever kind of file it is."""
 
-    def opened(visit: VaultContext) -> tuple[io.BufferedReader, str]:
+    def opened(context: VaultContext) -> tuple[io.BufferedReader, str]:
         path = call.text("path")
-        cited = reading.original_of(visit, call.text("record"), path, call.text("sha256"))
-        return paths.open_inside(visit.partition.root, path), cited.filename or path
+        cited = reading.original_of(context, call.text("record"), path, call.text("sha256"))
+        return paths.open_inside(context.partition.root, path), cited.filename or path
 
     def parts() -> Iterator[bytes]:
         with file:
@@ -131,10 +131,10 @@ def membership(call: Call) -> Json:
 def checkpoint(call: Call) -> Json:
     """Tries the waiting Git checkpoints again."""
 
-    def retry(visit: VaultContext) -> Json:
+    def retry(context: VaultContext) -> Json:
         if call.services.config().vault.writes_enabled:
-            visit.store.checkpoint(visit.partition, force=True)
-        return visit.store.git.state()
+            context.store.checkpoint(context.partition, force=True)
+        return context.store.git.state()
 
     return in_store(call, retry)
 
@@ -152,39 +152,39 @@ def _usual_agent(call: Call, vault: str, agents: list[str]) -> str:
     return agents[0] if agents else ""
 
 
-def _content(call: Call, visit: VaultContext, address: Address) -> Json:
-    if address.vault not in ("", visit.store.id):
+def _content(call: Call, context: VaultContext, address: Address) -> Json:
+    if address.vault not in ("", context.store.id):
         return {}
     if address.record and address.revision:
-        past = past_revision(visit, address.record, address.revision)
-        return {"record": record_view(visit, address.record), "past": past}
+        past = past_revision(context, address.record, address.revision)
+        return {"record": record_view(context, address.record), "past": past}
     if address.record:
-        if record := record_view(visit, address.record, None if address.all else MOST):
+        if record := record_view(context, address.record, None if address.all else MOST):
             return {"record": record}
-        return {"record": None, "unreadable": unreadable(visit, address.record)}
+        return {"record": None, "unreadable": unreadable(context, address.record)}
     match address.view, address.section:
         case "recent", _:
-            return {"recent": lists.recent(visit, address.upper, address.before)}
+            return {"recent": lists.recent(context, address.upper, address.before)}
         case "browse", _:
-            return {"browse": lists.browse(visit, _query(address))}
+            return {"browse": lists.browse(context, _query(address))}
         case "search", _:
-            return _search(visit, address, _zone(call))
+            return _search(context, address, _zone(call))
         case ("issues", _) | ("settings", "status"):
-            return _health(call, visit, address.offset)
+            return _health(call, context, address.offset)
         case "settings", "vocab":
-            return {"vocabulary": lists.vocabulary(visit)}
+            return {"vocabulary": lists.vocabulary(context)}
     return {}
 
 
-def _health(call: Call, visit: VaultContext, offset: int) -> Json:
+def _health(call: Call, context: VaultContext, offset: int) -> Json:
     end = offset + _FINDINGS
-    findings = status.all_findings(visit, end + 1)
+    findings = status.all_findings(context, end + 1)
     access = {
-        "members": stores.users_of(visit.vaults, call.viewer).get(visit.store.id, []),
+        "members": stores.users_of(context.vaults, call.viewer).get(context.store.id, []),
         "agentsWrite": call.services.config().vault.writes_enabled,
     }
     return {
-        "status": status.status(visit) | access,
+        "status": status.status(context) | access,
         "findings": findings[offset:end],
         "moreFindings": len(findings) > end,
     }
@@ -212,13 +212,13 @@ def _zone(call: Call) -> str | None:
     return None
 
 
-def _search(visit: VaultContext, address: Address, zone: str | None) -> Json:
-    restarted = bool(address.offset and address.snapshot not in ("", visit.snapshot))
+def _search(context: VaultContext, address: Address, zone: str | None) -> Json:
+    restarted = bool(address.offset and address.snapshot not in ("", context.snapshot))
     query = _query(replace(address, offset=0) if restarted else address)
     query.timezone = zone
     try:
         date_range(query.since, query.until)
-        found = search.search(visit, query) if address.q.strip() else None
+        found = search.search(context, query) if address.q.strip() else None
     except InputError as error:
         return {"problem": error.message}
     except StorageError as error:
