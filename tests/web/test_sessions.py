@@ -43,6 +43,7 @@ def test_the_demo_leaves_the_users_data_alone_and_its_commands_find_something(ho
     wanted = ("corrected", "temporal", "Needs review", "cat ", "remembers a refund's key for 86400")
     for answer, found in zip(answers, wanted, strict=True):
         assert found in answer.out
+    assert "In commit" in answers[-1].out
     assert (ask("verify")["ok"], ask("replay")["figures"]["identical"]) == (True, 17)
 
 

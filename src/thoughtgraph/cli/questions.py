@@ -28,14 +28,16 @@ _session_option = click.option("--session", metavar="ID", help="Only this sessio
 
 
 @contextlib.contextmanager
-def _querying(session: str | None = None) -> Iterator[tuple["QueryContext", int | None]]:
+def _querying(
+    session: str | None = None, folder: str | None = None
+) -> Iterator[tuple["QueryContext", int | None]]:
     """Yields a query context, and the number of the named session.
 
     Print nothing inside the block: a failure to print would be reported as the ledger's.
     """
     from thoughtgraph.app.questions import query_context, session_number
 
-    with query_context(open_services(), cwd=os.getcwd()) as context:
+    with query_context(open_services(), cwd=folder or os.getcwd()) as context:
         yield context, session_number(context, session)
 
 
@@ -59,9 +61,13 @@ def why(thing: str, everything: bool, **how: bool) -> None:
     THING is PATH:LINE or PATH:FIRST-LAST, a file that an agent changed, a commit, a range of
     commits such as main..HEAD, or the id of a step or a decision. The start of an id is enough.
     """
+    from thoughtgraph.explain.blame import folder_to_ask_in
     from thoughtgraph.explain.why import why
 
-    with _querying() as (context, _):
+    with _querying(folder=folder_to_ask_in(thing) if os.path.isabs(thing) else None) as (
+        context,
+        _,
+    ):
         answer = why(context, thing, everything=everything)
     print_answer(answer, **how)
 
