@@ -82,8 +82,10 @@ def test_choosing_a_step_lights_its_chain_and_shows_the_evidence(story, inspecto
     page.locator(".does-edit", has_text="cron.py").click()
     source = page.locator(".graph .step", has_text="orders.py")
     expect(source).to_be_visible()
+    lit = page.locator(".line.lit, .prompt.lit").all_text_contents()
     page.reload()
     expect(source).to_be_visible()
+    assert page.locator(".line.lit, .prompt.lit").all_text_contents() == lit
     page.locator(".links").get_by_role("link", name="orders.py").click()
     expect(page.locator(".detail")).to_contain_text(re.compile("Led to.*cron.py", re.S))
     page.keyboard.press("Escape")

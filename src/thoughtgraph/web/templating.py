@@ -52,7 +52,8 @@ class Urls:
         return self.base + path + (f"?{query}" if query else "")
 
     def here(self, /, **changes: object) -> str:
-        return self.to(quote(self._path), **self._query | changes)
+        # `have` is about one request: it says which rows the page that asked has already.
+        return self.to(quote(self._path), **self._query | {"have": None} | changes)
 
     def session(self, name: str, **params: object) -> str:
         return self._named("/sessions", name, **params)

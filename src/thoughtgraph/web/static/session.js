@@ -5,12 +5,34 @@ import { main, show } from "./page.js";
 import { drawLinks } from "./session_links.js";
 
 const root = document.documentElement;
-const draw = () => drawLinks(main.querySelector(".graph"));
 const chosenRow = () => main.querySelector(".graph [aria-current]");
 const isAtEnd = () => main.querySelector(".page").getBoundingClientRect().bottom < innerHeight + 40;
 let openedForChain = [];
 let shownFor = null;
 let following = false;
+let frame = 0;
+
+function draw() {
+  cancelAnimationFrame(frame);
+  frame = requestAnimationFrame(() => drawLinks(main.querySelector(".graph")));
+}
+
+/** Where the server sent no rows, because this page has them, it names those to light. */
+function relight() {
+  const graph = main.querySelector(".graph[data-lit]");
+  if (!graph) return;
+  const rowOf = (id) => document.getElementById(`n${id}`);
+  for (const row of graph.querySelectorAll(":is(.line, .prompt, .reply).lit")) row.classList.remove("lit");
+  chosenRow()?.removeAttribute("aria-current");
+  for (const id of graph.dataset.lit.split(" ")) rowOf(id)?.classList.add("lit");
+  const chosen = rowOf(graph.dataset.chosen);
+  if (!chosen) return;
+  const turn = chosen.closest(".turn");
+  const prompt = turn.querySelector(":scope > .prompt");
+  prompt?.classList.add("lit");
+  if (chosen === prompt) turn.querySelector(".reply")?.classList.add("lit");
+  (chosen === prompt ? prompt.querySelector("h2 a") : chosen).setAttribute("aria-current", "true");
+}
 
 /** Opens the folds that hide a lit row, and closes those that were opened for the last chain. */
 function revealChain() {
@@ -41,7 +63,9 @@ async function load(anchor) {
   following = false;
   const before = anchor?.getBoundingClientRect().top;
   root.setAttribute("aria-busy", true);
-  const isNewest = await show(location.href).catch(offline);
+  const address = new URL(location);
+  address.searchParams.set("have", `${main.dataset.snapshot}-${main.querySelector(".split").dataset.offset}`);
+  const isNewest = await show(address).catch(offline);
   root.removeAttribute("aria-busy");
   if (!isNewest) return;
   if (anchor?.isConnected) scrollBy(0, anchor.getBoundingClientRect().top - before);
@@ -51,6 +75,7 @@ async function load(anchor) {
 function refreshed() {
   // The panel appears with the session's first use of a vault.
   if (document.getElementById("activity")) import("./activity.js");
+  relight();
   revealChain();
   draw();
   if (following) scrollToEnd();

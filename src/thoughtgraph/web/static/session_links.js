@@ -87,11 +87,13 @@ export function drawLinks(graph) {
   const rows = graph?.querySelector(".turn > .rows");
   if (!rows) return;
   const origin = graph.getBoundingClientRect();
-  const boxOf = (element) => {
+  const boxes = new Map();
+  const measure = (element) => {
     const { left, right, top, bottom } = element.getBoundingClientRect();
     const isWide = element.matches(".turn > .prompt");
     return { left: left - origin.left, right: right - origin.left, y: (isWide ? bottom : top + 13) - origin.top, isWide };
   };
+  const boxOf = (element) => boxes.get(element) ?? boxes.set(element, measure(element)).get(element);
   const column = boxOf(rows);
   const links = linksToDraw(graph);
   const shapes = [];
