@@ -109,7 +109,7 @@ def test_only_what_surely_looks_is_folded_and_a_failed_write_is_no_change(server
     chat.shown()
     shown = server.get("/api/sessions/s", headers=operator()).json()
     assert [node["does"] for node in shown["graph"]["nodes"][1:-1]] == list(commands.values())
-    assert [change["path"] for change in shown["outcome"]["changes"]] == ["b.py"]
+    assert [change["path"] for change in shown["outcome"]["changes"]] == ["b.py", "build"]
 
 
 def test_a_turn_has_an_address_and_a_page_in_its_middle_names_it(inspector, server):
@@ -120,7 +120,7 @@ def test_a_turn_has_an_address_and_a_page_in_its_middle_names_it(inspector, serv
     expect(page.locator(".graph [aria-current]")).to_contain_text("say 599.")
     expect(page.locator(".graph [aria-current]")).to_be_in_viewport()
     expect(page.locator(".prompt")).to_contain_text(re.compile("earlier page.*Count", re.S))
-    page.get_by_role("link", name="Turn 1").click()
+    page.get_by_role("link", name="Turn 1", exact=True).click()
     expect(page.locator(".pager")).to_contain_text("1–500 of 621")
     expect(page.locator(".detail h2")).to_have_text("Turn 1")
 
