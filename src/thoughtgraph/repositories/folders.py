@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from thoughtgraph.core.paths import folders_above, is_absolute, last_name, normal_path, path_key
@@ -103,6 +104,7 @@ def read_visits(db: Database, sessions: Collection[str]) -> dict[str, list[Visit
 def written_files(db: Database, sessions: Collection[str], after: int = 0) -> dict[str, set[str]]:
     """The absolute paths that each session wrote, in the entries numbered above `after`."""
     found: dict[str, set[str]] = defaultdict(set)
+    spelling = cache(_normal_if_absolute)  # Many sessions write the same files.
     for name, path in db.rows_in(
         "SELECT DISTINCT s.name, t.place FROM touches t JOIN entries e ON e.id = t.entry"
         " JOIN sessions s ON s.id = e.session"
@@ -110,9 +112,14 @@ def written_files(db: Database, sessions: Collection[str], after: int = 0) -> di
         after,
         among=sessions,
     ):
-        if is_absolute(path := normal_path(path)):
-            found[name].add(path)
+        if normal := spelling(path):
+            found[name].add(normal)
     return found
+
+
+def _normal_if_absolute(path: str) -> str | None:
+    normal = normal_path(path)
+    return normal if is_absolute(normal) else None
 
 
 def gather(db: Database, roots: dict[str, list[Root]]) -> dict[str, list[Folder]]:
