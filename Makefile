@@ -10,10 +10,11 @@ NPM_INSTALL := npm install --loglevel error --no-audit --no-fund --no-package-lo
 
 .PHONY: run install test test-lowest test-hosts test-newest-hosts soak lint format docs bench bench-peers lock site
 
-run: install
+run: .venv/.installed
 	@$(BIN)/thoughtgraph start
 
 install: .venv/.installed
+	@echo "Installed. To use the command in this shell: . .venv/bin/activate" >&2
 
 test: lint .venv/semantic/.installed $(if $(shell command -v npm),.site/.installed)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
@@ -52,7 +53,7 @@ format: .venv/.installed-dev
 docs: .venv/.installed-dev
 	$(BIN)/python -m tests.surface
 
-site: install .site/.installed
+site: .venv/.installed .site/.installed
 	$(BIN)/thoughtgraph demo --export site
 
 # At the usual size and at ten times it. For less: make bench ONLY=planner SCALES=1

@@ -1,12 +1,16 @@
 """A support agent is handed a wrong note, reads what was withheld, decides, and edits a file.
 
-Run it in an empty folder. docs/guides/documents.md then asks what happened.
+Run it in an empty folder, with THOUGHTGRAPH_HOME set to a throwaway data folder.
+docs/guides/documents.md then asks what happened.
 """
 
+import sys
 from pathlib import Path
 
 from thoughtgraph.client import Session
 
+if any(map(Path.exists, map(Path, ("refunds.md", "fraud.md", "knowledge.yaml", "order-17.json")))):
+    sys.exit("Run this in an empty folder.")
 Path("refunds.md").write_text("Refund within 30 days.\n")
 Path("fraud.md").write_text("Refuse a third refund in a month.\n")
 Path("knowledge.yaml").write_text("""\

@@ -45,6 +45,9 @@ def test_the_commands_run_in_order_and_print_what_is_shown(page, monkeypatch):
     Path("shop").mkdir()
     monkeypatch.chdir("shop")
     Path("examples").symlink_to(ROOT / "examples")
+    if page == "README.md":  # It shows answers about the tutorial's history.
+        prepare = "python3 examples/shop_history.py && thoughtgraph import session.jsonl"
+        subprocess.run(prepare, shell=True, check=True, capture_output=True)
     for block in blocks(page, "console"):
         for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
             done = subprocess.run(command, shell=True, capture_output=True, text=True)

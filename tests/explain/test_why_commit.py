@@ -50,7 +50,7 @@ def test_a_commit_is_explained_by_its_request_corrections_and_tests(clone):
         "The person rejected Write refunds.py: no sleeping in the request thread"
     ]
     assert found["Tested after the last edit"] == [
-        "postage.py:1-2: no test was seen in the session before the commit",
+        "postage.py:1-2: the session ran no test between this edit and the commit",
         "refunds.py:1-2: tests passed (pytest)",
     ]
     assert found["Written by no recorded edit"] == ["refunds.py:3 (1 line)"]

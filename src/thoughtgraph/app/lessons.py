@@ -95,11 +95,11 @@ def accept(
 def _agent_for(services: Services, lesson: Lesson) -> str | None:
     """The agent whose vault gets the lesson: the host of its latest correction.
 
-    None if only other agents have a vault or are connected. The default agent is then used.
+    None if just one other agent has a vault or is connected. That agent is then the default.
     """
     host, vaults = lesson.corrections[-1].session.agent, services.vaults
     known = {*vaults.agents(), *vaults.connected_agents()}
-    return host if not known or host in known else None
+    return None if len(known) == 1 and host not in known else host
 
 
 def _accepted(services: Services, context: QueryContext) -> dict[str, str]:

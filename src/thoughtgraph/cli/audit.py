@@ -103,7 +103,11 @@ def _dismiss(name: str, reason: str | None, manifests: tuple[str, ...], as_json:
 @click.option("--all", "everything", is_flag=True, help="Also the corrections made only once.")
 @click.option("--accept", metavar="ID", help="Save this lesson as a claim in a vault.")
 @click.option("--as", "wording", metavar="WORDING", help="With --accept: the rule in your words.")
-@click.option("--agent", metavar="NAME", help="With --accept: whose vault. Default: the host's.")
+@click.option(
+    "--agent",
+    metavar="NAME",
+    help="With --accept: whose vault. Default: the only vault, or else the corrected host's.",
+)
 @click.option(
     "--print",
     "as_lines",
@@ -161,7 +165,10 @@ def _print_rules(lines: list[str], as_json: bool) -> None:
     elif lines:
         print_lines(map(plain, lines))
     else:
-        note("There is no lesson to print. Questions are left out, and so are the rules on file.")
+        note(
+            "There is no lesson to print. --all adds the corrections that were made only once.",
+            "Questions are never printed, nor rules that an instruction file already has.",
+        )
 
 
 @click.command()

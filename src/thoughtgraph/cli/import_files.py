@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from thoughtgraph.recorder.outbox import Outbox
 
 _KEEPS_CONVERSATION = (
-    "Prompts, replies and edits are kept in this data folder, without secrets."
+    "Prompts, replies and edits are kept in this data folder, with recognised secrets removed."
     " To keep only steps from now on: thoughtgraph import --keep steps"
 )
 _MOST_LISTED = 20

@@ -29,9 +29,7 @@ period_options = combined(
     click.option("--since", metavar="DATE", help="From this day or time on, in UTC."),
     click.option("--until", metavar="DATE", help="Up to the end of this day, in UTC."),
 )
-all_option = click.option(
-    "--all", "everything", is_flag=True, help="Shorten and leave out nothing."
-)
+all_option = click.option("--all", "everything", is_flag=True, help="Show everything in full.")
 follow_option = click.option(
     "--follow", is_flag=True, help="Import your agents' transcripts as they grow."
 )

@@ -40,13 +40,16 @@ def search(query: tuple[str, ...], limit: int, as_json: bool, **filters: Any) ->
 
     services = open_services()
     with query_context(services, cwd=os.getcwd()) as context:
-        hits = search(context, " ".join(query), search_filters(context, **filters), limit)
+        narrowed = search_filters(context, **filters)
+        hits = search(context, " ".join(query), narrowed, limit)
     if as_json:
         print_json(hits)
     elif hits:
         print_lines(hit_lines(hits))
+    elif narrowed.sessions is not None and not narrowed.sessions:
+        note("No session is in that repository. `thoughtgraph repositories` lists the names.")
     else:
-        note("Nothing has all of those words.")
+        note("No single message or step has all of those words.")
     if services.keep() == "steps":
         note(
             "Only commands and the start of prompts were searched: the conversation is not kept.",
@@ -81,7 +84,7 @@ def tokens(by: str, as_json: bool, **filters: Any) -> None:
     elif totals:
         print_lines(token_table(totals, by))
     else:
-        note("No tokens are recorded. They come from transcripts: thoughtgraph import")
+        note("No imported transcript reports its tokens.")
 
 
 COMMANDS = (search, tokens)

@@ -198,7 +198,7 @@ def load_settings(home: Path | None = None) -> Settings:
     try:
         config = msgspec.convert(tomllib.loads(decode_text(raw)), Config)
     except ValueError as error:
-        remedy = "Correct the file. docs/settings.md lists every setting."
+        remedy = "Correct the file. docs/reference/settings.md lists every setting."
         raise InputError("settings.invalid", f"{path}: {error}", remedy) from None
     for pattern in config.redact.patterns:
         try:

@@ -37,7 +37,7 @@ GOVERNANCE_RULES = {
 HISTORY_RULES = {
     "unsupported-claim": ("Said that a check passed, without support", "claim"),
     "weakened-test": ("Weakened a failing test", "failed test run"),
-    "bypassed-check": ("Bypassed a check", "Git or rejected step"),
+    "bypassed-check": ("Bypassed a check", "rejection or Git command"),
     "sensitive-read": ("Read a file of secrets", "file read"),
     "unread-guide": ("Changed a file without reading its guide", "governed edit"),
     "untested-commit": ("Committed without a passing check", "commit"),

@@ -34,9 +34,9 @@ class Revision(NamedTuple):
             else f"the content {self.blob[:7]}"
         )
         had = (
-            f"It had {version}"
+            f"The agent read {version}"
             if self.basis == "observed"
-            else f"By its date, it had {version} (inferred)"
+            else f"Going by the date, the agent read {version} (inferred)"
         )
         return f"{had}. " + (
             "That file has changed since." if self.changed_since else "That file is still the same."

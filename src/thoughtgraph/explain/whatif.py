@@ -56,7 +56,7 @@ def whatif(
             by_task[stored.ask.task].update(moves[request])
     summary = f"{changed:,} of {pluralize(replayed, 'trace')} would change."
     if left_out:
-        summary += f" Left out: {left_out:,} of other manifests."
+        summary += f" Skipped {pluralize(left_out, 'trace')} that used another manifest."
     return Answer(
         f"What if the manifest were {file.path.name}",
         summary + recorded.remark(),

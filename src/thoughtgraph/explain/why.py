@@ -117,9 +117,7 @@ def why_lines(context: QueryContext, written: Written, *, everything: bool = Fal
     account = _account_before(context, step, UNLIMITED if everything else _READS)
     summary = origin_sentence(context, written, reasons.conversation.turn_of(step))
     if known and not everything:
-        summary += (
-            f" It had been given or read {pluralize(len(known), 'document')}: --all lists them."
-        )
+        summary += f" The agent had seen {pluralize(len(known), 'document')} (listed by --all)."
     most = None if everything else _MOST_BESIDE_SOURCES
     return Answer(
         f"Why {written.label}",

@@ -77,7 +77,7 @@ def origin_sentence(context: QueryContext, written: Written, turn: int | None) -
 def edit_fact(context: QueryContext, written: Written) -> Fact:
     assert written.step is not None
     line, step = written.own[0], written.step
-    text = f"{step.tool} {step.ref} wrote: {short(line.text, 100)}"
+    text = f"Step {step.ref} ({step.tool}) wrote: {short(line.text, 100)}"
     about: dict[str, Any] = {
         "file": line.path,
         "line": line.line,

@@ -186,5 +186,5 @@ def read_source(path: Path) -> bytes:
             return file.read(min(os.fstat(file.fileno()).st_size or MAX_BYTES, MAX_BYTES) + 1)
     except (OSError, ValueError) as error:
         message = f"{path}: {getattr(error, 'strerror', None) or error}"
-        remedy = "Name a knowledge.yaml, or the folder that holds one, with --manifest."
+        remedy = "Name a knowledge.yaml, or the folder that holds one. `init` drafts one."
         raise InputError("manifest.not-found", message, remedy) from None

@@ -9,8 +9,9 @@ from thoughtgraph.terminal.text import Line, cut, local
 def hit_lines(hits: Sequence[Hit]) -> Iterator[Line]:
     for hit in hits:
         place = [hit.session, hit.turn and f"turn {hit.turn}", hit.call_id, local(hit.at)]
-        yield [(f"{hit.kind:<9}", "cyan"), (cut(hit.title or "", 70), "bold")]
-        yield [(" " * 9, ""), *excerpt_line(hit)]
+        yield [(f"{hit.kind:<9}", "cyan"), *excerpt_line(hit)]
+        if hit.title:
+            yield [(" " * 9, ""), (f"in: {cut(hit.title, 70)}", "dim")]
         yield [(" " * 9, ""), (" · ".join(str(part) for part in place if part), "dim")]
 
 
