@@ -1,9 +1,12 @@
 """Which session each line goes to, through what happens to code after an agent wrote it."""
 
+import json
+
 import pytest
 
 from tests.support.clones import Session
 from tests.support.product import ask, write
+from tests.support.transcripts import call, prompt, result, transcript
 
 HUMAN = "def total(order):\n    return sum(item.price for item in order.items)\n"
 REFUND = (
@@ -237,3 +240,106 @@ def test_a_forgotten_session_wrote_nothing(clone, session):
 
     assert writers("shop.py") == "---bb"
     assert ask("verify")["ok"]
+
+
+def test_a_sub_agents_edit_belongs_to_the_session_that_started_it(clone, tmp_path):
+    clone.commit({"shop.py": HUMAN})
+    given = {"file_path": f"{clone.root}/shop.py", "old_string": HUMAN}
+    inside = {"isSidechain": True, "agentId": "a1"}
+    records = [
+        prompt("parent", "Add refunds"),
+        call("parent", "task", 1, "Task", {"description": "Write refund", "prompt": "Write it"}),
+        call("parent", "edit", 2, "Edit", given | {"new_string": HUMAN + REFUND}, **inside),
+        result("parent", "edit", 3, **inside),
+        result("parent", "task", 4, toolUseResult={"agentId": "a1"}),
+    ]
+    for each in records:
+        each |= {"cwd": str(clone.root), "timestamp": clone.clock.tick()}
+    transcript(tmp_path / "history/parent.jsonl", *records[:2], records[4])
+    transcript(tmp_path / "history/parent/subagents/agent-a1.jsonl", *records[2:4])
+    clone.commit({"shop.py": HUMAN + REFUND})
+    ask("import", tmp_path / "history")
+
+    found = [(line["session"], line["call_id"]) for line in ask("blame", "shop.py")]
+    assert found == [(None, None)] * 2 + [("parent", "edit")] * 3
+    assert [fact["text"] for fact in ask("why", "shop.py:4")["sections"][0]["facts"]] == [
+        "The prompt was: Add refunds",
+        "The agent handed the work to a sub-agent: Write refund",
+    ]
+
+
+ADDED = "".join(f"+{line}\n" for line in REFUND.splitlines())
+PATCH = f"*** Begin Patch\n*** Update File: shop.py\n@@\n{ADDED}*** End Patch"
+APPLIED = "Success. Updated the following files:\nM shop.py\n"
+
+
+def codex_call(name, arguments, output):
+    kind, field = ("function_call", "arguments")
+    if isinstance(arguments, str):
+        kind, field = ("custom_tool_call", "input")
+    given = arguments if isinstance(arguments, str) else json.dumps(arguments)
+    return [
+        ("response_item", {"type": kind, "call_id": "patch", "name": name, field: given}),
+        ("response_item", {"type": f"{kind}_output", "call_id": "patch", "output": output}),
+    ]
+
+
+def codex_change(status):
+    change = {"type": "update", "unified_diff": f"@@ -2,0 +3,3 @@\n{ADDED}"}
+    item = {"type": "FileChange", "id": "patch", "changes": {"shop.py": change}, "status": status}
+    return [("event_msg", {"type": "item_completed", "item": item})]
+
+
+@pytest.mark.parametrize(
+    ("records", "expected"),
+    [
+        (codex_call("apply_patch", PATCH, APPLIED), "--ccc"),
+        (codex_call("shell", {"command": ["apply_patch", PATCH]}, APPLIED), "--ccc"),
+        (codex_call("exec_command", {"cmd": f"apply_patch <<'E'\n{PATCH}\nE"}, APPLIED), "--ccc"),
+        (codex_change("completed"), "--ccc"),
+        (
+            codex_call("apply_patch", PATCH, "apply_patch verification failed: no line"),
+            "-----",
+        ),
+        (codex_change("failed"), "-----"),
+        (codex_change("declined"), "-----"),
+    ],
+)
+def test_a_codex_patch_wrote_its_lines_only_if_it_was_applied(clone, tmp_path, records, expected):
+    clone.commit({"shop.py": HUMAN})
+    start = [
+        ("session_meta", {"id": "codex", "cwd": str(clone.root)}),
+        ("event_msg", {"type": "user_message", "message": "Add refunds"}),
+    ]
+    lines = [
+        {"timestamp": clone.clock.tick(), "type": kind, "payload": payload}
+        for kind, payload in start + records
+    ]
+    clone.commit({"shop.py": HUMAN + REFUND})
+    ask("import", transcript(tmp_path / "rollout-1.jsonl", *lines))
+    assert writers("shop.py") == expected
+
+
+@pytest.mark.parametrize("committed", [False, True])
+@pytest.mark.parametrize(
+    ("path", "saved"),
+    [
+        ("shop.py", REFUND.encode("utf-8-sig")),
+        ("shop.py", REFUND.replace("\n", "\r\n").encode("utf-8-sig")),
+        ("shop.py", REFUND.replace("    ", "\t").encode()),
+        ("shop.py", REFUND.replace("\n", "  \n").encode()),
+        ("shop.py", REFUND.rstrip().encode()),
+        ("my shop/re funds.py", REFUND.encode()),
+        ("bücher/返金.py", REFUND.encode()),
+        ('[id]/it\'s "new".py', REFUND.encode()),
+    ],
+    ids=["bom", "bom-crlf", "tabs", "trailing", "no-newline", "spaces", "non-ascii", "marks"],
+)
+def test_how_a_file_is_saved_or_named_does_not_matter(clone, session, path, saved, committed):
+    session("a").wrote(path, REFUND).imported()
+    write(path, saved)
+    if committed:
+        clone.commit()
+        assert writers("--commit", "HEAD") == "aaa"
+    assert [(line["path"], line["session"]) for line in ask("blame", path)] == [(path, "a")] * 3
+    assert "in session a" in ask("why", f"{path}:1")["summary"]
