@@ -4,12 +4,15 @@ The archive has that release's data folder, and the head and the steps that it l
 """
 
 import json
+import os
 import tarfile
+from pathlib import Path
 
 import pytest
 
+from tests.support.conversations import Chat
 from tests.support.hosts import FIXTURES, record, write_history
-from tests.support.product import ask, run
+from tests.support.product import ask, files_holding, hook, run, tool_event, write
 
 pytestmark = pytest.mark.sqlite_only
 
@@ -46,3 +49,36 @@ def outline(lines):
     """Each turn, step and decision, with its tool or its reply."""
     kinds = ("  turn", "  step", "  decision")
     return sorted(line.split(" | ")[:2] for line in lines if line.startswith(kinds))
+
+
+def keeps_replies(home, name="s"):
+    chat = Chat(name)
+    chat.prompt("Round the postage up")
+    chat.reply("Rounded with ceil, as marmalade requires.")
+    ask("import", chat.save(f"{name}.jsonl"))
+    return bool(files_holding(home, "as marmalade requires"))
+
+
+@pytest.mark.parametrize("left", ["spool/current.jsonl", "connections.json"])
+def test_a_folder_that_0_1_0_left_without_a_ledger_keeps_only_steps(home, move_to, left):
+    write(home / left, "{}" if left.endswith(".json") else "")
+    hook(tool_event("live", "after-the-upgrade"))
+    assert run("connect", "codex").status == 0
+    assert not keeps_replies(home)
+
+    ask("backup", "backup")
+    move_to("restored")
+    ask("restore", "backup")
+    restored = Path(os.environ["THOUGHTGRAPH_HOME"])
+    assert not keeps_replies(restored, "later")
+    ask("import", "--keep", "conversation", "later.jsonl")
+    assert keeps_replies(restored, "chosen")
+
+
+@pytest.mark.parametrize("first", ["hook", "connect"])
+def test_a_new_folder_keeps_conversation_whatever_is_run_first(home, first):
+    if first == "hook":
+        hook(tool_event("live", "first"))
+    else:
+        assert run("connect", "codex").status == 0
+    assert keeps_replies(home)

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from thoughtgraph.core.atomic_write import write_whole
-from thoughtgraph.core.data_folder import make_private_folder
+from thoughtgraph.core.data_folder import is_from_first_release, make_private_folder
 from thoughtgraph.core.settings import Config
-from thoughtgraph.ledger import Database
+from thoughtgraph.ledger import Database, Ledger
 
 HOW_TO_KEEP = "To keep it, and read your history again: thoughtgraph import --keep conversation"
+_AS_IF_UPGRADED = "UPDATE origin SET first_schema = 1"
 
 
 def keep_in_force(config: Config, db: Database) -> str:
@@ -17,6 +18,15 @@ def keep_in_force(config: Config, db: Database) -> str:
     """
     is_new = not db.value("SELECT max(first_schema) FROM origin")
     return config.capture.keep or ("conversation" if is_new else "steps")
+
+
+def inherit_default(home: Path, ledger: Ledger) -> None:
+    """Make the first ledger of a folder that 0.1.0 used keep steps, as that release did.
+
+    The ledger holds this fact, so that backups and copies carry it.
+    """
+    if is_from_first_release(home) and not ledger.length():
+        ledger.write(lambda transaction: transaction.db.execute(_AS_IF_UPGRADED))
 
 
 def choose_keep(home: Path, keep: str) -> None:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Self
 
 from thoughtgraph.access import Caller, Tokens
 from thoughtgraph.access.caller import require_own_session
+from thoughtgraph.app.keep import inherit_default, keep_in_force
 from thoughtgraph.app.result_cache import ResultCache
 from thoughtgraph.core.data_folder import make_private_folder
 from thoughtgraph.core.settings import Config, Limits, Settings, load_settings
@@ -84,6 +85,7 @@ class Services:
                     make_private_folder(self.settings.home)
                 # What cannot be stored now stays in the spool.
                 with contextlib.suppress(StorageError):
+                    inherit_default(self.settings.home, self._ledger)
                     if drain(self._ledger, self.settings.home, _DRAIN_TIMEOUT):
                         update_repositories(self._ledger)
             return self._ledger
@@ -188,8 +190,6 @@ class Services:
 
     def keep(self) -> str:
         """What this data folder keeps of a session: "conversation" or "steps"."""
-        from thoughtgraph.app.keep import keep_in_force
-
         with self.ledger.read() as db:
             return keep_in_force(self.config(), db)
 

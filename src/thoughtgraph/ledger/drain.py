@@ -9,7 +9,7 @@ from typing import Annotated
 import msgspec
 
 from thoughtgraph.core.atomic_write import write_whole
-from thoughtgraph.core.data_folder import make_private_folder
+from thoughtgraph.core.data_folder import make_data_folder, make_private_folder
 from thoughtgraph.core.times import LATEST
 from thoughtgraph.ledger.events import Basis, Body, Event, encode_redacted
 from thoughtgraph.ledger.ledger import Ledger
@@ -59,7 +59,8 @@ def _spool(home: Path, event: Event, redactor: Redactor) -> None:
     folder = home / spool.FOLDER / spool.BLOBS
     for digest, content in (event.blobs or {}).items():
         if not (folder / digest).exists():
-            for each in (home, folder.parent, folder):
+            make_data_folder(home)
+            for each in (folder.parent, folder):
                 make_private_folder(each)
             write_whole(folder / digest, content)
     spool.append(str(home), [line_of(event, redactor)], sync=True)

@@ -9,7 +9,7 @@ import os
 import time
 
 from thoughtgraph.core import platform
-from thoughtgraph.core.data_folder import make_private_folder
+from thoughtgraph.core.data_folder import make_data_folder, make_private_folder
 
 FOLDER = "spool"
 BLOBS = "blobs"
@@ -27,7 +27,7 @@ def append(home: str, events: list[dict[str, object]], *, sync: bool = False) ->
     ).encode()
     path = os.path.join(home, FOLDER, CURRENT)
     if not os.path.isdir(os.path.dirname(path)):
-        make_private_folder(home)
+        make_data_folder(home)
         make_private_folder(os.path.dirname(path))
     if platform.SHARES_FILES_SAFELY:
         _append_to(path, lines, sync)

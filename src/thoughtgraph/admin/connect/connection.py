@@ -29,7 +29,7 @@ from thoughtgraph.admin.connect.programs import (
     virtual_environment,
 )
 from thoughtgraph.admin.connect.servers import set_json_server, with_toml_server
-from thoughtgraph.core.data_folder import make_private_folder
+from thoughtgraph.core.data_folder import make_data_folder
 from thoughtgraph.core.settings import Mcp, load_settings
 from thoughtgraph.enforcement.withheld import withheld_from
 from thoughtgraph.errors import InputError
@@ -133,7 +133,7 @@ class Wiring:
     def apply(self) -> None:
         for change in self.changes:
             change.check()
-        make_private_folder(self._home)
+        make_data_folder(self._home)
         with contextlib.ExitStack() as undoing:
             for change in self.changes:
                 change.apply()
