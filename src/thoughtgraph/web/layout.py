@@ -123,14 +123,6 @@ def opening(text: str, most: int, lines: int) -> str:
     return start[:end].rstrip() if end > most // 2 else start.rsplit(" ", 1)[0] + "…"
 
 
-def compact(count: int) -> str:
-    """Writes a count briefly, such as 1234 as 1.2k."""
-    for size, letter in ((10**9, "B"), (10**6, "M"), (10**3, "k")):
-        if count >= size:
-            return f"{count / size:.{int(count < 10 * size)}f}{letter}"
-    return str(count)
-
-
 def _turn(threads: dict[str | None, list[Row]], folded: bool) -> list[Row | Fold]:
     """A sub-agent stands under the step that started it, or alone if no step is known to have."""
     main = threads.pop(None, [])
