@@ -30,9 +30,9 @@ from thoughtgraph.timeline.rows import Entry
 class _Reach(NamedTuple):
     uses: int
     sessions: int
-    # In each session.
+    # The most entries to look at in each session.
     entries: int
-    # In each section.
+    # The most facts to list in each section.
     listed: int
     in_brief: int
     # The files that are blamed.

@@ -38,7 +38,7 @@ class SessionReader:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """In order. A notice is what an older reader mistook for a prompt or a step."""
+        """The session's entries in order, without what an older reader mistook for a step."""
         condition = "e.session = ? AND e.kind <> 'notice' ORDER BY e.rank, e.id"
         return self.context.entries(condition, self.session.id)
 

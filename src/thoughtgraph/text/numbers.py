@@ -2,7 +2,7 @@
 
 
 def compact(count: float) -> str:
-    """Such as 950, 1.2k, 3.4M or 5.6B."""
+    """Writes a count such as 950, 1.2k, 3.4M or 5.6B."""
     for size, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
         if count >= size:
             return f"{count / size:.1f}{letter}"
