@@ -49,10 +49,6 @@ EXAMPLES = {
 class GroupedHelp(click.Group):
     """A command group whose `--help` lists the commands under headings, with examples."""
 
-    def add_command(self, cmd: click.Command, name: str | None = None) -> None:
-        cmd.epilog = examples_of(cmd.name or "")
-        super().add_command(cmd, name)
-
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))
         for title, names in GROUPS.items():

@@ -7,38 +7,14 @@ import sys
 
 import click
 
-from thoughtgraph.cli import (
-    audit,
-    backup,
-    blame,
-    connect,
-    decisions,
-    demo,
-    erase,
-    export,
-    guardrails,
-    help,
-    import_files,
-    manifests,
-    plan,
-    questions,
-    repositories,
-    search,
-    send,
-    serve,
-    sessions,
-    token,
-    vault,
-    verify,
-)
-from thoughtgraph.cli import open as opening
+from thoughtgraph.cli.group import CommandGroup
 from thoughtgraph.cli.options import follow_option
 from thoughtgraph.cli.output import note
 from thoughtgraph.errors import ThoughtgraphError
 
 
 @click.group(
-    cls=help.GroupedHelp,
+    cls=CommandGroup,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -61,16 +37,9 @@ def thoughtgraph(
     With no command, opens the terminal UI.
     """
     if context.invoked_subcommand is None:
-        sessions.open_ui(follow=follow, days=days, project=project)
+        from thoughtgraph.cli.sessions import open_ui
 
-
-for _module in (
-    audit, backup, blame, connect, decisions, demo, erase, export, guardrails, help, import_files,
-    manifests, opening, plan, questions, repositories, search, send, serve, sessions, token, vault,
-    verify,
-):  # fmt: skip
-    for _command in _module.COMMANDS:
-        thoughtgraph.add_command(_command)
+        open_ui(follow=follow, days=days, project=project)
 
 
 def main() -> None:
