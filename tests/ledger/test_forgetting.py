@@ -11,6 +11,7 @@ from tests.support.product import files_holding
 from tests.timeline.test_timeline import stories
 from thoughtgraph.app.services import projections
 from thoughtgraph.capture.events import Step
+from thoughtgraph.conversation import search_index
 from thoughtgraph.decisions.records import Amended, Decided, Decision, Linked
 from thoughtgraph.ledger import Erase, Event, Ledger, Transaction
 from thoughtgraph.ledger.erasure import Erased, ErasedSession, runs_of
@@ -114,7 +115,7 @@ def test_a_split_text_index_ranks_as_one_and_loses_the_words_of_a_deleted_row(le
     texts[20_001] = (), (), ["zanzibar", "words"]
 
     def delete(transaction):
-        transaction.db.index_text("history_text", {20_001: None})
+        assert transaction.db.unindex_text("history_text", {20_001: texts[20_001]})
         transaction.db.purge_text("history_text", [20_001])
 
     ledger.write(lambda transaction: transaction.db.index_text("history_text", texts))
@@ -125,6 +126,44 @@ def test_a_split_text_index_ranks_as_one_and_loses_the_words_of_a_deleted_row(le
     ledger.write(delete)
     assert ledger.compact() is None
     assert files_holding(home, "anzibar") == []
+
+
+def commands(*texts):
+    return [
+        Event(Step(tool="Bash", command=text), AT, "hook", text, None, text[:2], text[:5])
+        for text in texts
+    ]
+
+
+def test_erased_words_leave_the_search_index_though_words_are_now_cut_in_another_way(
+    ledger, home, monkeypatch
+):
+    with monkeypatch.context() as patched:
+        patched.setattr(search_index, "index_words", lambda text: [text.split()[1] + "old"])
+        stored = ledger.append(commands("s1 zanzibar"))
+    ledger.append(commands("s2 madagascar"))
+    ledger.write(lambda transaction: erase(transaction, stored))
+    assert ledger.compact() is None
+    assert files_holding(home, "anzibar") == []
+    assert verify(ledger).problems == []
+
+
+def test_the_search_index_survives_thousands_of_erasures(ledger):
+    def work(transaction):
+        db, rebuilds = transaction.db, 0
+        for row in range(1, 2100):
+            kept = {5000: ((), (), ["kept"])}
+            texts = {row: ((), (), [f"w{row}"])}
+            db.index_text("history_text", texts | kept if row == 1 else texts)
+            if not db.unindex_text("history_text", texts):
+                rebuilds += 1
+                db.clear("history_text")
+                db.index_text("history_text", kept)
+            db.purge_text("history_text", [row])
+        assert rebuilds < 20
+        return db.count_matching("history_text", ["kept", "w2099", "w5"], "any", 9)
+
+    assert ledger.write(work) == 1
 
 
 def test_an_event_is_known_by_its_former_key_and_blocked_by_its_former_session(ledger):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from thoughtgraph.ledger import Body, Database, Event, Projection, delete_by_seq
+from thoughtgraph.ledger import Body, Database, Event, Projection, RebuildNeededError
 from thoughtgraph.ledger.database import Words
 from thoughtgraph.text.words import index_words
 
@@ -12,15 +12,24 @@ INDEX = "history_text"
 
 def projection(*bodies: type[Body]) -> Projection:
     """The projection that indexes these kinds of event. Each gives its text in `searchable`."""
-    return Projection("search", bodies, (INDEX,), _index, delete_by_seq(**{INDEX: "rowid"}))
+    return Projection("search", bodies, (INDEX,), _index, _forget)
 
 
 def _index(db: Database, events: Sequence[Event]) -> None:
+    db.index_text(INDEX, {seq: words for seq, words in _rows(events).items() if words})
+
+
+def _forget(db: Database, events: Sequence[Event]) -> None:
+    if not db.unindex_text(INDEX, _rows(events)):
+        raise RebuildNeededError
+
+
+def _rows(events: Sequence[Event]) -> dict[int, Words | None]:
     rows: dict[int, Words | None] = {}
     for event in events:
-        if words := _words(event.body.searchable()):  # type: ignore[attr-defined]
-            rows[event.seq] = (), (), words
-    db.index_text(INDEX, rows)
+        words = _words(event.body.searchable())  # type: ignore[attr-defined]
+        rows[event.seq] = ((), (), words) if words else None
+    return rows
 
 
 def _words(text: str) -> list[str]:

@@ -2,12 +2,13 @@
 
 import json
 import math
+import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain, groupby
 from typing import Any, Literal
 
-from thoughtgraph.ledger.text_parts import part_of, parts_of
+from thoughtgraph.ledger.text_parts import is_split, part_of, parts_of
 
 Row = tuple[Any, ...]
 
@@ -16,6 +17,7 @@ Words = tuple[Sequence[str], Sequence[str], Sequence[str]]
 Mode = Literal["all", "any", "phrase"]
 _VALUES_PER_QUERY = 512
 _ROWS_PER_INSERT = (256, 32, 4, 1)
+_TEXT_COLUMNS = ("rowid", "title", "labels", "body")
 
 
 class Database:
@@ -95,26 +97,63 @@ class Database:
             self.execute(sql, *chain.from_iterable(part))
 
     def index_text(self, table: str, texts: Mapping[int, Words | None]) -> None:
-        """Each row's words replace those that it had. None takes it out of the index."""
-        for part, group in groupby(sorted(texts), partial(part_of, table)):
-            numbers = list(group)
-            self.rows_in(f"DELETE FROM {part} WHERE rowid IN (...)", among=numbers)
-            rows = [(row, *map(" ".join, words)) for row in numbers if (words := texts[row])]
-            self.insert(part, ("rowid", "title", "labels", "body"), rows)
+        """Each row's words replace those that it had. None takes it out of the index.
+
+        A split index (see `text_parts.py`) takes only new rows, and loses them by `unindex_text`.
+        """
+        rows = _text_rows(texts)
+        if is_split(table):
+            self.insert(table, ("row", "checksum"), list(map(_checksum, rows)))
+        else:
+            self.rows_in(f"DELETE FROM {table} WHERE rowid IN (...)", among=texts)
+        for part, group in groupby(rows, lambda row: part_of(table, row[0])):
+            self.insert(part, _TEXT_COLUMNS, list(group))
+
+    def unindex_text(self, table: str, texts: Mapping[int, Words | None]) -> bool:
+        """Takes rows out of a split index, given the words that each had.
+
+        If it returns False, nothing was done, and the index must be cleared and filled again.
+        """
+        rows = _text_rows(texts)
+        stored = self.rows_in(f"SELECT * FROM {table} WHERE row IN (...)", among=texts)
+        # Other words would leave the real ones behind. Python's Unicode tables may have changed.
+        if sorted(stored) != list(map(_checksum, rows)):
+            return False
+        if any(map(self._is_worn, parts_of(table, texts))):
+            return False
+        self.rows_in(f"DELETE FROM {table} WHERE row IN (...)", among=texts)
+        for part, group in groupby(rows, lambda row: part_of(table, row[0])):
+            self.insert(part, (part, *_TEXT_COLUMNS), [("delete", *row) for row in group])
+        return True
+
+    def text_checksums(self, table: str) -> Iterator[Row]:
+        """The number of each row of a text index, and a checksum of its words."""
+        if is_split(table):
+            return self.stream(f"SELECT * FROM {table}")
+        return self._stored_text_checksums(table)
+
+    def _stored_text_checksums(self, table: str) -> Iterator[Row]:
+        return map(_checksum, self.stream(f"SELECT {', '.join(_TEXT_COLUMNS)} FROM {table}"))
 
     def clear(self, table: str) -> None:
         """Delete every row of a table or a text index."""
-        for part in parts_of(table):
-            self.execute(f"DELETE FROM {part}")
+        self.execute(f"DELETE FROM {table}")
+        for part in parts_of(table) if is_split(table) else ():
+            self.execute(f"INSERT INTO {part} ({part}) VALUES ('delete-all')")
 
     def purge_text(self, table: str, rows: Iterable[int] | None = None) -> None:
         """Drop the words of deleted rows, which a text index keeps until it is written again."""
         for part in parts_of(table, rows):
-            # In SQLite 3.40 each 'optimize' adds a level to the index's structure record, and past
-            # 2,000 levels the index counts as damaged. The slower 'rebuild' starts a new record.
-            structure = self.value(f"SELECT length(block) FROM {part}_data WHERE id = 10")
-            command = "rebuild" if structure > 1000 else "optimize"
+            command = "rebuild" if not is_split(table) and self._is_worn(part) else "optimize"
             self.execute(f"INSERT INTO {part} ({part}) VALUES ('{command}')")
+
+    def _is_worn(self, part: str) -> bool:
+        """Whether the text index must be built anew, which is slower than 'optimize'.
+
+        In SQLite 3.40 each 'optimize' adds a level to the index's structure record, and past 2,000
+        levels the index counts as damaged.
+        """
+        return bool(self.value(f"SELECT length(block) > 1000 FROM {part}_data WHERE id = 10"))
 
     def matching(
         self,
@@ -170,6 +209,15 @@ class Database:
     ) -> int:
         sql, parameters = self.matching(table, words, mode, ranked=False, in_body=in_body)
         return int(self.value(f"SELECT count(*) FROM ({sql} LIMIT ?) found", *parameters, most))
+
+
+def _text_rows(texts: Mapping[int, Words | None]) -> list[Row]:
+    return [(row, *map(" ".join, words)) for row in sorted(texts) if (words := texts[row])]
+
+
+def _checksum(row: Row) -> Row:
+    """With a sign, so that SQLite stores it in four bytes."""
+    return row[0], zlib.crc32("\n".join(map(str, row[1:])).encode()) - 2**31
 
 
 def _marks(count: int) -> str:

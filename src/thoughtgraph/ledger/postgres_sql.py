@@ -87,6 +87,13 @@ class PostgresDatabase(Database):
         rows = [(n, *map(" ".join, words), _vector(words)) for n, words in texts.items() if words]
         self.insert(table, ("rowid", "title", "labels", "body", "words"), rows)
 
+    def unindex_text(self, table: str, texts: Mapping[int, Words | None]) -> bool:
+        self.index_text(table, dict.fromkeys(texts))
+        return True
+
+    def text_checksums(self, table: str) -> Iterator[Row]:
+        return self._stored_text_checksums(table)
+
     def clear(self, table: str) -> None:
         self.execute(f"DELETE FROM {table}")
 

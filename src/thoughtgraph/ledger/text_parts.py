@@ -2,13 +2,21 @@
 
 FTS5 drops a deleted row's words only when it writes a whole table again. The rows of a split index
 are numbered by their events' `seq`, and go to the parts in long blocks, so one session lies in one
-or two parts. A view with the index's name shows all its rows.
+or two parts.
+
+A split index also keeps no copy of its text, which would be twice its own size. So a row can be
+deleted only by giving its words again. A table with the index's name holds a checksum of each
+row's words, to prove that they are the same.
 """
 
 from collections.abc import Iterable
 
 _SPLIT = ("history_text",)
 _PARTS, _BLOCK = 16, 16_384
+
+
+def is_split(index: str) -> bool:
+    return index in _SPLIT
 
 
 def parts_of(index: str, rows: Iterable[int] | None = None) -> list[str]:
@@ -27,7 +35,7 @@ def creating(index: str) -> Iterable[str]:
     """The statements that create the index."""
     # The words come cut and stemmed, so the tokenizer only splits at spaces.
     columns = "title, labels, body, tokenize = \"ascii tokenchars '#+'\""
-    yield from (f"CREATE VIRTUAL TABLE {part} USING fts5({columns})" for part in parts_of(index))
     if index in _SPLIT:
-        rows = (f"SELECT rowid AS rowid, title, labels, body FROM {p}" for p in parts_of(index))
-        yield f"CREATE VIEW {index} AS {' UNION ALL '.join(rows)}"
+        columns += ", content = ''"
+        yield f"CREATE TABLE {index} (row INTEGER PRIMARY KEY, checksum INTEGER NOT NULL)"
+    yield from (f"CREATE VIRTUAL TABLE {part} USING fts5({columns})" for part in parts_of(index))

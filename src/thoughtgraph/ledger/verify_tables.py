@@ -52,9 +52,9 @@ def _difference(table: str, found: Database, due: Database) -> str | None:
 
 def _summary(db: Database, table: str) -> tuple[int, int]:
     """The number of rows, and a sum of their hashes, which no order changes."""
-    columns = "rowid, title, labels, body" if table in TEXT_INDEXES else "*"
+    is_text = table in TEXT_INDEXES
     count = total = 0
-    for row in db.stream(f"SELECT {columns} FROM {table}"):
+    for row in db.text_checksums(table) if is_text else db.stream(f"SELECT * FROM {table}"):
         # PostgreSQL keeps the sign of a zero, and SQLite does not.
         written = repr([0 if value == 0 else value for value in row])
         count, total = count + 1, total + int.from_bytes(sha256(written.encode()).digest())
