@@ -36,7 +36,8 @@ _UNWRITABLE = (
 # These adapters change no value. Without them, the driver spends time looking for an adapter for
 # each such parameter.
 sqlite3.register_adapter(bytes, bytes)
-sqlite3.register_adapter(type(None), {}.get)  # Gives None, without a call into Python.
+# This one gives None without a call into Python code.
+sqlite3.register_adapter(type(None), {}.get)  # type: ignore[arg-type]
 
 
 class _UnlockedFile(Database):
