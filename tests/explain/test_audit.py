@@ -483,4 +483,4 @@ def test_a_session_that_read_a_note_which_was_then_corrected_is_listed():
     vault.correct(wrong, "Refund by card")
     (finding,) = findings(status=1)
     assert (finding["rule"], finding["about"]["session"]) == ("stale-knowledge", "reader")
-    assert finding["notes"] == ["It has since been corrected."]
+    assert finding["notes"] == ["It has since been corrected.", "The reason given: because"]

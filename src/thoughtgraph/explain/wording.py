@@ -5,7 +5,7 @@ from typing import Any
 from thoughtgraph.decisions.records import Decision
 from thoughtgraph.explain.answers import Fact, short
 from thoughtgraph.explain.query_context import QueryContext, Use
-from thoughtgraph.explain.reliance import fate_of, review_flags, title_of
+from thoughtgraph.explain.reliance import ENDED, fate_of, reason_of, review_flags, title_of
 from thoughtgraph.explain.timeline import basis_of
 from thoughtgraph.timeline.facts import DecisionFacts
 from thoughtgraph.timeline.rows import Entry
@@ -65,6 +65,10 @@ def use_fact(context: QueryContext, use: Use, who: str = "It") -> Fact:
     fact = context.fact(entry, f"{who} {_VERBS[touch.action]} {thing}{_how(entry)}", **about)
     if fate:
         fact.notes.append(f"It has since been {fate}.")
+        # The reason is the vault's own text, which a limited viewer may not be entitled to.
+        if fate in ENDED and not context.viewer.is_limited:
+            reason = reason_of(context.db, touch.place, touch.name)
+            fact.notes += [f"The reason given: {short(reason, 200)}"] if reason else []
         fact.tone = None if fate == "edited" else "warn"
     if entry.status == "failed":
         fact.notes.append("The command failed, perhaps before that.")
