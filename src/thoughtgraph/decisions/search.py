@@ -12,7 +12,7 @@ from thoughtgraph.decisions import tables
 from thoughtgraph.decisions.cstp import params
 from thoughtgraph.decisions.records import Decision, Json, day_of, present
 from thoughtgraph.decisions.semantic import Embeddings
-from thoughtgraph.ledger import Database
+from thoughtgraph.ledger import Database, placeholders
 from thoughtgraph.ledger.database import Row
 from thoughtgraph.text.redact import storable
 from thoughtgraph.text.words import query_words
@@ -44,7 +44,7 @@ def where_of(filters: params.Filters) -> Where:
     where = EVERY
     for column in ("agent", "category", "stakes", "status", "project", "feature", "tags"):
         if names := [storable(name) for name in params.listed(getattr(filters, column))]:
-            among = f"IN ({','.join('?' * len(names))})"
+            among = f"IN {placeholders(len(names))}"
             if column in ("category", "stakes", "status"):
                 names = [name.lower() for name in names]
             tagged = (

@@ -16,7 +16,7 @@ from thoughtgraph.explain.answers import Fact
 from thoughtgraph.explain.file_names import FileNames, indexed_names
 from thoughtgraph.explain.timeline import basis_of, is_of_a_vault, took_effect
 from thoughtgraph.explain.viewer import LOOKUP, Viewer
-from thoughtgraph.ledger import Basis, Database
+from thoughtgraph.ledger import Basis, Database, placeholders
 from thoughtgraph.repositories.git import Clone, GitError
 from thoughtgraph.repositories.index import Location, Repositories, Repository
 from thoughtgraph.repositories.roots import Root
@@ -147,7 +147,8 @@ class QueryContext:
         found: dict[int, Entry] = {}
         for start in range(0, len(numbers), _BATCH):
             part = numbers[start : start + _BATCH]
-            found |= {each.id: each for each in self.entries(f"e.id IN {_marks(part)}", *part)}
+            entries = self.entries(f"e.id IN {placeholders(len(part))}", *part)
+            found |= {each.id: each for each in entries}
         return {number: found[number] for number in numbers if number in found}
 
     def newest_traces(self, most: int, session: int | None = None, offset: int = 0) -> list[Entry]:
@@ -238,7 +239,8 @@ class QueryContext:
         sql = (
             f"SELECT {', '.join(f't.{name}' for name in Touch._fields)}"
             " FROM touches t JOIN entries e ON e.id = t.entry WHERE e.origin IS NULL"
-            f" AND t.kind = ? AND t.name IN {_marks(names)} AND t.action IN {_marks(actions)}"
+            f" AND t.kind = ? AND t.name IN {placeholders(len(names))}"
+            f" AND t.action IN {placeholders(len(actions))}"
         )
         latest = f"ORDER BY e.at DESC, e.id DESC LIMIT {most:d}"
         values = (kind, *names, *actions)
@@ -318,7 +320,3 @@ def one_record(name: str, records: list[RecordNow]) -> RecordNow:
     if len({record.id for record in records}) > 1:
         raise ambiguous(name, {f"{record.id} ({record.title})" for record in records})
     return records[0]
-
-
-def _marks(values: Sequence[object]) -> str:
-    return f"({','.join('?' * len(values))})"

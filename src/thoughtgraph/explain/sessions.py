@@ -14,7 +14,7 @@ from thoughtgraph.errors import InputError, NotFoundError
 from thoughtgraph.explain.timeline import matches, sessions_containing
 from thoughtgraph.explain.tokens import Tokens, cost_of, total_of, use_by_session
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
-from thoughtgraph.ledger import Database
+from thoughtgraph.ledger import Database, placeholders
 from thoughtgraph.ledger.database import Row
 from thoughtgraph.repositories.index import Repositories
 from thoughtgraph.text.redact import identifier
@@ -75,8 +75,8 @@ def project_condition(db: Database, project: str) -> tuple[str, tuple[str, ...]]
     recorded = db.rows("SELECT DISTINCT project FROM sessions WHERE project IS NOT NULL")
     spellings = [project, *(each for (each,) in recorded if path_key(each) == path_key(folder))]
     members = "SELECT session FROM session_roots WHERE repository = ?"
-    marks = ",".join("?" * len(spellings))
-    return f"(project IN ({marks}) OR name IN ({members}))", (*spellings, repository)
+    condition = f"(project IN {placeholders(len(spellings))} OR name IN ({members}))"
+    return condition, (*spellings, repository)
 
 
 def search_sessions(

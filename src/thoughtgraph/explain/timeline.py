@@ -9,7 +9,7 @@ from thoughtgraph.core.times import format_time
 from thoughtgraph.decisions.wording import use_current_wording
 from thoughtgraph.explain.conversation import Conversation, StepLink
 from thoughtgraph.explain.viewer import EVERYONE, Viewer
-from thoughtgraph.ledger import Basis, Database
+from thoughtgraph.ledger import Basis, Database, placeholders
 from thoughtgraph.timeline.access_index import VAULT, Touch, touches_of
 from thoughtgraph.timeline.facts import StepFacts, TraceFacts
 from thoughtgraph.timeline.rows import SELECT_ENTRIES, Entry
@@ -153,7 +153,7 @@ def entries_by_id(db: Database, ids: Sequence[int]) -> dict[int, EntryView]:
 
 
 def entries_of(db: Database, session: int, kinds: Sequence[str] = ()) -> dict[int, EntryView]:
-    only = f"AND kind IN ({','.join('?' * len(kinds))})" if kinds else f"AND {_SHOWN}"
+    only = f"AND kind IN {placeholders(len(kinds))}" if kinds else f"AND {_SHOWN}"
     rows = db.rows(f"{SELECT_ENTRIES} WHERE session = ? {only} {_IN_ORDER}", session, *kinds)
     return views_of(db, [Entry.from_row(row) for row in rows])
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from thoughtgraph.access import Caller
 from thoughtgraph.decisions import visibility
 from thoughtgraph.errors import ForbiddenError
-from thoughtgraph.ledger import Database
+from thoughtgraph.ledger import Database, placeholders
 from thoughtgraph.timeline.access_index import VAULT
 from thoughtgraph.timeline.rows import Session, from_host
 
@@ -70,7 +70,7 @@ class Viewer:
             return "1 = 1", ()
         if not self.agents:
             return "1 = 0", ()
-        return f"{column} IN ({','.join('?' * len(self.agents))})", self.agents
+        return f"{column} IN {placeholders(len(self.agents))}", self.agents
 
     def entry_condition(self) -> tuple[str, tuple[str, ...]]:
         """SQL for which entries `e` the viewer may see, within a session that they may see."""

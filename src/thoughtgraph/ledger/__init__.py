@@ -1,6 +1,6 @@
 """The append-only sequence of events, and the tables that are derived from it."""
 
-from thoughtgraph.ledger.database import Database
+from thoughtgraph.ledger.database import Database, placeholders
 from thoughtgraph.ledger.events import Basis, Body, Erase, Event
 from thoughtgraph.ledger.ledger import Ledger
 from thoughtgraph.ledger.projection import Projection, RebuildNeededError, delete_by_seq
@@ -17,5 +17,6 @@ __all__ = [
     "RebuildNeededError",
     "Transaction",
     "delete_by_seq",
+    "placeholders",
     "read_blob",
 ]

@@ -74,7 +74,7 @@ class Database:
         values, found = list(among), []
         for start in range(0, len(values), _VALUES_PER_QUERY):
             part = values[start : start + _VALUES_PER_QUERY]
-            found += self.rows(sql.replace("(...)", _marks(len(part))), *parameters, *part)
+            found += self.rows(sql.replace("(...)", placeholders(len(part))), *parameters, *part)
         return found
 
     def insert(
@@ -220,14 +220,15 @@ def _checksum(row: Row) -> Row:
     return row[0], zlib.crc32("\n".join(map(str, row[1:])).encode()) - 2**31
 
 
-def _marks(count: int) -> str:
+def placeholders(count: int) -> str:
+    """A list of that many SQL parameters, such as `(?,?,?)`."""
     return "(" + ",".join("?" * count) + ")"
 
 
 @lru_cache(maxsize=256)
 def _insert(table: str, columns: tuple[str, ...], count: int, replace: bool) -> str:
     sql = f"INSERT INTO {table} ({','.join(columns)}) VALUES "
-    sql += ",".join([_marks(len(columns))] * count)
+    sql += ",".join([placeholders(len(columns))] * count)
     if replace:
         changes = ",".join(f"{column} = excluded.{column}" for column in columns[1:])
         sql += f" ON CONFLICT ({columns[0]}) DO UPDATE SET {changes}"
