@@ -58,8 +58,8 @@ def _long_words(text: str) -> str:
         words.add(text[start:end])
         if text[start - 1] == ".":  # As after `SG.`, or after a JWT's short first part
             words.add(text[max(0, start - 16) : start])
-    # Every event has UUIDs.
-    return " ".join([word for word in words if len(word) != 36 or word.strip("0123456789abcdef-")])
+    # No prefix is made of hexadecimal digits, and every event has UUIDs or hashes.
+    return " ".join([word for word in words if word.strip("0123456789abcdef-")])
 
 
 def _starts_word(text: str, at: int) -> bool:
