@@ -18,7 +18,7 @@ import msgspec
 from thoughtgraph.app.services import ADDRESS_FILE, LEDGER_FILE, Services, projections
 from thoughtgraph.core.atomic_write import write_whole
 from thoughtgraph.core.data_folder import make_private_folder
-from thoughtgraph.core.platform import sync_folder
+from thoughtgraph.core.platform import sync_file, sync_folder
 from thoughtgraph.core.settings import Settings
 from thoughtgraph.core.staging import staging_folder
 from thoughtgraph.core.times import format_time
@@ -208,7 +208,7 @@ def _copy(source: Path, target: Path, *, follow: Callable[[Path], bool] = lambda
             with source.open("rb") as original, target.open("xb") as copy:
                 shutil.copyfileobj(original, copy)
                 copy.flush()
-                os.fsync(copy.fileno())
+                sync_file(copy.fileno())
             shutil.copystat(source, target)
             # The copy of a write-protected folder must still be usable.
             target.chmod(target.stat().st_mode | stat.S_IRUSR | stat.S_IWUSR)

@@ -7,6 +7,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from thoughtgraph.core.platform import sync_file
 from thoughtgraph.errors import InputError
 
 
@@ -72,7 +73,7 @@ class Change:
             with partial.open("wb") as file:
                 file.write(content)
                 file.flush()
-                os.fsync(file.fileno())
+                sync_file(file.fileno())
             partial.replace(real)
         finally:
             partial.unlink(missing_ok=True)
