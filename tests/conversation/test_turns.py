@@ -56,6 +56,28 @@ def test_a_message_sent_mid_work_is_one_turn_and_one_taken_back_is_none():
     assert ask("show", "s")["steps"][0]["turn"] == 2
 
 
+def test_words_typed_on_allowing_a_step_are_a_turn():
+    chat = Chat()
+    chat.prompt("Start")
+    for call_id, words in [
+        ("allowed", "and add a test for it"),
+        ("next", "<system-reminder>Be brief</system-reminder>"),
+        ("last", "[Request interrupted by user for tool use]"),
+    ]:
+        chat.run(call_id, "ls")
+        chat.records[-1]["message"]["content"].append({"type": "text", "text": words})
+    assert prompts(chat) == ["Start", "and add a test for it"]
+    assert [step["turn"] for step in ask("show", "s")["steps"]] == [1, 2, 2]
+
+
+def test_a_prompt_under_the_previous_sessions_id_is_a_turn_where_it_is_answered():
+    chat = Chat()
+    chat.prompt("Round the postage up", sessionId="planning")
+    chat.run("c", "ls")
+    assert prompts(chat) == ["Round the postage up"]
+    assert ask("show", "s")["steps"][0]["turn"] == 1
+
+
 def test_interrupted_and_rewound_turns_stay_and_are_marked():
     chat = Chat()
     chat.prompt("Hello")

@@ -44,6 +44,7 @@ _LOCAL_COMMANDS = (
     "/exit", "/quit", "/clear", "/compact", "/model", "/ide", "/mcp", "/login", "/logout", "/help",
     "/config", "/context", "/cost", "/status", "/resume", "/rename", "/rewind", "/usage",
 )  # fmt: skip
+_INTERRUPTED = "[Request interrupted by user"
 _SKILL_HEADER = "Base directory for this skill: "
 
 
@@ -60,6 +61,8 @@ class ClaudeCodeReader(HistoryReader):
         self._prompts: list[str] = []
         self._prompts_before: dict[str, int] = {}
         self._has_parents = False
+        # The session, ref and text of the last prompt.
+        self._last_prompt: tuple[str | None, str, str] = None, "", ""
         # Messages typed while the agent works: those that wait, and the last ones it was given.
         self._queue: list[tuple[str, str]] = []
         self._taken: list[str] = []
@@ -71,6 +74,7 @@ class ClaudeCodeReader(HistoryReader):
             self._read_progress(record)
         elif kind in ("user", "assistant"):
             self._enter(record, _subagent(record))
+            self._claim_prompt(record)
             self._read_message(record, is_main=_subagent(record) is None)
         elif kind == "attachment":
             self._read_attachment(record)
@@ -118,6 +122,14 @@ class ClaudeCodeReader(HistoryReader):
             self._read_reply(record, text_of(blocks), is_main)
         elif not has_result:
             self._read_user_text(record, text_of(blocks), is_main)
+        elif is_main:
+            self._read_remark(record, blocks)
+
+    def _read_remark(self, record: Json, blocks: list[Any]) -> None:
+        """What the person typed on allowing a step stands beside the step's result."""
+        typed = text_of([each for each in blocks if fields(each).get("type") == "text"])
+        if _is_request(typed) and not (record.get("isMeta") or typed.startswith(_INTERRUPTED)):
+            self._prompt(self._ref(record), typed)
 
     def _read_reply(self, record: Json, shown: str, is_main: bool) -> None:
         message = fields(record.get("message"))
@@ -171,7 +183,7 @@ class ClaudeCodeReader(HistoryReader):
             out.context_file(ref, f"{folder.strip()}/SKILL.md", "skill", body)
         elif record.get("isMeta") or record.get("isCompactSummary"):
             out.context_text(message)
-        elif message.startswith("[Request interrupted by user"):
+        elif message.startswith(_INTERRUPTED):
             if is_main:
                 out.interruption(ref)
         elif not is_main:
@@ -188,6 +200,14 @@ class ClaudeCodeReader(HistoryReader):
             plan = message.partition(":")[2].partition("\nIf you need specific details from")[0]
         if self.out.prompt(ref, message, plan=plan):
             self._prompts.append(ref)
+            self._last_prompt = self.out.session, ref, message
+
+    def _claim_prompt(self, record: Json) -> None:
+        """A plan's prompt may carry the planning session's id. It belongs where it is answered."""
+        session, ref, message = self._last_prompt
+        is_answer = record.get("type") == "assistant" and record.get("parentUuid") == ref
+        if is_answer and session != self.out.session:
+            self._prompt(ref, message)
 
     def _note_rewind(self, record: Json, ref: str) -> None:
         """A prompt whose parent lies before earlier prompts takes their place."""
