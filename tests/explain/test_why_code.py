@@ -113,3 +113,98 @@ def test_tested_says_only_what_later_checks_of_the_file_show(chat, runs, said):
     chat.shown()
     found = sections("why", "e")["Tested"]
     assert [text[: len(start)] for text, start in zip(found, said, strict=True)] == said
+
+
+PASSED, FAILED = "1 passed in 1s", "tax.py:3: AssertionError: wrong rate\n1 failed in 1s"
+
+
+@pytest.mark.parametrize(
+    ("path", "runs", "said"),
+    [
+        ("web/cart.ts", [("pytest", PASSED)], ["No test of it"]),
+        ("postage.py", [("go test ./...", "ok  \tshop\t0.1s")], ["No test of it"]),
+        ("rates.yaml", [("pytest", PASSED)], ["The tests passed"]),
+        ("web/cart.ts", [("make test", PASSED)], ["The tests passed"]),
+        ("tests/e2e/test_cart.py", [("pytest tests/unit", PASSED)], ["No test of it"]),
+        ("tests/e2e/test_cart.py", [("pytest tests/e2e", PASSED)], ["The tests passed"]),
+        ("postage.py", [("pytest tests/unit", PASSED)], ["The tests passed"]),
+        (
+            "postage.py",
+            [("pytest -k tax", PASSED), ("pytest | tail", FAILED)],
+            ["Tests picked by name passed", "The tests failed"],
+        ),
+        (
+            "postage.py",
+            [("pytest | tail", FAILED), ("pytest -k tax", PASSED)],
+            [
+                "The tests failed afterwards: pytest | tail “tax.py:3: AssertionError: wrong rate",
+                "A later run of tests picked by name passed",
+            ],
+        ),
+    ],
+)
+def test_a_run_is_not_credited_with_more_than_it_ran(chat, path, runs, said):
+    chat.prompt("Round the postage up")
+    chat.edit("e", path, "cost", "ceil(cost)")
+    for number, (command, output) in enumerate(runs):
+        chat.run(f"run{number}", command, output)
+    chat.shown()
+    found = sections("why", "e")["Tested"]
+    assert [text[: len(start)] for text, start in zip(found, said, strict=True)] == said
+
+
+ROUNDED = "cents = ceil(parcel.weight * RATE_PER_KILOGRAM)"
+
+
+def test_a_follow_up_comes_with_the_prompts_that_it_follows_up(chat):
+    chat.prompt("Correct the spelling in the guide")
+    chat.edit("other", "guide.md", "teh", "the")
+    chat.prompt("Postage is a cent short on heavy parcels")
+    chat.reply("I could round to the nearest cent.")
+    chat.prompt("but the carrier never rounds down?")
+    chat.edit("e", "postage.py", "cents = 0", ROUNDED)
+    commit(7, {"postage.py": ROUNDED})
+    chat.shown()
+    assert sections("why", "postage.py:1")["Asked"] == [
+        "The prompt was: but the carrier never rounds down?"
+        " Earlier, in turn 2: Postage is a cent short on heavy parcels"
+    ]
+
+
+def test_an_edit_that_did_not_apply_and_words_about_other_steps_are_no_reasons(chat):
+    chat.prompt("Round the postage up")
+    chat.reply("Now I will run the linter:")
+    chat.run("lint", "ruff check .", "All checks passed!")
+    chat.edit("try", "postage.py", "cents = 0", ROUNDED, output="Read it first", failed=True)
+    chat.edit("e", "postage.py", "cents = 0", ROUNDED)
+    chat.reply("Let me look at the tax:")
+    commit(7, {"postage.py": ROUNDED})
+    chat.shown()
+    assert list(sections("why", "postage.py:1")) == ["Asked", "Tested", "The edit"]
+    assert sections("why", "postage.py:1", "--all")["Because"] == [
+        "An earlier try had failed: Read it first"
+    ]
+
+
+def test_an_aside_typed_mid_work_does_not_hide_the_request(chat):
+    chat.prompt("Round all prices up")
+    chat.reply("First tax.py.")
+    chat.edit("other", "tax.py", "rate", "ceil(rate)")
+    chat.prompt("my branch is called rounding")
+    chat.reply("Now vat.py.")
+    chat.edit("another", "vat.py", "vat", "ceil(vat)")
+    chat.edit("e", "postage.py", "cents = 0", ROUNDED)
+    commit(7, {"postage.py": ROUNDED})
+    chat.shown()
+    found = sections("why", "postage.py:1")
+    assert found["Asked"][0].endswith("Earlier, in turn 1: Round all prices up")
+    assert "It said" not in found
+
+
+def test_a_plan_is_summed_up_by_its_first_paragraph_even_if_that_starts_with_code(chat):
+    problem = "`postage` rounds down, so that heavy parcels are charged a cent too little."
+    rest = "No changes are needed in the callers, since the signature stays the same."
+    chat.prompt(f"Implement the following plan:\n\n# Round up\n\n{problem}\n\n{rest}")
+    chat.edit("e", "postage.py", "cents = 0", ROUNDED)
+    chat.shown()
+    assert sections("why", "e")["What happened"][1].endswith(problem)

@@ -98,3 +98,27 @@ def test_a_commit_that_cannot_be_found_is_refused_with_the_cause(clone, monkeypa
     assert "explain.not-found" in refusal("why", "../missing.py")
     monkeypatch.chdir(Path.home())
     assert "git.no-repository" in refusal("why", "HEAD")
+
+
+@pytest.mark.parametrize(
+    ("whole_run", "said"),
+    [
+        ("=== 3 passed in 0.1s ===", "tests passed (pytest | tail)"),
+        ("=== 2 failed in 0.1s ===", "only tests picked by name passed (pytest -k tax)"),
+    ],
+)
+def test_a_few_picked_tests_do_not_stand_for_the_whole_run(clone, whole_run, said):
+    agent = start(clone, "first", "Add refunds").wrote("refunds.py", REFUND)
+    agent.ran("pytest | tail", whole_run).ran("pytest -k tax", "=== 1 passed in 0.1s ===")
+    agent.imported()
+    clone.commit()
+    assert sections("HEAD")["Tested after the last edit"] == [f"refunds.py:1-2: {said}"]
+
+
+def test_bare_punctuation_does_not_make_an_earlier_request_the_reason_for_a_commit(clone):
+    first, rest = "// Pays an order back.\n//\n", f"// Returns the gateway's answer.\n{REFUND}"
+    start(clone, "first", "Add refunds").wrote("shop.js", first + rest).imported()
+    clone.commit()
+    clone.commit({"shop.js": f"{first}// Amounts are in cents.\n//\n{rest}"})
+    assert [line["session"] for line in ask("blame", "--commit", "HEAD")] == [None, "first"]
+    assert not sections("HEAD").get("Asked")

@@ -8,6 +8,23 @@ from thoughtgraph.timeline.facts import Check
 
 _PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
 _TEST_WORDS = r"^tests?_|[._-]?(?:tests?|spec)$"
+_TEST_FILE = re.compile(r"tests?_.*|.*(?:[._-](?:test|spec)|[a-z]Tests?)\.\w+")
+# Runners that serve one language, and the endings of that language's files.
+_LANGUAGES = {
+    r"pytest|unittest|ruff|mypy|flake8|pylint": (".py", ".pyi"),
+    r"go|gofmt|golangci-lint|gotestsum": (".go",),
+    r"cargo": (".rs",),
+    r"jest|vitest|mocha|eslint|tsc": (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".vue"),
+    r"rspec|rubocop": (".rb",),
+    r"dotnet": (".cs", ".fs"),
+    r"mvnw?|gradlew?": (".java", ".kt", ".scala"),
+}
+# These run whatever the project has set up.
+_TASK_RUNNERS = r"make|just|mise|task|rake|tox|nox|bazel|nx|turbo|npm|pnpm|yarn|bun|\S+\.sh"
+# Options that pick tests by name.
+_SELECTION = re.compile(
+    r"\s(?:--?run[ =](?!-)|-k |-Dtest=|--(?:filter|tests|grep|testNamePattern)[ =])"
+)
 
 
 def is_prose(path: str) -> bool:
@@ -16,7 +33,14 @@ def is_prose(path: str) -> bool:
     return (name.endswith(_PROSE) and not is_data) or name in ("license", "notice", "readme")
 
 
-def covers(check: Check, path: str, project: str | None) -> bool:
+def is_selection(command: str) -> bool:
+    """Whether a command runs only the tests that it picks by name, as `pytest -k` does."""
+    first = command.partition("|")[0]
+    # To Vitest, `--run` only means that it should not watch.
+    return bool(_SELECTION.search(first.replace(" --run ", " ")))
+
+
+def covers(check: Check, command: str, path: str, project: str | None) -> bool:
     """A check of the whole project covers all its code. A narrower one covers what it names.
 
     Tests in a folder of their own exercise code elsewhere, so naming that folder narrows nothing.
@@ -26,7 +50,19 @@ def covers(check: Check, path: str, project: str | None) -> bool:
         path.startswith(("/tmp/", "/private/tmp/")) and not _is_in(path, project)
     ):
         return False
+    if _is_for_other_language(command, path):
+        return False
     return not check.scope or any(_names(scope, path) for scope in check.scope)
+
+
+def _is_for_other_language(command: str, path: str) -> bool:
+    """Whether all of the command's runners serve other languages than that of the file."""
+
+    def has(runners: str) -> bool:
+        return bool(re.search(rf"(?<![\w.-])(?:{runners})(?![\w./-])", command))
+
+    own = next((runners for runners, ends in _LANGUAGES.items() if path.endswith(ends)), None)
+    return bool(own and not has(own) and not has(_TASK_RUNNERS) and any(map(has, _LANGUAGES)))
 
 
 def _is_in(path: str, project: str | None) -> bool:
@@ -38,6 +74,9 @@ def _names(scope: str, path: str) -> bool:
     scope = re.sub(r"^(?:\.\./)+", "", scope).strip("/")
     if scope in (".", "..", "") or f"/{scope}/" in f"/{path}/":
         return True
+    # Code is exercised by tests elsewhere, but a test is run only where it is.
+    if _TEST_FILE.fullmatch(last_name(path)):
+        return posixpath.basename(scope) in last_name(path)
     name, ending = posixpath.splitext(posixpath.basename(scope))
     if ending:
         subject = re.sub(_TEST_WORDS, "", name.lower())

@@ -8,7 +8,7 @@ from thoughtgraph.blame.lines import BlamedChange
 from thoughtgraph.core.paths import last_name
 from thoughtgraph.core.times import SECOND
 from thoughtgraph.explain.answers import Fact, short
-from thoughtgraph.explain.check_scope import is_prose
+from thoughtgraph.explain.check_scope import is_prose, is_selection
 from thoughtgraph.explain.conversation import Conversation
 from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.ledger.erasure import runs_of
@@ -29,7 +29,8 @@ class _Result(NamedTuple):
 _FAILED = _Result(0, "the last tests before the commit failed", "bad")
 _UNTESTED = _Result(1, "the session ran no test between this edit and the commit", "warn")
 _UNKNOWN = _Result(2, "tests ran, with no known result", "warn")
-_PASSED = _Result(3, "tests passed", "good")
+_SELECTED = _Result(3, "only tests picked by name passed", "warn")
+_PASSED = _Result(4, "tests passed", "good")
 
 
 def tested_lines(
@@ -98,5 +99,9 @@ def _last_test(
         if check.kind == "test" and step.at <= until
     ]
     if known := [(step, passed) for step, passed in tests if passed is not None]:
-        return _PASSED if known[-1][1] else _FAILED, known[-1][0]
+        last, has_passed = known[-1]
+        if not has_passed:
+            return _FAILED, last
+        whole = [(step, passed) for step, passed in known if not is_selection(step.text)]
+        return (_PASSED, whole[-1][0]) if whole and whole[-1][1] else (_SELECTED, last)
     return (_UNKNOWN, tests[-1][0]) if tests else (_UNTESTED, None)

@@ -142,7 +142,7 @@ class Conversation:
             if self.is_rewound(edit, step):
                 return
             for check in step.facts_as(StepFacts).checks or ():
-                if covers(check, path, self.session.project):
+                if covers(check, step.text, path, self.session.project):
                     yield step, check
 
     def _checked_by(self, edit: Entry) -> Iterator[StepLink]:

@@ -4,21 +4,34 @@ import re
 
 from thoughtgraph.core.paths import last_name
 from thoughtgraph.explain.answers import Fact, Section, short
-from thoughtgraph.explain.check_scope import is_prose
+from thoughtgraph.explain.check_scope import is_prose, is_selection
 from thoughtgraph.explain.conversation import Conversation, StepLink, position
 from thoughtgraph.explain.file_revisions import FileRevisions
 from thoughtgraph.explain.query_context import QueryContext
-from thoughtgraph.explain.requests import Plan, Request, gist_of_plan, plan_before, request_behind
+from thoughtgraph.explain.requests import (
+    Plan,
+    Request,
+    gist_of_plan,
+    plan_before,
+    prompts_leading_to,
+    request_behind,
+)
 from thoughtgraph.explain.sources_of_steps import SourceFacts
-from thoughtgraph.timeline.facts import ChoiceFacts
+from thoughtgraph.timeline.facts import Check, ChoiceFacts, StepFacts
 from thoughtgraph.timeline.rows import Entry
 
 _MOST_CORRECTIONS = 3
 _MOST_SOURCES = 4
+_MOST_EARLIER_PROMPTS = 2
 _MOST_RETRIES = 10
 # How many steps may lie between a step and words that can still be about it.
 _MOST_STEPS_BETWEEN = 3
 _NOUNS = {"test": "tests", "lint": "linter", "build": "build"}
+_OUTCOMES = {
+    True: ("passed afterwards", "good"),
+    False: ("failed afterwards", "bad"),
+    None: ("ran, with no known result", None),
+}
 
 
 class Reasons:
@@ -65,6 +78,19 @@ class Reasons:
             for step in self.conversation.entries("e.spawned = ?", self._entry.subagent)[:1]:
                 text = f"The agent handed the work to a sub-agent: {short(step.text)}"
                 facts.append(self._context.fact(step, text, "observed"))
+        return facts
+
+    def asked_with_background(self) -> list[Fact]:
+        """Like `asked`, with the earlier prompts that a follow-up needs to be understood."""
+        facts, conversation = self.asked(), self.conversation
+        if self.request:
+            earlier = prompts_leading_to(conversation, self.request.asked, self._path)
+            earlier = earlier if self._everything else earlier[-_MOST_EARLIER_PROMPTS:]
+            whole = conversation.whole_prompts(earlier)
+            facts[0].notes += [
+                f"Earlier, in turn {conversation.turn_of(each)}: {self._cut(whole[each.id], 200)}"
+                for each in earlier
+            ]
         return facts
 
     def sections(self) -> list[Section]:
@@ -168,7 +194,10 @@ class Reasons:
             text += f": {self._within(link.evidence)}" if link.evidence else ""
             facts.append(self._context.fact(link.target, text, "inferred", tone="bad"))
         for link in _of_kind(self.links, "retries"):
-            if link.target.status != "rejected":
+            # An edit that did not apply says nothing about the code.
+            earlier = link.target.facts_as(StepFacts)
+            is_edit = earlier.files and earlier.files.wrote and not earlier.checks
+            if link.target.status != "rejected" and (self._everything or not is_edit):
                 error = self.conversation.texts("error", [link.target.ref]).get(link.target.ref)
                 text = "An earlier try had failed" + (f": {short(error)}" if error else "")
                 facts.append(self._context.fact(link.target, text, "inferred", tone="bad"))
@@ -187,7 +216,11 @@ class Reasons:
         for link in sorted(_of_kind(self.links, "drew_on"), key=is_in_lines, reverse=True):
             here = [name for name in link.names if name in self._lines]
             elsewhere = bool(self._lines and link.names and not here)
-            named = link._replace(names=here or link.names)
+            # The quoted line may be the evidence for another of the link's names.
+            is_quoted = not here or any(name in link.evidence for name in here)
+            named = link._replace(
+                names=here or link.names, evidence=link.evidence if is_quoted else ""
+            )
             facts.append(sources.fact(named, elsewhere=elsewhere))
         return facts
 
@@ -211,23 +244,33 @@ class Reasons:
             facts.append(Fact(text, "inferred", tone="warn"))
         if not (runs := tests or later):
             return facts
-        step, check = next((pair for pair in runs if pair[1].passed is not None), runs[0])
-        noun, command = _NOUNS[check.kind], short(self._within(step.text), 80)
-        if check.passed is None:
-            return [
-                *facts,
-                fact(step, f"The {noun} ran, with no known result: {command}", "inferred"),
-            ]
-        verb, tone = ("passed", "good") if check.passed else ("failed", "bad")
-        facts.append(fact(step, f"The {noun} {verb} afterwards: {command}", "inferred", tone=tone))
-        if not check.passed:
-            passes = (each for each, run in runs if run.passed and run.kind == check.kind)
-            if mended := next(passes, None):
-                text = f"A later run passed: {short(self._within(mended.text), 80)}"
+        known = [(step, check) for step, check in runs if check.passed is not None]
+        step, check = (known or runs)[0]
+        facts.append(self._result(step, check))
+        rest = [(each, run) for each, run in known[1:] if run.kind == check.kind]
+        whole = [(each, run) for each, run in rest if not is_selection(each.text)]
+        if check.passed and is_selection(step.text):
+            facts += [self._result(*each) for each in whole[:1]]
+        elif check.passed is False:
+            if mended := next((each for each, run in whole + rest if run.passed), None):
+                which = " of tests picked by name" if is_selection(mended.text) else ""
+                text = f"A later run{which} passed: {short(self._within(mended.text), 80)}"
                 facts.append(fact(mended, text, "inferred", tone="good"))
             else:
                 facts[-1].notes.append("No later run in this session is known to have passed.")
         return facts
+
+    def _result(self, step: Entry, check: Check) -> Fact:
+        """A failure is quoted, since it may have nothing to do with the edit."""
+        is_picked = check.kind == "test" and is_selection(step.text)
+        subject = "Tests picked by name" if is_picked else f"The {_NOUNS[check.kind]}"
+        outcome, tone = _OUTCOMES[check.passed]
+        text = f"{subject} {outcome}: {short(self._within(step.text), 80)}"
+        fact = self._context.fact(step, text, "inferred", tone=tone)
+        error = self.conversation.texts("error", [step.ref]).get(step.ref)
+        if check.passed is False and error:
+            fact.notes.append(f"“{short(self._within(error), 140)}”")
+        return fact
 
     def _replies(self) -> list[Fact]:
         """What the agent said shortly before the step, and at the end of the turn."""
@@ -238,12 +281,18 @@ class Reasons:
         shown = []
         if (before := [each for each in replies if each.at <= entry.at]) and not entry.subagent:
             between = "e.kind = 'step' AND e.subagent IS NULL AND e.at >= ? AND e.rank < ?"
-            if (
-                len(self.conversation.entries(between, before[-1].at, entry.rank))
-                <= _MOST_STEPS_BETWEEN
-            ):
+            steps = self.conversation.entries(between, before[-1].at, entry.rank)
+            # Words before a check announce that check, and not what its result led to.
+            has_checked = any(each.facts_as(StepFacts).checks for each in steps)
+            written = {path for each in steps if each.files for path in each.files.wrote}
+            is_about_others = (
+                any(last_name(path) in before[-1].text for path in written - {self._path})
+                and last_name(self._path or "") not in before[-1].text
+            )
+            if len(steps) <= _MOST_STEPS_BETWEEN and not (has_checked or is_about_others):
                 shown.append(("Shortly before", before[-1].text))
-        if replies and replies[-1].at > entry.at:
+        # Words that end in a colon announce another step: the turn was cut short.
+        if replies and replies[-1].at > entry.at and not replies[-1].text.rstrip().endswith(":"):
             shown.append(("Its last words in the turn", replies[-1].text))
         about = self._context.fact(prompt, "").about
         return [

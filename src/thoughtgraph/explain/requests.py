@@ -8,7 +8,7 @@ import msgspec
 from thoughtgraph.conversation.events import Content
 from thoughtgraph.explain.conversation import Conversation, position
 from thoughtgraph.explain.query_context import QueryContext
-from thoughtgraph.timeline.facts import ChoiceFacts
+from thoughtgraph.timeline.facts import ChoiceFacts, StepFacts
 from thoughtgraph.timeline.rows import Entry
 
 # Words with which people tell an agent to go on, agree, or wrap up. They name no work.
@@ -27,6 +27,8 @@ _STEERING = frozenset(
 )
 # How far back a steering prompt can point.
 _MOST_TURNS_BACK = 8
+# A prompt this long usually makes sense without those before it.
+_SELF_CONTAINED = 400
 
 
 class Request(NamedTuple):
@@ -65,6 +67,37 @@ def request_behind(conversation: Conversation, entry: Entry) -> Request | None:
     return Request(next((each for each in recent if not is_steering(each.text)), last), last)
 
 
+def prompts_leading_to(conversation: Conversation, request: Entry, path: str | None) -> list[Entry]:
+    """The earlier prompts that a short request may follow up, oldest first.
+
+    They reach back over discussion, over work on the same file, and over work that was still going
+    on when the next prompt came. They stop at a commit.
+    """
+    if len(conversation.whole_prompts([request])[request.id]) >= _SELF_CONTAINED:
+        return []
+    earlier = conversation.prompts[: conversation.prompts.index(request)][-_MOST_TURNS_BACK:]
+    replies = conversation.replies(earlier)
+    found, until = [], request
+    for prompt in reversed(earlier):
+        steps = conversation.entries(
+            "e.kind = 'step' AND e.status = 'ok' AND e.rank BETWEEN ? AND ?",
+            prompt.rank,
+            until.rank,
+        )
+        until = prompt
+        if conversation.is_rewound(prompt, request):
+            continue
+        written = {each for step in steps if step.files for each in step.files.wrote}
+        has_committed = any(step.facts_as(StepFacts).made_commits for step in steps)
+        said = replies.get(prompt.ref)
+        was_going_on = said and steps and said[-1].at <= steps[-1].at
+        if has_committed or (written and path not in written and not was_going_on):
+            break
+        if not is_steering(prompt.text):
+            found.append(prompt)
+    return found[::-1]
+
+
 def plan_before(context: QueryContext, conversation: Conversation, entry: Entry) -> Plan | None:
     """The last plan that the person approved before the entry."""
     for approval in reversed(conversation.choices):
@@ -98,4 +131,5 @@ def proposal_of(context: QueryContext, approval: Entry) -> tuple[Entry | None, s
 def gist_of_plan(plan: str) -> str:
     """The first paragraph of prose, in which a plan usually says what the problem is."""
     paragraphs = (re.sub(r"(?m)^#.*\n?", "", part).strip() for part in re.split(r"\n\s*\n", plan))
-    return next((part for part in paragraphs if len(part) > 60 and part[0] not in "|`-"), "")
+    prose = (part for part in paragraphs if not part.startswith(("|", "-", "```")))
+    return next((part for part in prose if len(part) > 60), "")

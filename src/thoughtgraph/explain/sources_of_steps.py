@@ -29,7 +29,7 @@ class SourceFacts:
         """`elsewhere` if the names are in the step's edit, but not in the lines asked about."""
         fact = self._governed(link) or self._plain(link)
         if link.names:
-            fact.text += f", for {', '.join(link.names[:3])}"
+            fact.text += f", for {', '.join(list(dict.fromkeys(link.names))[:3])}"
         if elsewhere:
             fact.text += ", elsewhere in the same edit"
         if link.evidence:

@@ -123,7 +123,7 @@ def why_lines(context: QueryContext, written: Written, *, everything: bool = Fal
         f"Why {written.label}",
         summary,
         [
-            Section("Asked", reasons.asked()),
+            Section("Asked", reasons.asked_with_background()),
             *reasons.sections(),
             Section.of("What the agent reported", account.reported, most),
             withheld,

@@ -132,10 +132,19 @@ def _works(context: QueryContext, steps: list[Entry], lines: list[BlamedLine]) -
 
 
 def _main_works(works: list[_Work]) -> list[_Work]:
-    """The largest few, in their order. One that led to a line or two of hundreds is left out."""
+    """The largest few, in their order.
+
+    One that led to a line or two of hundreds is left out, as is one that led only to blank
+    lines and punctuation.
+    """
+    works = [work for work in works if not work.lines or _has_words(work.lines)]
     total = sum(len(work.lines) for work in works)
     largest = sorted(works, key=lambda work: -len(work.lines))[:_MOST_REQUESTS]
     return [work for work in works if work in largest and 200 * len(work.lines) >= total]
+
+
+def _has_words(lines: list[BlamedLine]) -> bool:
+    return any(re.search(r"\w", line.text) for line in lines)
 
 
 def _reasons(context: QueryContext, works: list[_Work], everything: bool) -> dict[str, list[Fact]]:

@@ -76,8 +76,9 @@ def origin_sentence(context: QueryContext, written: Written, turn: int | None) -
 
 def edit_fact(context: QueryContext, written: Written) -> Fact:
     assert written.step is not None
-    line, step = written.own[0], written.step
-    text = f"Step {step.ref} ({step.tool}) wrote: {short(line.text, 100)}"
+    line = next((each for each in written.own if each.text.strip()), written.own[0])
+    step = written.step
+    text = f"Step {step.ref} ({step.tool}) wrote: {short(line.text, 100) or 'a blank line'}"
     about: dict[str, Any] = {
         "file": line.path,
         "line": line.line,
