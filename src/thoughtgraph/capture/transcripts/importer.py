@@ -70,15 +70,13 @@ class Importer:
 
     def read_all(self, files: Sequence[tuple[Path, bool]]) -> None:
         """Like `read` for each path and its `expected`. A large import uses a second process."""
-        new = self._never_read([path for path, expected in files if expected])
-        if not new:
-            for path, expected in files:
-                self.read(path, expected=expected)
+        changed, new = self._pass_over_unchanged(files)
+        if not changed:
             return
         from thoughtgraph.capture.transcripts.read_ahead import ReadAhead
 
         with closing(ReadAhead(new, self._ledger.config.redactor, self.report.keep)) as ahead:
-            for path, expected in files:
+            for path, expected in changed:
                 self._read_ahead = {path: ahead.take(path)}
                 self.read(path, expected=expected)
         self._read_ahead = {}
@@ -106,16 +104,24 @@ class Importer:
         self.report.warnings = list(format_warnings(self._bookmarks.values()))
         return self.report
 
-    def _never_read(self, paths: list[Path]) -> dict[Path, int]:
-        """The size of each regular file that has no bookmark to go on from."""
+    def _pass_over_unchanged(
+        self, files: Sequence[tuple[Path, bool]]
+    ) -> tuple[list[tuple[Path, bool]], dict[Path, int]]:
+        """Returns the other files, and the size of each transcript to be read from its start."""
         with self._ledger.read() as db:
             states: dict[str, str] = dict(db.rows("SELECT file, state FROM bookmarks"))
-        sizes = {}
-        for path in paths:
+        changed, new = [], {}
+        for path, expected in files:
             with suppress(OSError):
-                if not self._usable(states.get(_key_of(path))) and path.is_file():
-                    sizes[path] = path.stat().st_size
-        return sizes
+                mark, state = self._usable(states.get(_key_of(path))), file_state(path)
+                if mark and (mark.size, mark.modified) == state:
+                    self.report.unchanged_files += 1
+                    self._progress(mark.size)
+                    continue
+                if not mark and expected and path.is_file():
+                    new[path] = state[0]
+            changed.append((path, expected))
+        return changed, new
 
     def _read_changed(self, path: Path, expected: bool, session: str | None) -> None:
         key = _key_of(path)
