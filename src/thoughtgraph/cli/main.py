@@ -26,7 +26,14 @@ from thoughtgraph.errors import ThoughtgraphError
     metavar="N",
     help="How many days the overview covers. Default: 30, or all if those are empty.",
 )
-@click.option("--project", "-project", metavar="NAME", help="Show only this repository or folder.")
+@click.option(
+    "--project",
+    "-project",
+    "--repository",
+    "project",
+    metavar="NAME",
+    help="Show only this repository or folder.",
+)
 @follow_option
 @click.pass_context
 def thoughtgraph(

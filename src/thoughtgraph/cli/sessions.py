@@ -25,7 +25,14 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--limit", type=click.IntRange(0, 2**62), metavar="N", help="List only the newest N.")
-@click.option("--project", metavar="NAME", help="List only those in this repository or folder.")
+@click.option(
+    "--project",
+    "--repository",
+    "--repo",
+    "project",
+    metavar="NAME",
+    help="List only those in this repository or folder.",
+)
 @json_option
 def sessions(limit: int | None, project: str | None, as_json: bool) -> None:
     """List the sessions, newest first."""
