@@ -114,6 +114,17 @@ def test_folders_that_are_gone_are_joined_by_remotes_commits_and_files(start):
     ]
 
 
+def test_a_folder_named_for_a_remotes_owner_and_name_joins_that_repository(start):
+    pushed(start("ada", "/home/ada/work"), "example.com:acme/shop.git").imported()
+    start("bo", "/home/bo/src/Acme/shop").imported()
+    start("cy", "/home/cy/src/other/shop").imported()
+    pushed(start("di", "/home/di/acme/shop"), "example.com:di/shop.git").imported()
+
+    found = repositories()
+    assert found["ada"] == found["bo"]
+    assert len({found[name] for name in ("ada", "cy", "di")}) == 3
+
+
 def test_file_names_licences_forks_and_vendored_copies_join_nothing(start):
     start("a", "/home/a/shop").read("LICENSE", LICENCE).read("app.py", CODE).imported()
     start("b", "/home/b/shop").read("LICENSE", LICENCE).read("app.py", OTHER).imported()
@@ -256,6 +267,7 @@ def test_a_project_may_be_named_by_its_repository_or_any_of_its_folders(start):
 
     for name in ("shop", "/home/ada/shop"):
         assert [each["id"] for each in ask("sessions", "--project", name)] == ["bo", "ada"]
+    assert ask("sessions", "--repository", "shop") == ask("sessions", "--project", "shop")
 
 
 @pytest.mark.both_engines

@@ -85,6 +85,12 @@ def _links(folders: list[Folder]) -> Iterator[Link]:
         if count >= 3 or first.name == second.name or branches[first, second]:
             yield first, second, "files"
     yield from ((one, other, "branch") for one, other in branches if one.name == other.name)
+    # Many people keep a clone of `owner/name` in a folder of that path.
+    ends = {f"/{remote.partition('/')[2]}": each for each in folders if (remote := each.remote)}
+    for folder in (each for each in folders if each.is_in_git and not each.remote):
+        path = (folder.main or folder.path).lower()
+        fitting = (each for end, each in ends.items() if end.count("/") > 1 and path.endswith(end))
+        yield from ((each, folder, "path") for each in fitting)
 
 
 def _own_files(folder: Folder) -> set[tuple[str, str]]:

@@ -7,10 +7,10 @@ import msgspec
 # stated: by the user. disk: the folder was there to look at. The others are inferred from what the
 # transcripts show; `folder` means that nothing joins the folder to any other.
 Method = Literal[
-    "stated", "disk", "remote", "worktree", "commits", "files", "lines", "branch", "folder"
-]
+    "stated", "disk", "remote", "worktree", "commits", "files", "lines", "branch", "path", "folder"
+]  # fmt: skip
 # Two copies of one template can also have these in common.
-THIN = ("files", "lines", "branch", "folder")
+THIN = ("files", "lines", "branch", "path", "folder")
 
 
 class Root(msgspec.Struct, omit_defaults=True, frozen=True):

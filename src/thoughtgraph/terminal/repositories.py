@@ -15,6 +15,7 @@ _EVIDENCE = {
     "files": "by the content of files read",
     "lines": "by the lines of its edits",
     "branch": "by the names of folder and branch",
+    "path": "by a path that ends in the remote's owner and name",
     "folder": "nothing joins it to another folder",
 }
 
