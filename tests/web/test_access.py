@@ -8,11 +8,13 @@ import socket
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.clones import Clock, Clone, Session
 from tests.support.inspector import Inspector, knowledge, operator
 from tests.support.product import (
     ask,
@@ -59,19 +61,31 @@ def work(agent, mark):
     }  # fmt: skip
 
 
+def code_work(mark):
+    """A repository in which only a host has worked. Returns the places that name it."""
+    clone = Clone(Path("kitchen").absolute(), Clock())
+    session = Session("coder", clone.root, clone.clock, clone).asked(f"kettle {mark} request")
+    session.wrote("boil.py", f"def boil_the_kettle():\n    return 'the {mark} source'\n")
+    session.ran(f"git commit --no-verify -m {mark}")
+    clone.commit(message=f"kettle {mark} commit")
+    session.imported()
+    return ["kitchen", "kitchen/boil.py", "kitchen/HEAD"]
+
+
 def requests_about(known):
     """Every route, with and without each parameter that could reach what `work` made."""
     place = {f"p.{name}": known[name] for name in ("agent", "vault", "record")}
-    plain = {name: value for name, value in known.items() if name != "node"}
+    plain = {name: value for name, value in known.items() if name not in ("node", "places")}
     queries = [{}, plain, place, {"p.vault": known["vault"]}, {"q": "kettle", "steps": 1}]
     queries += [{"thing": thing} for thing in (known["record"], known["decision"], "file.py")]
     queries += [{"node": known["node"] - back} for back in range(8)]
     queries += [{"p.view": view, "p.q": "kettle"} for view in ("browse", "search", "settings")]
+    queries += [{"line": 1}, {"edits": 1}, {"thing": "boil.py:1"}, {"thing": "HEAD"}]
+    parts = {"{question}": QUESTIONS, "{place:path}": known.get("places", ["none"])}
     for route in web_routes():
-        for question in QUESTIONS if "{question}" in route.path else [""]:
-            path = route.path.replace(":path", "").format(
-                question=question, name="", place="", **known
-            )
+        for part in parts.get(route.path.rpartition("/")[2], [""]):
+            path = route.path.replace(":path", "")
+            path = path.format(question=part, place=part, name="", **known)
             method = "GET" if "GET" in route.methods else "POST"
             if route.path not in OPEN_TO_ALL:
                 yield from ((method, f"{path}?{urlencode(query)}") for query in queries)
@@ -89,6 +103,7 @@ def send(server, method, path, headers):
 def test_every_route_with_no_token_an_agents_token_and_a_limited_role(server):
     configure(ROLE)
     theirs, ours = work("clerk", "hush"), work("bot", "seen")
+    theirs["places"] = code_work("hush")
     agent, admin = bearer(token("--agent", "clerk")), operator("admin")
     limited = operator("admin", "--role", "support")
     shown_to_admin, shown_to_role = set(), set()
@@ -112,6 +127,7 @@ def test_every_route_with_no_token_an_agents_token_and_a_limited_role(server):
         )
     for shown in (shown_to_admin, shown_to_role):
         assert {"/", "/plugin", "/original", "/api/activity", "/ask/why", "/report"} <= shown
+    assert {"/code/kitchen/boil.py", "/commits/kitchen/HEAD", "/search", "/audit"} <= shown_to_admin
 
 
 def test_viewing_needs_the_switch_and_on_a_shared_host_an_admin(server):
