@@ -133,7 +133,8 @@ class Dashboard(Vertical):
         ):
             lines = [[], *map(plain, NOTHING_YET)]
         elif view:
-            found = self._attention
+            # These arrive late, and would renumber the panels under someone who is turning them.
+            found = self._attention if self.focused_panel is None else None
             first, *rest = panels(
                 view,
                 self.size.width - 1,

@@ -97,6 +97,12 @@ class Clock:
         names = {0: "Today", 1: "Yesterday"}
         return names.get((self.now.date() - day).days, f"{day:%A}, {day.day} {day:%B %Y}")
 
+    def date(self, written: str) -> Markup:
+        """The day and month, and the year unless it is this one."""
+        local = self._local(written) or self.now
+        year = "" if local.year == self.now.year else f" {local.year}"
+        return self.time(written, f"{local.day} %b{year}")
+
     def time(self, written: object, form: str = "") -> Markup:
         """A bare date, or what is no time at all, is shown as it is written."""
         local = self._local(written)
