@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from tests.support.clones import Clock, Clone, Session
 from tests.support.inspector import operator
-from tests.support.product import ask, configure, hook, tool_event, write
+from tests.support.product import ask, bearer, configure, hook, token, tool_event, write
 
 BEFORE = "def refund(order):\n    return gateway.charge(order)\n"
 NEW = "gateway.charge(order, idempotency_key=order.id)"
@@ -125,6 +125,14 @@ def test_only_tracked_files_of_the_repository_are_read(shop, server):
     for name, shown in (("link", "outside.txt"), ("logo.png", "binary"), ("data.txt", "too large")):
         text = server.get(f"/code/shop/{name}", headers=headers).text
         assert (shown in text, "canary" in text) == (True, False), name
+
+
+def test_an_agents_token_learns_nothing_of_the_servers_files(server):
+    present = write(Path("present.txt").absolute(), "one line\n")
+    headers = bearer(token("--agent", "bot"))
+    for thing in (f"{present}:1", f"{present}:9", f"{present}.absent:1"):
+        reply = server.post("/v1/tools/why", json={"thing": thing}, headers=headers)
+        assert "cannot ask about the lines of the server's files" in reply.json()["message"]
 
 
 def test_a_role_sees_its_repositories_but_not_other_agents_requests(shop, server):

@@ -42,7 +42,9 @@ def query_context(
     unsaved = update_repositories(services.ledger, clone)
     keep = services.keep()
     with services.ledger.read() as db:
-        yield QueryContext(db, viewer, lambda: services.traces, records, cwd, clone, unsaved, keep)
+        yield QueryContext(
+            db, viewer, lambda: services.traces, records, cwd, clone, unsaved, keep, is_local
+        )
 
 
 def as_agent(services: Services, caller: Caller) -> contextlib.AbstractContextManager[QueryContext]:

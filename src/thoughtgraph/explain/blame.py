@@ -32,6 +32,9 @@ def blame_file(
     last: int | None = None,
 ) -> list[BlamedLine]:
     """`path` is absolute, or relative to the asker's folder."""
+    if not context.is_local:
+        message = "a caller with a token cannot ask about the lines of the server's files"
+        raise InputError("blame.no-file", message, "Name the file without a line.")
     path = os.path.normpath(os.path.join(context.cwd or "", path))
     if revision:
         _require_clone(context)

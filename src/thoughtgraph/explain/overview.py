@@ -89,6 +89,8 @@ class Overview:
     guidance: GuidanceEffects | None
     # The sessions that ended before the period.
     earlier_sessions: int
+    # How many whole days ago the first session began, whatever the period.
+    days_of_history: int
     by_day: list[dict[str, Any]]
     by_project: list[ProjectActivity]
     by_model: list[TokenTotal]
@@ -115,8 +117,8 @@ def overview(
     days of `by_day` are those of `zone`, or else of this machine's time zone.
     """
     within, values = sessions_condition(db, viewer, project)
-    ((total, latest),) = db.rows(
-        f"SELECT count(*), max(latest) FROM sessions WHERE {within}", *values
+    ((total, earliest, latest),) = db.rows(
+        f"SELECT count(*), min(started), max(latest) FROM sessions WHERE {within}", *values
     )
     days = days or (ALL_TIME if total and latest < now - _USUAL_DAYS * DAY else _USUAL_DAYS)
     since = now - days * DAY
@@ -140,6 +142,7 @@ def overview(
         usage=None if viewer.is_limited else usage_figures(db, since, project),
         guidance=None if viewer.is_limited else guidance_effects(db, since),
         earlier_sessions=total - len(activity.sessions),
+        days_of_history=(now - earliest) // DAY if total else 0,
         by_day=activity.by_day(now, zone, trimmed=days >= ALL_TIME),
         by_project=by_project,
         by_model=activity.by_model(prices or {}),

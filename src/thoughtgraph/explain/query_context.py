@@ -79,6 +79,8 @@ class QueryContext:
     unsaved_roots: Mapping[str, list[Root]] | None = None
     # What the data folder keeps: "conversation" or "steps".
     keep: str = "conversation"
+    # False for a caller with a token, who must learn nothing of this machine's files.
+    is_local: bool = True
     _sessions: dict[int, Session | None] = field(default_factory=dict)
 
     @cached_property

@@ -64,7 +64,8 @@ class Dashboard(Vertical):
     def next_window(self) -> None:
         shown = self.days or (self._figures.days if self._figures else 0)
         self.days = next((days for days in WINDOWS if days > shown), WINDOWS[0])
-        if self.days == ALL_TIME and not (self._figures and self._figures.earlier_sessions):
+        # All time is skipped if it would show no more than the period before it.
+        if self.days == ALL_TIME and self._figures and self._figures.days_of_history < shown:
             self.days = WINDOWS[0]
 
     def toggle_list(self) -> None:
@@ -128,7 +129,7 @@ class Dashboard(Vertical):
         lines: list[Line] = []
         if (
             (view := self._figures)
-            and not (view.sessions or view.earlier_sessions)
+            and not (view.sessions or view.earlier_sessions or view.project)
             and not (view.usage and view.usage.contexts)
         ):
             lines = [[], *map(plain, NOTHING_YET)]
