@@ -24,7 +24,7 @@ from thoughtgraph.errors import ThoughtgraphError
     "-days",
     type=click.IntRange(1, 36500),
     metavar="N",
-    help="How many days the overview covers. Default: 30, or all if those are empty.",
+    help="How many days the overview covers. Default: 30, or all if those are quiet.",
 )
 @click.option(
     "--project",
