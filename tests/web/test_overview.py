@@ -87,6 +87,14 @@ def test_each_step_and_token_counts_on_its_own_day_and_in_its_own_period(server)
     assert shown(7, "Pacific/Honolulu")[3][0] == str(times[1].date() - timedelta(days=1))
 
 
+def test_the_overview_opens_on_the_last_month_once_that_has_a_few_sessions(history, server):
+    headers, opened_on = operator(), []
+    for number in range(5):
+        hook(tool_event(f"new-{number}", "c1"))
+        opened_on.append(server.get("/api/overview", headers=headers).json()["overview"]["days"])
+    assert opened_on == [36500] * 4 + [30]
+
+
 def test_a_session_without_a_prompt_is_in_no_band_of_turns(server):
     hook(tool_event("silent", "c1"))
     profile = server.get("/api/overview", headers=operator()).json()["overview"]["profile"]

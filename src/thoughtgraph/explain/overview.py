@@ -113,14 +113,16 @@ def overview(
 ) -> Overview:
     """Adds up the figures for the overview.
 
-    Without `days`, the period is the last 30 days, or all time if only older sessions exist. The
+    Without `days`, the period is the last 30 days, or all time if those days were quiet. The
     days of `by_day` are those of `zone`, or else of this machine's time zone.
     """
     within, values = sessions_condition(db, viewer, project)
-    ((total, earliest, latest),) = db.rows(
-        f"SELECT count(*), min(started), max(latest) FROM sessions WHERE {within}", *values
-    )
-    days = days or (ALL_TIME if total and latest < now - _USUAL_DAYS * DAY else _USUAL_DAYS)
+    counting = f"SELECT count(*), min(started) FROM sessions WHERE {within}"
+    ((total, earliest),) = db.rows(counting, *values)
+    if not days:
+        # Quiet means too few sessions to fill the list of recent ones, when there are more.
+        lately = db.value(f"{counting} AND latest >= ?", *values, now - _USUAL_DAYS * DAY)
+        days = ALL_TIME if lately < min(total, _RECENT) else _USUAL_DAYS
     since = now - days * DAY
     activity = Activity(db, viewer, since, project)
     by_project = activity.by_project()

@@ -82,7 +82,7 @@ def panels(
                     )
                 ),
             ]
-            if profile.sessions
+            if profile.sessions > profile.without_turns
             else [],
         ),
         Panel("Commands Guided", _bars(usage.top_guides) if usage else []),
