@@ -55,6 +55,9 @@ def test_a_kept_data_folder_gives_the_same_answers_and_takes_more(release, home,
             now = answer(command)
             if (release, command) == ("0.1.0", ["audit"]):
                 now = without_what_0_1_0_missed(now)
+            if (release, command[0]) == ("0.1.0", "impact"):  # It named a record only by its id.
+                named = "of “Checkout is capped at 200 connections”, record"
+                then = then | {"title": then["title"].replace("of record", named)}
             assert_kept(then, now, (rebuilt, *command))
         ask("rebuild")
 
