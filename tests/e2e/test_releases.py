@@ -42,7 +42,7 @@ def without_what_0_1_0_missed(audit):
     return audit | {"summary": audit["summary"].replace("8 findings", "6 findings")}
 
 
-@pytest.mark.parametrize("release", ["0.1.0"])
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 def test_a_kept_data_folder_gives_the_same_answers_and_takes_more(release, home, serve):
     with tarfile.open(FOLDER / f"{release}.tar.xz") as archive:
         archive.extractall(home.parent, filter="data")
