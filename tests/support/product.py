@@ -110,7 +110,11 @@ def files_holding(folder, secret):
         )
         files += Path(data, "base", str(number)).iterdir()
     assert files
-    return [path for path in files if secret.encode() in path.read_bytes()]
+    holding = []
+    for path in files:
+        with contextlib.suppress(FileNotFoundError):  # PostgreSQL deletes its caches at any time.
+            holding += [path] if secret.encode() in path.read_bytes() else []
+    return holding
 
 
 @contextlib.contextmanager

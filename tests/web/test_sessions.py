@@ -186,7 +186,8 @@ def test_keys_move_search_and_go_and_the_theme_is_kept(played, inspector):
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1400), ("dark", 380)])
 def test_no_view_has_an_axe_violation_or_overflows(played, inspector, scheme, width):
-    decision, claim = played[0].split()[1], ask("vault", "search", "capped")[0]["id"]
+    decision = played[0].split()[1]
+    claim = ask("vault", "search", "capped", "--agent", "incident-response")[0]["id"]
     node = ask("show", "incident-response-advanced")["decisions"][0]["node"]
     edit = ask("why", played[4].split()[1])["sections"][-1]["facts"][0]["about"]["node"]
     views = [
@@ -203,7 +204,7 @@ def test_no_view_has_an_axe_violation_or_overflows(played, inspector, scheme, wi
     views += [knowledge(view=view, q="checkout") for view in ("recent", "browse", "search")]
     views += [knowledge(view="settings", section=each) for each in ("stores", "vocab", "status")]
     page = inspector.open(color_scheme=scheme, viewport={"width": width, "height": 800})
-    for view in (*views, knowledge(record=claim), "/sign-in"):
+    for view in (*views, knowledge(agent="incident-response", record=claim), "/sign-in"):
         page.goto(inspector.root + view)
         expect(page.get_by_text("Loading")).to_have_count(0)
         assert [each["id"] for each in Axe().run(page).response["violations"]] == [], view
