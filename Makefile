@@ -97,7 +97,7 @@ lock:
 .venv/lowest/.installed: requirements-lowest.lock .venv/.installed
 	@echo "Installing the oldest allowed dependencies for their test ..." >&2
 	@rm -rf $(@D)
-	@$(PIP) --require-hashes --target $(@D) -r requirements-lowest.lock
+	@$(PIP) --require-hashes --no-deps --target $(@D) -r requirements-lowest.lock
 	@touch $@
 
 .hosts/pinned/.installed: tests/hosts/real/package.json

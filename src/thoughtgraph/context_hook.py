@@ -61,7 +61,8 @@ def _enforce(payload: dict[str, Any], host: Host, manifest: str) -> None:
     home, event = hook.home(), host.standard_event(payload) or payload
     if refusal := refusal_of(event, host, manifest, home):
         _reply(host.refusal(refusal.reason))
-        patterns = hook.redaction_patterns(home)
+        # With the call's id, if the host left that out, so that both hooks report one step.
+        payload, patterns = host.with_local_facts(payload), hook.redaction_patterns(home)
         if events := refusal_events(payload, host, refusal, manifest, patterns):
             hook.keep(events)
 
