@@ -67,8 +67,9 @@ def test_a_bad_filter_or_time_zone_leaves_the_page_usable(server):
 
 def test_a_role_learns_nothing_of_another_agent_in_a_session_that_they_share(server):
     configure("[inspector.roles]\nsupport = ['bot']")
-    ours, theirs = Vault("bot", "s"), Vault("clerk", "s")
-    ours.session.flush()
+    ours = Vault("bot", "s")
+    assert ours.session.flush(60)  # A session belongs to the agent that announces it first.
+    theirs = Vault("clerk", "s")
     ours.claim("Ours")
     secret = theirs.claim("hush money")
     theirs.session.load("hush")
