@@ -175,8 +175,11 @@ def _words(text: str, ignored: frozenset[str] = _STOP_WORDS) -> list[tuple[str, 
 
 
 def _without_contractions(text: str) -> str:
-    may_have = "’" in text or ("'" in text and _CONTRACTION_END.search(text))
-    return _CONTRACTION.sub(" ", text) if may_have else text
+    if "’" not in text and not ("'" in text and _CONTRACTION_END.search(text)):
+        return text
+    # The pattern is slow, so it is given only the pieces that have an apostrophe.
+    pieces = text.split(" ")
+    return " ".join([_CONTRACTION.sub(" ", p) if "'" in p or "’" in p else p for p in pieces])
 
 
 def _ascii_words(text: str) -> list[str]:
@@ -187,6 +190,9 @@ def _ascii_words(text: str) -> list[str]:
 
 
 def _runs(piece: str) -> Iterator[tuple[str, int]]:
+    if piece.isascii() and piece.isalnum():
+        yield piece, 0
+        return
     for run in re.finditer(_RUN, piece):
         word, script = run[0], run.lastgroup
         if script is None:

@@ -1,6 +1,7 @@
 """What one thread of a session has seen, and where each word first came up."""
 
 from dataclasses import dataclass
+from itertools import filterfalse
 
 from thoughtgraph.capture.links.names import positions_of, words_in
 
@@ -38,7 +39,7 @@ class Context:
     def first_with_word(self, word: bytes, before: int) -> int | None:
         """The number of the first source that has the word, if it is lower than `before`."""
         while word not in self._first and self._indexed < min(before, len(self.sources)):
-            new = set(words_in(self.sources[self._indexed].text)).difference(self._first)
+            new = filterfalse(self._first.__contains__, words_in(self.sources[self._indexed].text))
             self._first.update(dict.fromkeys(new, self._indexed))
             self._indexed += 1
         number = self._first.get(word, before)
@@ -51,7 +52,8 @@ class Context:
         for word in words_in(text):
             if (first := self.first_with_word(word, before)) is None:
                 return None
-            start = max(start, first)
+            if first > start:
+                start = first
         for number in range(start, min(before, len(self.sources))):
             for position in positions_of(text, self.sources[number].text):
                 return number, position

@@ -35,13 +35,14 @@ _LOCALS = re.compile(
 )
 # A call of a name of several words, which the edit does not itself define.
 _CALLS = re.compile(
-    r"(?<!func )(?<!def )(?<!fn )\b([A-Za-z][a-z]+(?:[A-Z]|_[a-z])\w{3,60})\(", re.A
+    r"\b(?=\w{6,}+\()(?<!func )(?<!def )(?<!fn )([A-Za-z][a-z]+(?:[A-Z]|_[a-z])\w{3,60})\(", re.A
 )
 _VALUES = re.compile(
-    r"""https?://[^\s"'`)>]{12,200}"""
+    # The look-ahead only saves time, by passing over the places where no value can start.
+    r"""(?=[h\d"'`-])(?:https?://[^\s"'`)>]{12,200}"""
     r"""|(?<![\w-])--[a-z]+(?:-[a-z]+)+"""
     r"""|(?<![\w.])(?!(?:19|20)\d\d\b|\d\d?0+\b|0\d|1024|2048|4096|8080|3600|1234)\d+(?:\.\d{3,}|\d{3})(?![\w]|\.\d)"""
-    r"""|(["'`])((?:(?!\1)[^\\\n]){0,200})\1"""
+    r"""|(["'`])((?:(?!\1)[^\\\n]){0,200}+)\1)"""
 )
 
 
@@ -109,7 +110,7 @@ def _names(
     context: Context, action: Action, names: list[bytes], own: set[bytes]
 ) -> Iterator[_Borrowing]:
     """`own` are the names that the edit declares as variables. Anyone could have chosen those."""
-    edited = {edit.path for edit in action.edits}
+    edited, added = {edit.path for edit in action.edits}, action.added
     for word in names:
         number = context.first_with_word(word, action.sources_before)
         if number is None:
@@ -117,17 +118,18 @@ def _names(
         source, name, parts = context.sources[number], word.decode(), rarity(word)
         if word in own and parts < 3 and source.kind not in _PROSE and not name.isupper():
             continue
-        places = list(islice(positions_of(name, source.text), 20))
+        places = islice(positions_of(name, source.text), 20)
         defined = next((at for at in places if _is_defined(source, name, at)), None)
         if defined is not None:
             yield _Borrowing("name", name, number, defined)
-        elif places and (
+        elif (
             parts > 2
             or source.kind in _PROSE
             or source.path in edited
-            or (f".{name}" in source.text and f".{name}" in action.added)
+            or (f".{name}" in added and f".{name}" in source.text)
         ):
-            yield _Borrowing("name", name, number, places[0])
+            for first in islice(positions_of(name, source.text), 1):
+                yield _Borrowing("name", name, number, first)
 
 
 def _common_functions(context: Context, action: Action, held: set[bytes]) -> Iterator[_Borrowing]:

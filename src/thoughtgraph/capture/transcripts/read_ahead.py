@@ -31,8 +31,8 @@ _LEAST_BYTES = 20_000_000
 # A file's events are passed on in one piece. The importer reads a larger file in batches.
 _LARGEST_FILE = 32_000_000
 # Storing is a third of the work, so with this share of the bytes both processes are equally busy.
-_SHARE = 0.75
-_FILES_AHEAD = 16
+_SHARE = 0.8
+_FILES_AHEAD = 48
 # Not `multiprocessing`, whose children import from the working folder, which -P forbids.
 _COMMAND = (sys.executable, "-P", "-c", f"from {__name__} import serve; serve()")
 
