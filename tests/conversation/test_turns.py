@@ -145,6 +145,14 @@ def test_a_plan_is_joined_to_the_session_that_carried_it_out():
     assert "session planning, which was asked: Accounting needs the orders" in said
 
 
+def test_a_token_count_may_be_written_as_a_decimal_or_as_text():
+    chat = Chat("s")
+    chat.prompt("One")
+    usage = {"input_tokens": 10.0, "output_tokens": "20", "cache_read_input_tokens": "many"}
+    chat.reply("a", usage | {"cache_creation_input_tokens": 0.5}, "m1")
+    assert chat.shown()["tokens"] == {"input": 10, "output": 20, "cache_read": 0, "cache_write": 0}
+
+
 def test_each_reply_counts_once_however_it_is_split_grown_or_forked():
     def usage(output):
         cached = {"cache_read_input_tokens": 100, "cache_creation_input_tokens": 1000}

@@ -79,6 +79,10 @@ class Redactor:
 
 def identifier(text: str) -> str:
     """An id that is safe to store. One that holds a secret stays distinct from the others."""
+    # In a single word, only a provider's key can be a secret. Nearly every id is one word.
+    is_word = text.isascii() and text.replace("-", "").replace("_", "").isalnum()
+    if is_word and len(text) <= LONGEST_ID and not any(keys.provider_keys(text)):
+        return text
     text = storable(text)
     masked = _redact_known(text)
     if masked == text and len(text) <= LONGEST_ID:
@@ -113,7 +117,8 @@ def _json_strings(encoded: str) -> str | None:
 
 def _redact_known(text: str) -> str:
     lowered = _lowered(text)
-    spans = _found(text, lowered, [clue for clue in _FINDERS if clue in lowered])
+    clues = [clue for clue in _FINDERS if clue in lowered]
+    spans = _found(text, lowered, clues) if clues else []
     spans += keys.provider_keys(text)
     return _masked(text, sorted(spans)) if spans else text
 

@@ -42,7 +42,7 @@ from thoughtgraph.conversation.events import (
 )
 from thoughtgraph.conversation.limits import MOST_CHARACTERS, capped_edit
 from thoughtgraph.core.times import LATEST, parse_time
-from thoughtgraph.hosts.base import Host
+from thoughtgraph.hosts.base import Host, count
 from thoughtgraph.hosts.transcript import Status
 from thoughtgraph.ledger import Basis, Body, Event
 from thoughtgraph.recorder.tool_calls import (
@@ -422,4 +422,5 @@ def _time(value: object) -> int | None:
 
 
 def _count(value: object) -> int | None:
-    return value if type(value) is int and 0 <= value < 2**40 else None
+    """A number of tokens. None if it is zero, or too large to be true."""
+    return number if 0 < (number := count(value)) < 2**40 else None

@@ -39,8 +39,10 @@ _NEXT_LINE = r"(?s).{0,120}?(?:\\n|[^\w+/\\])([A-Za-z0-9+/]{20,}=*|[A-Za-z0-9+/]
 
 
 def provider_keys(text: str) -> Iterator[Span]:
-    long_words = _long_words(text)
-    for prefix in [prefix for prefix in _PREFIXES if prefix in long_words] if long_words else ():
+    long_words = len(text) >= len(_LONG_WORD) and _long_words(text)
+    if not long_words:
+        return
+    for prefix in [prefix for prefix in _PREFIXES if prefix in long_words]:
         end = 0
         for at in positions(text, prefix):
             counts = at >= end and (prefix.startswith(_ANYWHERE) or _starts_word(text, at))
