@@ -83,7 +83,8 @@ def cluster():
 def postgres(home, cluster, monkeypatch):
     """Puts the ledger in a fresh PostgreSQL database, and returns its URL."""
     monkeypatch.setenv("THOUGHTGRAPH_DATABASE_URL", url := cluster.new_database())
-    return url
+    yield url
+    cluster.drop_database(url)
 
 
 @pytest.fixture(autouse=True)
@@ -155,7 +156,9 @@ def server(serve):
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    # The headless shell is the same engine without the windows, and opens a page much sooner.
+    names = "chromium-headless-shell", "chromium", "chromium-browser"
+    chromium = next(filter(None, map(shutil.which, names)), None)
     if chromium is None:
         pytest.skip("Chromium is absent: install it, on Debian with apt-get install chromium")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
