@@ -69,6 +69,28 @@ def test_windows_sessions_share_a_project_and_its_files(start):
         assert "Task editor" in why(name)
 
 
+def test_answers_name_a_file_from_the_top_only_in_a_clone_of_its_repository(
+    clock, start, tmp_path, monkeypatch
+):
+    remote = "git@example.com:ada/shop.git"
+    clone = Clone(tmp_path / "shop", clock, remote)
+    clone.commit({"src/app.py": CODE, "docs/guide.md": OTHER})
+    session = pushed(start("away", "/home/ada/shop"), remote)
+    session.read("docs/guide.md", OTHER).read("/etc/motd", "Welcome\n")
+    session.edited("src/app.py", "order.number", "order.key").imported()
+
+    assert "It read /home/ada/shop/docs/guide.md" in why("src/app.py")
+    monkeypatch.chdir(clone.root / "src")
+    said = why("app.py") + run("impact", "../docs/guide.md").out
+    for line in ("Why src/app.py was changed", "Edit src/app.py (ok)", "It read docs/guide.md"):
+        assert line in said
+    for line in ("It read /etc/motd", "Impact of docs/guide.md", "Session away wrote src/app.py"):
+        assert line in said
+    facts = [fact for each in ask("why", "app.py")["sections"] for fact in each["facts"]]
+    files = [fact.get("about", {}).get("file") for fact in facts]
+    assert "/home/ada/shop/docs/guide.md" in files
+
+
 @pytest.mark.both_engines
 def test_clones_worktrees_and_subfolders_on_disk_are_one_repository(clock, start, tmp_path):
     clone = Clone(tmp_path / "shop", clock)

@@ -57,7 +57,9 @@ def find_subject(
         return _record(context, name, exact, reach)
     path = context.file_named(name, (*RECEIVED, "wrote"))
     if path and all(record.path != path for record in records):
-        return Subject(path, context.file_uses(path, RECEIVED, reach), path=path)
+        return Subject(
+            context.shown_path(path), context.file_uses(path, RECEIVED, reach), path=path
+        )
     if records:
         return _record(context, name, records, reach)
     here = os.path.join(context.cwd or "", name)

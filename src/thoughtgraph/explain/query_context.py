@@ -193,6 +193,16 @@ class QueryContext:
         """The repository and relative path of an absolute path, recorded or on this machine."""
         return self._files.locate(path, session)
 
+    def shown_path(self, path: str, entry: Entry | None = None) -> str:
+        """A path as an answer writes it. `entry` is the step that recorded the path, if any.
+
+        A file of the repository that the question is asked in is named from that repository's
+        top, in whichever clone the agent worked. Any other file keeps its whole path.
+        """
+        found = self.repository and self.locate(path, self.name_of(entry) if entry else None)
+        is_here = found and self.repository and found.repository == self.repository.id
+        return found.path if found and is_here and found.path else path
+
     def file_named(self, name: str, actions: Sequence[str]) -> str | None:
         """A whole path of the file that was touched so: as seen from here, or by how it ends."""
         recorded = self._files.recorded(name, actions)

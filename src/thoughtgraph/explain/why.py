@@ -19,7 +19,7 @@ from thoughtgraph.explain.why_line import (
     written_by_nobody,
 )
 from thoughtgraph.explain.withheld import withheld_in
-from thoughtgraph.explain.wording import describe, entry_fact, review_notes, use_fact
+from thoughtgraph.explain.wording import describe, describe_in, entry_fact, review_notes, use_fact
 from thoughtgraph.text.plural import pluralize
 from thoughtgraph.text.redact import storable
 from thoughtgraph.timeline.access_index import Touch
@@ -73,7 +73,7 @@ def why(context: QueryContext, name: str, *, everything: bool = False) -> Answer
         ("Earlier changes", [each for each in others if each.at <= entry.at]),
     ):
         changes = [
-            context.fact(each, f"{describe(each)} in session {context.name_of(each)}")
+            context.fact(each, f"{describe_in(context, each)} in session {context.name_of(each)}")
             for each in entries[: None if everything else _MOST_CHANGES]
         ]
         if changes:
@@ -92,7 +92,7 @@ def why_entry(
     # Where the sources are known, the rest of what it read matters less.
     most_known = most and (_MOST_BESIDE_SOURCES if reasons.has_sources else most)
     return Answer(
-        f"Why {label or short(describe(entry), 70)}",
+        f"Why {label or short(describe_in(context, entry), 70)}",
         f"{_whereabouts(context, entry)}. Before it, {pluralize(len(known), 'document')} had been"
         f" given or read, and {len(withheld.facts) + withheld.more:,} withheld."
         " That is what it had, not proof of what it used.",
@@ -188,7 +188,7 @@ def _subject(context: QueryContext, name: str, reach: int) -> _Subject | None:
     exact = [each for each in found if each.ref in (name, f"decision:{name}", f"choice:{name}")]
     path = None if exact else context.file_named(name, ["wrote"])
     if path and (changes := context.file_uses(path, ["wrote"], reach)):
-        return _last_change(path, changes)
+        return _last_change(context.shown_path(path), changes)
     found = exact or found
     if len(found) > 1:
         raise ambiguous(name, [f"{each.ref} (session {context.name_of(each)})" for each in found])

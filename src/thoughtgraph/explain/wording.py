@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from thoughtgraph.decisions.records import Decision
 from thoughtgraph.explain.answers import Fact, short
 from thoughtgraph.explain.query_context import QueryContext, Use
@@ -30,10 +32,18 @@ def describe(entry: Entry) -> str:
     return text or entry.kind.capitalize()
 
 
+def describe_in(context: QueryContext, entry: Entry) -> str:
+    """Like `describe`, with a file tool's path written as `shown_path` writes it."""
+    named = [*entry.files.read, *entry.files.wrote] if entry.files else []
+    if named == [entry.text] and not (entry.files and entry.files.inferred):
+        entry = replace(entry, text=context.shown_path(entry.text, entry))
+    return describe(entry)
+
+
 def entry_fact(context: QueryContext, entry: Entry, lead: str = "") -> Fact:
     # Which files a step touched may be a guess, but the step itself was seen.
     basis = "observed" if entry.kind == "step" else basis_of(entry)
-    return context.fact(entry, lead + describe(entry), basis)
+    return context.fact(entry, lead + describe_in(context, entry), basis)
 
 
 def verdict(gate: str | None) -> str:
@@ -59,7 +69,8 @@ def use_fact(context: QueryContext, use: Use, who: str = "It") -> Fact:
         about |= {"revision": int(touch.version or 0), "vault": touch.place}
         fate = fate_of(context.db, touch.place, touch.name, touch.version)
     else:
-        thing = f"unit {touch.name}" if touch.kind == "unit" else touch.place
+        is_unit = touch.kind == "unit"
+        thing = f"unit {touch.name}" if is_unit else context.shown_path(touch.place, entry)
         thing += _at(touch.version[:12])
         about["sha256"] = touch.version
     fact = context.fact(entry, f"{who} {_VERBS[touch.action]} {thing}{_how(entry)}", **about)

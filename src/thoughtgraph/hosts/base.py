@@ -255,9 +255,9 @@ def json_fields(value: object) -> Json:
 
 def count(value: object) -> int:
     """The value if it is a whole number above zero, and else 0. `10.0` and `"10"` give 10."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    elif isinstance(value, str) and len(value) < 20 and value.isdecimal():
+    if (isinstance(value, float) and value.is_integer()) or (
+        isinstance(value, str) and len(value) < 20 and value.isdecimal()
+    ):
         value = int(value)
     return value if type(value) is int and value > 0 else 0
 
