@@ -8,7 +8,7 @@ PYODIDE := pyodide@314.0.8
 LOWEST_TESTS ?= tests/capture tests/http tests/mcp tests/tui tests/manifest tests/e2e/test_installs.py
 NPM_INSTALL := npm install --loglevel error --no-audit --no-fund --no-package-lock
 
-.PHONY: run install test test-lowest test-hosts test-newest-hosts soak lint format docs bench bench-peers lock site
+.PHONY: run install test test-firefox test-lowest test-hosts test-newest-hosts soak lint format docs bench bench-peers lock site
 
 run: .venv/.installed
 	@$(BIN)/thoughtgraph start
@@ -18,6 +18,10 @@ install: .venv/.installed
 
 test: lint .venv/semantic/.installed $(if $(shell command -v npm),.site/.installed)
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# The browser tests again, in the system's Firefox.
+test-firefox: .venv/.installed-dev .site/.installed
+	CI=true $(BIN)/pytest --numprocesses 2 --dist worksteal -m browser --browser firefox
 
 # The oldest version of each dependency that pyproject.toml allows, put ahead of the locked ones.
 test-lowest: .venv/.installed-dev .venv/lowest/.installed

@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-import shutil
 import sys
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
+from tests.support import browsers
 from tests.support.inspector import Inspector
 from tests.support.postgres import HOW_TO_GET, Cluster, programs
 from tests.support.product import Server
@@ -47,6 +47,8 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
         if not needs_unix(item.path) and {"browser", "cluster"}.isdisjoint(item.fixturenames):
             item.add_marker(pytest.mark.portable)
 
@@ -58,6 +60,7 @@ def pytest_addoption(parser):
         default="contract",
         help="which tests run on PostgreSQL as well as on SQLite",
     )
+    parser.addoption("--browser", choices=browsers.PROGRAMS, default="chromium")
     parser.addoption("--kills", type=int, default=6, help="how often the fault test kills a server")
 
 
@@ -155,15 +158,12 @@ def server(serve):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    # The headless shell is the same engine without the windows, and opens a page much sooner.
-    names = "chromium-headless-shell", "chromium", "chromium-browser"
-    chromium = next(filter(None, map(shutil.which, names)), None)
-    if chromium is None:
-        pytest.skip("Chromium is absent: install it, on Debian with apt-get install chromium")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+def browser(request, tmp_path_factory):
+    name = request.config.getoption("--browser")
+    if (program := browsers.program_of(name)) is None:
+        pytest.skip(browsers.how_to_get(name))
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+        yield browsers.launch(playwright, name, program, tmp_path_factory.mktemp("browser"))
 
 
 @pytest.fixture

@@ -232,7 +232,7 @@ def test_an_edit_made_while_python_downloads_is_kept_and_the_steps_say_so(pyodid
     page.context.route("**/worker.js", lambda route: None)
     page.fill("[name=task]", "zebra")
     expect(page.locator(".pg-verdicts")).to_have_css("opacity", "0.45")
-    page.reload()
+    page.reload(wait_until="domcontentloaded")  # In Firefox, `load` waits for the worker too.
     expect(page.locator("[name=task]")).to_have_value("zebra")
     page.get_by_role("button", name="Steps", exact=True).click()
     expect(page.get_by_text("Your changes apply only under Decisions")).to_be_visible()

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.support.product import ask, bearer, token
 
 expect.set_options(timeout=20_000)
+_LOST_STREAM = ("Firefox can’t establish a connection to", "The connection to http")
 
 
 def knowledge(**place):
@@ -52,7 +53,7 @@ class Inspector:
         self._contexts.append(context)
         context.on("request", self._note)
         page = context.new_page()
-        page.on("pageerror", lambda error: self.problems.append(error))
+        page.on("pageerror", self._note_error)
         page.on(
             "console", lambda said: "Security Policy" in said.text and self.problems.append(said)
         )
@@ -71,7 +72,12 @@ class Inspector:
     def close(self):
         for context in self._contexts:
             context.close()
-        assert not self.problems
+        assert not self.problems, self.problems
+
+    def _note_error(self, error):
+        """Firefox reports a lost event stream as if it were a script's error."""
+        if not error.message.startswith(_LOST_STREAM):
+            self.problems.append(error)
 
     def _note(self, request):
         self.requests.append(request)

@@ -56,6 +56,7 @@ def test_the_panel_is_beside_the_session_and_previews_todays_text(inspector, vau
     with page.expect_popup() as opened:
         page.get_by_role("link", name="Open full page").click()
     expect(opened.value.locator("h1")).to_have_text("Kettle")
+    page.bring_to_front()
     page.get_by_role("button", name="Back").click()
     expect(cards_of(page).last.get_by_role("button")).to_be_focused()
 

@@ -56,6 +56,7 @@ def test_the_overview_opens_on_a_period_with_data_and_leads_to_findings(history,
     expect(page.locator(".lesson")).to_contain_text("2 times in 2 sessions")
     page.locator(".lesson [data-row]").first.click()
     expect(page).to_have_url(re.compile(r"/sessions/second\?node=\d+"))
+    page.wait_for_load_state()
     page.goto(inspector.root + "/audit")
     expect(page.locator(".finding")).to_contain_text(HOSTILE)
     page.get_by_label("Repository").select_option("shop")

@@ -234,20 +234,22 @@ def test_a_conversation_stays_text_on_the_page_and_in_the_report(inspector):
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 380)])
 def test_the_report_is_the_session_in_one_file_without_scripts(story, browser, scheme, width):
     file = write("report.html", run("report", "s").out)
-    page = browser.new_page(color_scheme=scheme, viewport={"width": width, "height": 800})
-    requests = []
+    context = browser.new_context(color_scheme=scheme, viewport={"width": width, "height": 800})
+    page, address, requests = context.new_page(), Path(file).resolve().as_uri(), []
     page.on("request", lambda request: requests.append(request.url))
-    page.goto(Path(file).resolve().as_uri())
+    page.goto(address)
+    assert page.evaluate(f"matchMedia('(prefers-color-scheme: {scheme})').matches")
     expect(page.locator(".prompt h2")).to_have_text(["Turn 1", "Turn 2"])
     page.locator("summary.does-edit", has_text="cron.py").click()
     expect(page.locator("ins:visible")).to_have_text("settle_open_invoice(order)")
     page.locator(".links").get_by_role("link", name="orders.py").click()
     expect(page.locator(":target")).to_be_visible()
     expect(page.locator(":target")).to_contain_text("orders.py")
-    assert (len(requests), page.locator("script").count()) == (1, 0)
+    # Only Chromium counts the file itself as a request.
+    assert (requests in ([], [address]), page.locator("script").count()) == (True, 0)
     assert [each["id"] for each in Axe().run(page).response["violations"]] == []
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    page.close()
+    context.close()
 
 
 def test_the_markdown_report_has_the_turns_and_the_links(story):
