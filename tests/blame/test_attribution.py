@@ -343,3 +343,49 @@ def test_how_a_file_is_saved_or_named_does_not_matter(clone, session, path, save
         assert writers("--commit", "HEAD") == "aaa"
     assert [(line["path"], line["session"]) for line in ask("blame", path)] == [(path, "a")] * 3
     assert "in session a" in ask("why", f"{path}:1")["summary"]
+
+
+@pytest.mark.parametrize(
+    ("written", "changed", "writer"),
+    [
+        ("due = (order.amount - discount) * rate", "due = order.amount - (discount * rate)", "-"),
+        ('rows = reader(export, delimiter=",")', 'rows = reader(export, delimiter=";")', "-"),
+        ("rows = reader(export,delimiter=',',)", 'rows = reader(export, delimiter=",")', "a"),
+        ("due = order.amount - discount * rate", "due = order.amount - (discount * rate)", "a"),
+    ],
+)
+def test_punctuation_that_changes_the_meaning_is_no_reformatting(
+    clone, session, written, changed, writer
+):
+    session("a").wrote("shop.py", f"{written}\n").imported()
+    clone.commit()
+    clone.commit({"shop.py": f"{changed}\n"})
+    assert writers("shop.py") == writer
+
+
+@pytest.mark.parametrize(
+    ("command", "writer"),
+    [
+        ("git checkout -- shop.py", "a"),
+        ("git restore .", "a"),
+        ("git reset --hard", "a"),
+        ("git restore --staged shop.py", "b"),
+        ("git checkout other.py", "b"),
+    ],
+)
+def test_an_edit_that_was_thrown_away_gives_way_to_one_that_was_kept(
+    clone, session, command, writer
+):
+    session("a").wrote("shop.py", REFUND).imported()
+    session("b").wrote("shop.py", REFUND).ran(command).imported()
+    clone.commit()
+    assert writers("shop.py") == writer * 3
+
+
+@pytest.mark.parametrize(("days", "writer"), [(1, "a"), (90, "-")])
+def test_lines_that_were_thrown_away_are_not_the_agents_months_later(clone, session, days, writer):
+    clone.commit({"shop.py": HUMAN})
+    session("a").edited("shop.py", HUMAN, REFUND).ran("git checkout shop.py").imported()
+    clone.clock.tick(days=days)
+    clone.commit({"shop.py": REFUND})
+    assert writers("shop.py") == writer * 3

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from thoughtgraph.blame.alignment import FileCode, Piece
 from thoughtgraph.blame.candidates import Candidate
 from thoughtgraph.blame.git_lines import Origin
+from thoughtgraph.blame.meaning import means_the_same
 from thoughtgraph.blame.versions import FileVersions
 from thoughtgraph.conversation.edit_index import RecordedEdit
 from thoughtgraph.conversation.events import Edit, Hunk
@@ -26,6 +27,8 @@ _CERTAIN, _LIKELY, _LEAST = 80, 30, 10
 # Code from another file must weigh this much, or be shown to have left that file.
 _MOVED_FOR_CERTAIN = 300
 _RECENT = 3 * DAY
+# How long after an edit was thrown away its lines can still reach a commit.
+_KEPT_ASIDE = 30 * DAY
 # Git's times are cut to whole seconds.
 _ROUNDING = SECOND
 
@@ -68,7 +71,11 @@ class Attribution:
             for times in (self._authored, self._committed):
                 for each in candidates:
                     if each.runs != []:
-                        self._place(each, times, is_enough)
+                        self._place(each, times, is_enough, each.discarded or LATEST)
+        # Discarded work may have been committed first and squashed later, or put back from a copy.
+        for each in candidates:
+            for is_enough in (self._is_strong, self._is_supported) if each.discarded else ():
+                self._place(each, self._committed, is_enough, (each.discarded or 0) + _KEPT_ASIDE)
         self._place_replacements([each for each in candidates if not each.elsewhere])
 
     def fill_gaps(self) -> None:
@@ -111,8 +118,12 @@ class Attribution:
         candidate: Candidate,
         times: list[int],
         is_enough: Callable[[Candidate, list[Piece]], bool],
+        until: int,
     ) -> None:
-        """Gives the edit its best runs. `times` holds the latest time each line could be from."""
+        """Gives the edit its best runs. `times` holds the latest time each line could be from.
+
+        Lines whose commit was made after `until` are not the edit's.
+        """
         at = candidate.edit.at
 
         def is_open(index: int) -> bool:
@@ -126,6 +137,7 @@ class Attribution:
                 if (hunk, piece.added[0]) not in candidate.used
                 and piece.lines[0] not in candidate.placed
                 and (candidate.body.blind or at <= times[piece.lines[0]])
+                and (until == LATEST or self.origins[piece.lines[0]].authored <= until)
             ]
 
         def merit(placed: tuple[int, list[Piece]]) -> tuple[float, ...]:
@@ -214,6 +226,12 @@ class Attribution:
                 previous = None
                 continue
             is_exact = len(piece.lines) == len(piece.added) == 1 and self.lines[first] == text
+            now = self.lines[first : piece.lines[-1] + 1]
+            if not is_exact and not means_the_same(
+                now, hunk.added[piece.added[0] : piece.added[-1] + 1]
+            ):
+                previous = None
+                continue
             credit = self._credit(candidate, "exact" if is_exact else "reformatted")
             for index in piece.lines:
                 self.credits[index] = self.credits[index] or credit
@@ -267,6 +285,8 @@ class Attribution:
 
     def _was_replaced(self, candidate: Candidate, index: int, undone: str) -> bool:
         at, origin = candidate.edit.at, self.origins[index]
+        if candidate.discarded and origin.authored > candidate.discarded:
+            return False
         if at > origin.committed + _ROUNDING or not self._is_recent(
             candidate, [Piece([index], (), 0)]
         ):

@@ -11,12 +11,16 @@ from thoughtgraph.conversation.events import Edit
 class Candidate:
     """An edit that may have written lines of the file, and what has been given to it so far."""
 
-    def __init__(self, edit: RecordedEdit, body: Edit, path: str, *, elsewhere: bool) -> None:
+    def __init__(
+        self, edit: RecordedEdit, body: Edit, path: str, discarded: int | None, *, elsewhere: bool
+    ) -> None:
         """`path` is the edited file's path in the repository.
 
         `elsewhere` is true if that file is not the one being blamed.
         """
         self.edit, self.body, self.path, self.elsewhere = edit, body, path, elsewhere
+        # When the edit's own session threw the file's changes away, if it did.
+        self.discarded = discarded
         # The places in the file where the edit's lines might be, each with the number of its hunk.
         self.runs: list[tuple[int, list[Piece]]] | None = None
         # The added lines that have been placed, by hunk and index, and their indexes in the file.

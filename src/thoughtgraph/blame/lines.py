@@ -13,6 +13,7 @@ import msgspec
 from thoughtgraph.blame.alignment import FileCode
 from thoughtgraph.blame.attribution import Attribution, Method
 from thoughtgraph.blame.candidates import Candidate
+from thoughtgraph.blame.discards import Discards
 from thoughtgraph.blame.git_lines import Origin, carried_over, changed_files, start_blame
 from thoughtgraph.blame.versions import FileVersions
 from thoughtgraph.conversation.edit_index import (
@@ -79,6 +80,7 @@ class Blame:
         """Without a clone, paths are absolute and every line counts as not committed."""
         self._db, self._repositories = repositories.db, repositories
         self._clone, self._sees = clone, sees
+        self._discards = Discards(self._db)
 
     def file(
         self, path: str, revision: str | None = None, first: int = 1, last: int | None = None
@@ -169,9 +171,9 @@ class Blame:
         return self._candidates(own, elsewhere=False)
 
     def _candidates(self, edits: dict[RecordedEdit, str], *, elsewhere: bool) -> list[Candidate]:
-        bodies = read_edits(self._db, edits)
+        bodies, discarded = read_edits(self._db, edits), self._discards.times(edits)
         return [
-            Candidate(edit, bodies[edit.seq], path, elsewhere=elsewhere)
+            Candidate(edit, bodies[edit.seq], path, discarded.get(edit), elsewhere=elsewhere)
             for edit, path in edits.items()
         ]
 
