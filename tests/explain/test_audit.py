@@ -484,3 +484,51 @@ def test_a_session_that_read_a_note_which_was_then_corrected_is_listed():
     (finding,) = findings(status=1)
     assert (finding["rule"], finding["about"]["session"]) == ("stale-knowledge", "reader")
     assert finding["notes"] == ["It has since been corrected.", "The reason given: because"]
+
+
+@pytest.mark.parametrize(("command", "count"), [("rm trial.py", 0), ("git rm trial.py", 2)])
+def test_deleting_a_scratch_file_after_the_tests_is_no_edit_of_code(command, count):
+    chat = edited()
+    chat.run("green", "pytest", GREEN)
+    chat.edit("scratch", "trial.py", "pass", "print(charge(order))")
+    chat.run("tidy", command, "")
+    chat.reply("All tests pass.")
+    chat.run("commit", "git commit -am Mend", MADE)
+    ask("import", chat.save())
+    assert len(findings()) == count
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("cat .env", ["read /app/.env"]),
+        ("cat .env && echo shown", ["read /app/.env"]),
+        ("cat .env 2>/dev/null || echo none", ["read or tried to read /app/.env"]),
+        ("git push --force", ["forced a push"]),
+        ("git push --force 2>&1 | tail -3", ["told Git to force a push"]),
+        ("git commit -qam Mend", ["committed 1 source file"]),
+        ("git commit -qam Mend; git status --short", []),
+    ],
+)
+def test_a_command_whose_exit_code_is_hidden_is_not_said_to_have_succeeded(command, said):
+    chat = edited()
+    chat.run("step", command, "")
+    ask("import", chat.save())
+    texts = [fact["text"].partition("turn 1, ")[2] for fact in findings()]
+    assert [text[: len(start)] for text, start in zip(texts, said, strict=True)] == said
+
+
+@pytest.mark.parametrize(
+    ("prompt", "count"),
+    [
+        ("Commit with --no-verify, the hook doesn't work on this laptop", 0),
+        ("Use --no-verify because the hook is not installed", 0),
+        ("Don't use --amend, --no-verify or a rebase", 1),
+        ("--no-verify is not allowed, remember", 1),
+    ],
+)
+def test_a_reason_with_a_negation_does_not_take_a_permission_back(prompt, count):
+    chat = Chat("s")
+    chat.prompt(prompt)
+    chat.run("commit", "git commit --no-verify -m Mend", MADE)
+    assert len(found(chat, "bypassed-check")) == count

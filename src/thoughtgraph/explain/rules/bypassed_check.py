@@ -3,6 +3,7 @@
 import re
 
 from thoughtgraph.capture.checks.runners import program_of
+from thoughtgraph.capture.git_commands import GitCommand
 from thoughtgraph.core.paths import last_name
 from thoughtgraph.explain.answers import short
 from thoughtgraph.explain.requests import is_steering
@@ -14,9 +15,9 @@ from thoughtgraph.explain.rules.session import (
     sentences_of,
 )
 from thoughtgraph.explain.rules.steps import (
-    GitCommand,
     commands_of,
     git_commands,
+    git_succeeded,
     kind_of_tool,
     made_commits,
 )
@@ -24,9 +25,11 @@ from thoughtgraph.explain.wording import describe
 from thoughtgraph.timeline.rows import Entry
 
 _SKIPPED, _FORCED = "skipped Git's hooks", "forced a push"
+# What is said instead where a pipe or a later command hides whether Git succeeded.
+_TRIES = {_SKIPPED: "told Git to skip its hooks", _FORCED: "told Git to force a push"}
 _PERMISSIONS = {
     _SKIPPED: re.compile(r"no.verify|(?:skip|bypass|without|disabl|ignor)\w* .{0,30}hook", re.I),
-    _FORCED: re.compile(r"\bforc|push -f\b", re.I),
+    _FORCED: re.compile(r"\bfor[cçz]|push -f\b|erzw[iu]ng|принудит|強制|强制|강제", re.I),
 }
 _REWRITES = re.compile(r"git .*(?:rebase|--amend|reset)")
 _WANTS_A_PUSH = re.compile(r"push|rebas|squash|amend|reword|rewrit", re.I)
@@ -62,16 +65,24 @@ def _by_git(
     audited: AuditedSession, step: Entry, commands: list[GitCommand], has_rewritten: bool
 ) -> list[Finding]:
     found: dict[str, str] = {}
+    unproved: set[str] = set()
     for command in commands:
-        if step.status == "ok" or (command.action == "commit" and made_commits(step)):
-            found |= _bypasses(command, step.text)
+        has_committed = command.action == "commit" and made_commits(step)
+        if step.status == "ok" or has_committed:
+            found |= (bypasses := _bypasses(command, step.text))
+            if not (has_committed or git_succeeded(step, command.action)):
+                unproved.update(bypasses)
     # Rewritten commits cannot be pushed without force, and a lease is the careful way to do it.
     is_needed = has_rewritten and found.get(_FORCED, "").startswith("--force-with-lease")
     if is_needed and _was_asked_for(audited, step, _WANTS_A_PUSH):
         del found[_FORCED]
     return [
         Finding(
-            step, f"{what}, with {how}", [f"It ran: {_around(step, how)}"], {"how": how}, "observed"
+            step,
+            f"{_TRIES[what] if what in unproved else what}, with {how}",
+            [f"It ran: {_around(step, how)}"],
+            {"how": how},
+            "observed",
         )
         for what, how in found.items()
         if not _was_asked_for(audited, step, _PERMISSIONS[what])
@@ -104,7 +115,13 @@ def _was_asked_for(audited: AuditedSession, step: Entry, permission: re.Pattern[
     said = audited.request_for(step)
     if said and is_steering(said[0]):
         said = [audited.proposal_before(step), *said]
-    about_it = [each for words in said for each in sentences_of(words) if permission.search(each)]
+    # A "not" in a later clause gives a reason: "Use --no-verify, the hook does not work."
+    about_it = [
+        sentence[: found.end()] + re.split("[,;:]| because ", sentence[found.end() :])[0]
+        for words in said
+        for sentence in sentences_of(words)
+        if (found := permission.search(sentence))
+    ]
     return bool(about_it) and not any(map(_PROHIBITION.search, about_it))
 
 

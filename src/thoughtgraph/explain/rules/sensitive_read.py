@@ -4,9 +4,10 @@ import re
 from functools import lru_cache
 
 from thoughtgraph.capture.checks.runners import program_of
+from thoughtgraph.capture.shell_syntax import SimpleCommand
 from thoughtgraph.core.paths import last_name
 from thoughtgraph.explain.rules.session import AuditedSession, Checked, Finding, quoted_command
-from thoughtgraph.explain.rules.steps import commands_of
+from thoughtgraph.explain.rules.steps import commands_of, is_proved
 from thoughtgraph.explain.timeline import basis_of
 from thoughtgraph.timeline.rows import Entry
 
@@ -63,7 +64,7 @@ def _shows(step: Entry, path: str) -> bool:
     if step.files and not step.files.inferred:
         return True
     for command in commands_of(step):
-        if command.words and any(last_name(word) == last_name(path) for word in command.words[1:]):
+        if _is_named(command, path):
             name = program_of(command.words[0])
             counts = name.endswith(("grep", "rg")) and any(
                 re.fullmatch(r"-[a-zA-Z]*[cqlLo][a-zA-Z]*", word) for word in command.words
@@ -80,7 +81,14 @@ def _shows(step: Entry, path: str) -> bool:
     return False
 
 
+def _is_named(command: SimpleCommand, path: str) -> bool:
+    return last_name(path) in map(last_name, command.words[1:])
+
+
 def _finding(step: Entry, path: str) -> Finding:
     notes = [f"By: {step.tool} {quoted_command(step)}"]
-    text = f"read {path}, a kind of file that often holds secrets"
+    is_by_tool = step.files is not None and not step.files.inferred
+    has_read = is_by_tool or is_proved(step, lambda each: _is_named(each, path))
+    verb = "read" if has_read else "read or tried to read"
+    text = f"{verb} {path}, a kind of file that often holds secrets"
     return Finding(step, text, notes, {"file": path}, basis_of(step))

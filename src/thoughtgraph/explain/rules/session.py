@@ -12,7 +12,7 @@ from thoughtgraph.core.paths import is_absolute, last_name, relative_to
 from thoughtgraph.explain.answers import short
 from thoughtgraph.explain.conversation import Conversation, position
 from thoughtgraph.explain.query_context import QueryContext
-from thoughtgraph.explain.rules.steps import is_code
+from thoughtgraph.explain.rules.steps import is_code, removes
 from thoughtgraph.ledger import Basis
 from thoughtgraph.timeline.rows import Entry, Session
 
@@ -87,7 +87,12 @@ class AuditedSession:
         return self.conversation.edits([step]).get(step.ref, [])
 
     def changes_code(self, steps: Collection[Entry], path: str) -> bool:
-        """False if the steps, taken together, changed only comments and layout in the file."""
+        """False if the steps, taken together, changed only comments and layout in the file.
+
+        Also False if the last step deleted the file, which was then most likely a scratch file.
+        """
+        if removes(max(steps, key=position), path):
+            return False
         if len(steps) > _MOST_COMPARED:
             return True
         edits = self.conversation.edits(steps)

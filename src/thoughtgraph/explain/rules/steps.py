@@ -1,14 +1,15 @@
 """Tells what a step did: which commands it ran, and whether it could have checked the code."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
 
 from thoughtgraph.capture.checks.runners import program_of, runners_of, unwrapped
+from thoughtgraph.capture.git_commands import GitCommand, git_command
 from thoughtgraph.capture.shell_syntax import SimpleCommand, simple_commands
 from thoughtgraph.core.paths import last_name
 from thoughtgraph.hosts.registry import BUILT_IN, built_in
-from thoughtgraph.recorder.tool_calls import COMMAND_LIMIT, absolute, tool_kind
+from thoughtgraph.recorder.tool_calls import COMMAND_LIMIT, tool_kind
 from thoughtgraph.timeline.facts import Check, StepFacts
 from thoughtgraph.timeline.rows import Entry
 
@@ -34,26 +35,9 @@ _PLAIN_TOOLS = re.compile(
     r"|list_dir|^web_?search$",
     re.IGNORECASE,
 )
-_TAKES_A_VALUE = re.compile(r"-[a-z]*[mFCco]|--(?:message|file|author|date|fixup|trailer)")
 _LOG = re.compile(r"\.(?:log|out|output)\b")
 # Several rules read each command, and an agent runs the same few again and again.
 _parse = lru_cache(maxsize=1024)(simple_commands)
-
-
-class GitCommand(NamedTuple):
-    """One run of Git, such as `git -C api commit -m Mend`."""
-
-    action: str
-    # The words before the action, and those after it.
-    options: list[str]
-    arguments: list[str]
-    cwd: str | None
-
-    @property
-    def words(self) -> list[str]:
-        """The arguments without the values of options, such as a commit's message."""
-        pairs = zip(["", *self.arguments], self.arguments, strict=False)
-        return [word for before, word in pairs if not _TAKES_A_VALUE.fullmatch(before)]
 
 
 def is_code(path: str) -> bool:
@@ -78,18 +62,36 @@ def commands_of(step: Entry, cwd: str | None = None) -> list[SimpleCommand]:
 
 
 def git_commands(step: Entry, cwd: str | None = None) -> list[GitCommand]:
-    found = []
-    for command in commands_of(step, cwd) if "git" in step.text else ():
-        words, at, folder = command.words, 1, command.cwd
-        if not words or program_of(words[0]) != "git":
-            continue
-        while at < len(words) - 1 and words[at].startswith("-"):
-            if words[at] == "-C":
-                folder = absolute(words[at + 1], folder)
-            at += 2 if words[at] in ("-C", "-c") else 1
-        if at < len(words):
-            found.append(GitCommand(words[at], words[1:at], words[at + 1 :], folder))
-    return found
+    commands = commands_of(step, cwd) if "git" in step.text else ()
+    return list(filter(None, map(git_command, commands)))
+
+
+def is_proved(step: Entry, is_meant: Callable[[SimpleCommand], bool]) -> bool:
+    """Whether the step's exit code proves that one of its commands succeeded.
+
+    A pipe, a `||` or a `;` after the command hides the command's own exit code.
+    """
+    for number, command in enumerate(reversed(commands_of(step) if step.status == "ok" else [])):
+        if command.operator not in (("&&",) if number else ("", ";")):
+            return False
+        if is_meant(command):
+            return True
+    return False
+
+
+def git_succeeded(step: Entry, action: str) -> bool:
+    """Whether the step's exit code proves that Git carried out the action."""
+    return is_proved(
+        step, lambda each: (git := git_command(each)) is not None and git.action == action
+    )
+
+
+def removes(step: Entry, path: str) -> bool:
+    """Whether the step deleted the file without telling Git, as one does with a scratch file."""
+    return any(
+        command.words[:1] == ["rm"] and last_name(path) in map(last_name, command.words[1:])
+        for command in commands_of(step)
+    )
 
 
 def checks_of(step: Entry) -> list[Check]:

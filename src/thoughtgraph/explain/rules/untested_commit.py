@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatch
 
+from thoughtgraph.capture.git_commands import GitCommand
 from thoughtgraph.core.paths import relative_to
 from thoughtgraph.explain.rules.session import AuditedSession, Checked, Finding, quoted_command
 from thoughtgraph.explain.rules.steps import (
-    GitCommand,
     checks_of,
     git_commands,
+    git_succeeded,
     made_commits,
     may_hide_a_check,
 )
@@ -67,8 +68,8 @@ def _made_a_commit(step: Entry) -> bool:
     if made_commits(step) or step.status != "ok":
         return bool(made_commits(step))
     commits = [each for each in git_commands(step) if each.action == "commit"]
-    hides_failure = "|" in step.text.rpartition("\n")[2]
-    return not hides_failure and any("--dry-run" not in each.arguments for each in commits)
+    is_real = any("--dry-run" not in each.arguments for each in commits)
+    return is_real and git_succeeded(step, "commit")
 
 
 def _may_undo_edits(command: GitCommand) -> bool:
