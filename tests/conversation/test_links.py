@@ -93,3 +93,20 @@ def test_prose_and_edits_that_did_not_happen_are_checked_by_nothing(chat):
     chat.rejected_edit("refused", "a.py", "a", "b")
     chat.run("test", "pytest", "1 passed in 1s")
     assert links(chat, "prose") == links(chat, "refused") == []
+
+
+@pytest.mark.parametrize(
+    ("named", "linked"),
+    [
+        ("api/index.ts", False),
+        ("web/index.ts", True),
+        ("../index.ts", True),
+        ("index.ts", True),
+        (r"web\index.ts", True),
+        ("/container/web/index.ts", True),
+    ],
+)
+def test_a_failure_in_another_file_of_the_same_name_is_not_the_cause(chat, named, linked):
+    chat.run("red", "npx tsc | tail", f"{named}(1,5): error TS2322: Type is wrong.")
+    chat.edit("e", "web/index.ts", "a", "b")
+    assert links(chat, "e", "after_failure") == ([("after_failure", "red")] if linked else [])

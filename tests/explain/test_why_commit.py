@@ -50,7 +50,7 @@ def test_a_commit_is_explained_by_its_request_corrections_and_tests(clone):
         "The person rejected Write refunds.py: no sleeping in the request thread"
     ]
     assert found["Tested after the last edit"] == [
-        "postage.py:1-2: the session ran no test between this edit and the commit",
+        "postage.py:1-2: the session ran no test of it between this edit and the commit",
         "refunds.py:1-2: tests passed (pytest)",
     ]
     assert found["Written by no recorded edit"] == ["refunds.py:3 (1 line)"]
@@ -122,3 +122,25 @@ def test_bare_punctuation_does_not_make_an_earlier_request_the_reason_for_a_comm
     clone.commit({"shop.js": f"{first}// Amounts are in cents.\n//\n{rest}"})
     assert [line["session"] for line in ask("blame", "--commit", "HEAD")] == [None, "first"]
     assert not sections("HEAD").get("Asked")
+
+
+def test_a_revert_is_explained_by_its_own_request_and_not_by_the_lines_it_restores(clone):
+    start(clone, "first", "Add refunds").wrote("refunds.py", REFUND).imported()
+    clone.commit()
+    clone.commit({"refunds.py": POSTAGE}, "Replace refunds")
+    second = start(clone, "second", "That broke invoices, so take it back")
+    clone.git("revert", "--no-edit", "HEAD")
+    made = f"[work {clone.git('rev-parse', '--short', 'HEAD')}] Revert"
+    second.ran("git revert --no-edit HEAD", made).imported()
+
+    found = sections("HEAD")
+    assert found["Asked"] == ["The prompt was: That broke invoices, so take it back"]
+    assert set(found) == {"Asked", "Commits"}
+    assert ask("why", "HEAD")["summary"].endswith("A revert restored all of them.")
+
+
+@pytest.mark.parametrize("request_", ["fix issue #482", "fix the tests", "Please fix CI"])
+def test_a_short_request_that_names_work_is_not_taken_for_agreement(clone, request_):
+    agent = start(clone, "first", "Correct the guide's spelling").wrote("guide.md", "The guide\n")
+    agent.asked(request_).wrote("refunds.py", REFUND).imported()
+    assert sections("refunds.py:1")["Asked"] == [f"The prompt was: {request_}"]

@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from thoughtgraph.core.paths import last_name
+from thoughtgraph.core.paths import is_absolute, last_name, normal_path, relative_to
 from thoughtgraph.timeline.facts import Check
 
 _PROSE = (".md", ".mdx", ".markdown", ".rst", ".txt", ".adoc")
@@ -24,7 +24,18 @@ _TASK_RUNNERS = r"make|just|mise|task|rake|tox|nox|bazel|nx|turbo|npm|pnpm|yarn|
 # Options that pick tests by name.
 _SELECTION = re.compile(
     r"\s(?:--?run[ =](?!-)|-k |-Dtest=|--(?:filter|tests|grep|testNamePattern)[ =])"
+    r"|\s--(?:test-name-pattern[ =]|lf\b|last-failed\b)|\.py::\w|_(?:spec|test)\.(?:rb|exs):\d"
+    r"|\b(?:(?:jest|vitest|(?:npm|pnpm|yarn|bun) (?:run )?test)\b[^;&]* -t"
+    r"|(?:mocha|playwright)\b[^;&]* -g|rspec\b[^;&]* -e)[ =]"
+    r"|\bunittest\b[^;&]*\.[A-Z]\w*"
+    # After its options, Cargo takes a part of a test's name.
+    r"|\bcargo (?:\+\S+ )?(?:test|t|nextest run)"
+    r"(?: (?:-[pjFE]|--(?:package|test|bin|example|features|exclude|target|profile|manifest-path"
+    r"|test-threads|skip|color)) \S+| -\S*)*+ [\"']?[a-z_]"
 )
+_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|specs?|__tests__|e2e|integration[_-]?\w*)(?:/|$)")
+# Checks are often started in one of these folders, and cover the code beside the folder.
+_BESIDE_THE_CODE = re.compile(r"/(?:tests?|specs?|__tests__|e2e|integration\w*|build|scripts)$")
 
 
 def is_prose(path: str) -> bool:
@@ -50,9 +61,43 @@ def covers(check: Check, command: str, path: str, project: str | None) -> bool:
         path.startswith(("/tmp/", "/private/tmp/")) and not _is_in(path, project)
     ):
         return False
-    if _is_for_other_language(command, path):
+    if _is_for_other_language(command, path) or _is_in_unlisted_package(check, path, project):
         return False
-    return not check.scope or any(_names(scope, path) for scope in check.scope)
+    return any(
+        _names(scope, path) and _reaches(check.folder, scope, path) for scope in check.scope or "."
+    )
+
+
+def _is_in_unlisted_package(check: Check, path: str, project: str | None) -> bool:
+    """Whether the file is a Go test, or a test's helper, in a package that the run did not list."""
+    folder, name = posixpath.split(path)
+    package = last_name(folder)
+    is_test = name.endswith("_test.go") or (name.endswith(".go") and package.endswith("_test"))
+    # The package at the top has its module's name, which need not be its folder's.
+    is_top = any(relative_to(folder, each) is not None for each in (check.folder, project) if each)
+    return is_test and bool(check.packages) and not is_top and package not in check.packages
+
+
+def _reaches(folder: str | None, scope: str, path: str) -> bool:
+    """Whether the file is in the part of a project that a run in the folder can have checked.
+
+    For `mail/tests` that part is `mail`. A run in `mail` says nothing of `billing`.
+    """
+    if folder is None or not is_absolute(normal_path(path)) or not is_absolute(normal_path(folder)):
+        return True
+    scope = normal_path(scope)
+    if is_absolute(scope) and scope.split("/")[:2] != normal_path(path).split("/")[:2]:
+        return True  # A path inside a container.
+    if is_absolute(scope):
+        scope = relative_to(folder, scope) or scope
+    if tests := _TEST_FOLDER.search(scope):
+        scope = scope[: tests.start()]
+    elif not is_absolute(scope) and not scope.startswith(".."):
+        scope = ""  # It may be a package's name, which `_names` has compared.
+    elif posixpath.splitext(scope)[1]:
+        scope = posixpath.dirname(scope)
+    top = _BESIDE_THE_CODE.sub("", normal_path(posixpath.join(normal_path(folder), scope)))
+    return relative_to(top, path) is not None
 
 
 def _is_for_other_language(command: str, path: str) -> bool:
@@ -81,6 +126,4 @@ def _names(scope: str, path: str) -> bool:
     if ending:
         subject = re.sub(_TEST_WORDS, "", name.lower())
         return bool(subject) and subject in re.split(r"[/.]", path.lower())
-    return bool(
-        re.search(r"(?:^|/)(?:tests?|specs?|__tests__|e2e|integration[_-]?\w*)(?:/|$)", scope)
-    )
+    return bool(_TEST_FOLDER.search(scope))

@@ -27,7 +27,7 @@ class _Result(NamedTuple):
 
 
 _FAILED = _Result(0, "the last tests before the commit failed", "bad")
-_UNTESTED = _Result(1, "the session ran no test between this edit and the commit", "warn")
+_UNTESTED = _Result(1, "the session ran no test of it between this edit and the commit", "warn")
 _UNKNOWN = _Result(2, "tests ran, with no known result", "warn")
 _SELECTED = _Result(3, "only tests picked by name passed", "warn")
 _PASSED = _Result(4, "tests passed", "good")

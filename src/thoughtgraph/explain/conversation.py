@@ -136,14 +136,33 @@ class Conversation:
         }
 
     def checks_after(self, edit: Entry, path: str) -> Iterator[tuple[Entry, Check]]:
-        """Each later check that covers the file, in order."""
+        """Each later check that covers the file and ran with the edit in place, in order."""
         for step in self.checks[bisect_left(self.checks, position(edit), key=position) :]:
             # A rewind may have undone the edit.
             if self.is_rewound(edit, step):
                 return
             for check in step.facts_as(StepFacts).checks or ():
-                if covers(check, step.text, path, self.session.project):
+                is_covered = covers(check, step.text, path, self.session.project)
+                if is_covered and not self._is_stashed(edit, path, step):
                     yield step, check
+
+    def _is_stashed(self, edit: Entry, path: str, check: Entry) -> bool:
+        if not (steps := self._stashes_and_commits):
+            return False
+        from thoughtgraph.explain.stashes import is_stashed  # Few sessions need the shell's parser.
+
+        start = bisect_right(steps, position(edit), key=position)
+        end = bisect_left(steps, position(check), key=position)
+        return is_stashed(path, steps[start:end], check)
+
+    @cached_property
+    def _stashes_and_commits(self) -> list[Entry]:
+        """The steps that may stash or commit. Empty if none of them stashes."""
+        steps = self.entries(
+            "e.kind = 'step' AND e.status <> 'rejected'"
+            " AND (e.text LIKE '%git %stash%' OR e.text LIKE '%git %commit%')"
+        )
+        return steps if any("stash" in step.text for step in steps) else []
 
     def _checked_by(self, edit: Entry) -> Iterator[StepLink]:
         """Links an edit to its file's next check, and to the next test if that comes later."""

@@ -119,7 +119,7 @@ class Reasons:
         before = self.conversation.prompts[self.conversation.prompts.index(request.last) - 1]
         if replies := self.conversation.replies([before]).get(before.ref):
             last.notes.append(f"That answered the agent's: {_ending(replies[-1].text)}")
-        return [fact(request.asked, f"The request was: {asked}"), last]
+        return [fact(request.asked, f"The request was: {asked}", "inferred"), last]
 
     def _plan(self, plan: Plan) -> list[Fact]:
         approval, context = plan.approval, self._context

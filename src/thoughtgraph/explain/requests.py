@@ -25,6 +25,10 @@ _STEERING = frozenset(
     y ya yea yeah yep yes you your yup
     """.split()  # noqa: SIM905
 )
+# A number of one digit more often picks from a list that the agent has just given.
+_NAMED_WORK = re.compile(
+    r"\bfix (?:the |all (?:the )?)?(?:tests?|lint|ci)\b|(?:#|\b(?:issue|pr) )\d\d", re.IGNORECASE
+)
 # How far back a steering prompt can point.
 _MOST_TURNS_BACK = 8
 # A prompt this long usually makes sense without those before it.
@@ -55,6 +59,11 @@ def is_steering(prompt: str) -> bool:
     )
 
 
+def names_work(prompt: str) -> bool:
+    """Whether a prompt says what to do. "Fix the tests" does, though it has only steering words."""
+    return not is_steering(prompt) or bool(_NAMED_WORK.search(prompt))
+
+
 def request_behind(conversation: Conversation, entry: Entry) -> Request | None:
     turn = conversation.turn_of(entry)
     if turn is None:
@@ -64,7 +73,7 @@ def request_behind(conversation: Conversation, entry: Entry) -> Request | None:
         each for each in conversation.prompts[:turn] if not conversation.is_rewound(each, entry)
     ]
     recent = reversed(earlier[-_MOST_TURNS_BACK:])
-    return Request(next((each for each in recent if not is_steering(each.text)), last), last)
+    return Request(next((each for each in recent if names_work(each.text)), last), last)
 
 
 def prompts_leading_to(conversation: Conversation, request: Entry, path: str | None) -> list[Entry]:
@@ -93,7 +102,7 @@ def prompts_leading_to(conversation: Conversation, request: Entry, path: str | N
         was_going_on = said and steps and said[-1].at <= steps[-1].at
         if has_committed or (written and path not in written and not was_going_on):
             break
-        if not is_steering(prompt.text):
+        if names_work(prompt.text):
             found.append(prompt)
     return found[::-1]
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from thoughtgraph.blame.lines import BlamedChange, BlamedLine
@@ -15,13 +15,14 @@ from thoughtgraph.explain.commit_lines import lines_by_nobody, tested_lines
 from thoughtgraph.explain.conversation import Conversation, position
 from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.explain.reasons import Reasons
-from thoughtgraph.explain.requests import is_steering, request_behind
+from thoughtgraph.explain.requests import names_work, request_behind
 from thoughtgraph.explain.wording import describe
 from thoughtgraph.text.plural import pluralize
 from thoughtgraph.timeline.facts import ChoiceFacts
 from thoughtgraph.timeline.rows import Entry
 
 _RANGE = re.compile(r"(?!.*(?:^|[/\\])\.\.(?:[/\\]|$))\S*\.\.\S*")
+_REVERT = re.compile(r'(?:Revert|Reapply) "')
 # How many it lists, and for how many of the largest edits it looks up sources and failures.
 _MOST_REQUESTS = 8
 _MOST = 6
@@ -55,19 +56,28 @@ def why_commits(context: QueryContext, revisions: str, *, everything: bool = Fal
 def why_change(
     context: QueryContext, revisions: str, change: BlamedChange, *, everything: bool = False
 ) -> Answer:
-    steps = context.by_ids(list({line.entry for line in change.lines if line.entry}))
+    # The reason for a revert is not the reason why the lines that it restores were first written.
+    reverts = {commit.hash for commit in change.commits if _REVERT.match(commit.subject)}
+    new = replace(change, lines=[line for line in change.lines if line.commit not in reverts])
+    steps = context.by_ids(list({line.entry for line in new.lines if line.entry}))
     committers = _committing_steps(context, change)
-    # A commit that only deletes has no lines to follow, but the step that made it has a request.
-    every = _works(context, list(steps.values()) or list(committers.values()), change.lines)
+    # A commit that only deletes or reverts has no lines to follow, but its step has a request.
+    without_lines = [step for name, step in committers.items() if name in reverts or not steps]
+    every = _works(context, [*steps.values(), *without_lines], new.lines)
     works = every if everything else _main_works(every)
     found = _reasons(context, works, everything)
     conversations = {work.conversation.session.id: work.conversation for work in every}
     most, most_files = (None, None) if everything else (_MOST, _MOST_FILES)
     asked = Section("Asked", found["Asked"], len(every) - len(works))
-    tested = tested_lines(context, change, steps, conversations)
+    tested = tested_lines(context, new, steps, conversations)
     return Answer(
         _title(revisions, change),
-        " ".join([_summary(change, every), *caveats(context, change.lines, context.keep)]),
+        " ".join(
+            [
+                _summary(change, every, len(change.lines) - len(new.lines)),
+                *caveats(context, change.lines, context.keep),
+            ]
+        ),
         [
             asked,
             Section.of(
@@ -77,7 +87,7 @@ def why_change(
             Section.of("Drew on", found["Drew on"], most and most // 2),
             Section.of("It said", found["It said"], most),
             Section.of("Tested after the last edit", tested, most_files),
-            Section.of("Written by no recorded edit", lines_by_nobody(change), most_files),
+            Section.of("Written by no recorded edit", lines_by_nobody(new), most_files),
             Section.of("Sessions", _sessions(every), most_files),
             Section.of("Commits", _commits(context, change, committers), most_files),
         ],
@@ -85,7 +95,7 @@ def why_change(
             "commits": len(change.commits),
             "sessions": len(conversations),
             "lines": len(change.lines),
-            "by_agents": sum(bool(line.session) for line in change.lines),
+            "by_agents": sum(bool(line.session) for line in new.lines),
         },
     )
 
@@ -96,7 +106,8 @@ def _title(revisions: str, change: BlamedChange) -> str:
     return f"Why {change.tip[:7]}: {short(change.commits[0].subject, 100)}"
 
 
-def _summary(change: BlamedChange, works: list[_Work]) -> str:
+def _summary(change: BlamedChange, works: list[_Work], restored: int) -> str:
+    """`restored` is the number of lines that a revert brought back."""
     if not change.commits:
         return "That range holds no commit."
     files = pluralize(len({line.path for line in change.lines}), "file")
@@ -104,10 +115,16 @@ def _summary(change: BlamedChange, works: list[_Work]) -> str:
     if not change.lines:
         return f"{size} no line of text."
     size += f" {pluralize(len(change.lines), 'line')} to {files}."
+    if restored == len(change.lines):
+        return f"{size} A revert restored all of them."
+    which = "the others" if restored else "them"
+    size += f" A revert restored {restored:,} of them." if restored else ""
     if not (written := sum(len(work.lines) for work in works)):
-        return f"{size} No recorded edit wrote any of them."
-    sessions = pluralize(len({work.conversation.session.id for work in works}), "session")
-    return f"{size} Agents wrote {written:,} of them, in {sessions}."
+        return f"{size} No recorded edit wrote any of {which}."
+    sessions = pluralize(
+        len({work.conversation.session.id for work in works if work.lines}), "session"
+    )
+    return f"{size} Agents wrote {written:,} of {which}, in {sessions}."
 
 
 def _works(context: QueryContext, steps: list[Entry], lines: list[BlamedLine]) -> list[_Work]:
@@ -214,7 +231,7 @@ def _opening(context: QueryContext, conversation: Conversation, request: Entry) 
         each
         for each in conversation.prompts
         if (made[-1].rank if made else -1) < each.rank < request.rank
-        and not is_steering(each.text)
+        and names_work(each.text)
         and not conversation.is_rewound(each, request)
     ]
     if not earlier:

@@ -78,7 +78,10 @@ def edit_fact(context: QueryContext, written: Written) -> Fact:
     assert written.step is not None
     line = next((each for each in written.own if each.text.strip()), written.own[0])
     step = written.step
-    text = f"Step {step.ref} ({step.tool}) wrote: {short(line.text, 100) or 'a blank line'}"
+    # The quoted line is today's, so the words say where the step's own text was different.
+    wrote = {"reformatted": "wrote, in another layout", "partial": "wrote a part of"}
+    verb = wrote.get(line.method or "", "wrote")
+    text = f"Step {step.ref} ({step.tool}) {verb}: {short(line.text, 100) or 'a blank line'}"
     about: dict[str, Any] = {
         "file": line.path,
         "line": line.line,

@@ -54,6 +54,10 @@ class Check(msgspec.Struct, omit_defaults=True, gc=False):
     passed: bool | None
     # The files, folders or packages that the command names. Empty for the whole project.
     scope: list[str] = []
+    # The folder that `scope` starts from. None if that is not known, or does not limit the run.
+    folder: str | None = None
+    # The last name of each Go package that the output lists. Empty unless all output was seen.
+    packages: list[str] = []
 
 
 class StepFacts(SpanFacts, kw_only=True):

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from thoughtgraph.capture.checks.pipelines import Pipeline, Shown, pipelines_of
 from thoughtgraph.capture.checks.runners import NAMES, Kind, Runner
+from thoughtgraph.capture.checks.scope import go_packages, scope_of, stays_in_folder
 from thoughtgraph.capture.checks.summaries import Sign, Signs, plain_text, signs_in
-from thoughtgraph.recorder.tool_calls import MOST_FILES, absolute
 from thoughtgraph.timeline.facts import Check
 
 _KINDS: tuple[Kind, ...] = ("test", "lint", "build")
@@ -22,6 +22,7 @@ _UNFINISHED = re.compile(
     r"|!+ KeyboardInterrupt|aborted by user|<tool_use_error>|<error>Command was aborted)",
     re.MULTILINE,
 )
+_CARGO_BEGINS = re.compile(r"^running \d+ tests?$", re.MULTILINE)
 # What hosts print when they keep only the start of the output.
 _END_CUT = re.compile(r"\A\s*<persisted-output>|truncated\W{0,12}\Z")
 # Lines that the host or a package manager adds, which say nothing of the result.
@@ -59,7 +60,9 @@ class _Run:
     started: bool = False
 
 
-def checks_of(command: str, output: str, exit_code: int | None) -> list[Check]:
+def checks_of(
+    command: str, output: str, exit_code: int | None, cwd: str | None = None
+) -> list[Check]:
     """One check for each kind that `command` ran, in the order test, lint, build.
 
     `exit_code` is None if it is not known. A check that cannot have started, because an earlier
@@ -73,9 +76,16 @@ def checks_of(command: str, output: str, exit_code: int | None) -> list[Check]:
     step = _Step(command, pipelines, output, exit_code)
     runs = step.judged_runs()
     return [
-        Check(kind, _together([run.passed for run in same]), _scope(same, pipelines))
+        Check(
+            kind,
+            _together([run.passed for run in same]),
+            scope_of(runners),
+            cwd if stays_in_folder(runners) else None,
+            go_packages(step.text) if kind == "test" and _is_all_shown(same) else [],
+        )
         for kind in _KINDS
         if (same := [run for run in runs if run.kind == kind])
+        for runners in [[(pipelines[run.at], run.runner) for run in same]]
     ]
 
 
@@ -92,6 +102,9 @@ class _Step:
         self.named_kinds = {runner.kind for pipeline in pipelines for runner in pipeline.runners}
         self.signs: Signs = signs_in(self.text)
         self.finished = exit_code not in _STOPPED and not _UNFINISHED.search(self.text)
+        # `timeout` can stop Cargo in the middle of a test file, and a pipe hides that.
+        if "timeout" in command and _CARGO_BEGINS.search(self.text.rpartition("test result:")[2]):
+            self.finished = False
         self.end_is_cut = bool(_END_CUT.search(self.text[:40] + self.text[40:][-60:]))
         misleads = _PIPED_GROUP.search(command) or re.search(r"(?:^|\s)! ", command)
         self.exit_code = exit_code if self.finished and not misleads else None
@@ -304,15 +317,5 @@ def _together(results: list[bool | None]) -> bool | None:
     return False if False in results else True if all(results) else None
 
 
-def _scope(runs: list[_Run], pipelines: list[Pipeline]) -> list[str]:
-    paths: dict[str, None] = {}
-    for run in runs:
-        folder = pipelines[run.at].command.cwd
-        for named in run.runner.scope or ["."]:
-            # `./pkg/...` and `src/**/*.ts` stand for their folders.
-            path = re.sub(r"(?:^|/)(?:\.\.\.|[^/]*[*{]).*", "", named) or "."
-            path = absolute(path, folder)
-            if folder is None or path == "." or "$" in path:
-                return []
-            paths[path] = None
-    return list(paths)[:MOST_FILES]
+def _is_all_shown(runs: list[_Run]) -> bool:
+    return all(run.shown is Shown.ALL and run.passed for run in runs)

@@ -116,6 +116,7 @@ _VALUED = _SCOPE_OPTIONS | _set(
     "--reporter --project --outDir --manifest-path --target --file --ext --require --import"
 )
 _FLAGS = re.compile(r"-[vqxs]+|--(?:fix|strict|check|quiet|verbose|lf)|.*=.*")
+_MAVEN_SKIPS_TESTS = re.compile(r"-D(?:skipTests|maven\.test\.skip)(?:=true)?")
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
 _TEST_FILE = re.compile(
     r"(?:^|/)test_\w+\.(?:py|rb)$|_test\.(?:py|rb)$|\.(?:test|spec)\.[cm]?[jt]s$"
@@ -218,6 +219,8 @@ def kind_of_task(task: str) -> Kind | None:
         return None
     if "check" in words and not _set("fmt format type style spotless prettier").isdisjoint(words):
         return "lint"
+    if not _set("compile classes").isdisjoint(words):
+        return "build"  # Gradle's `testClasses` and `compileTestJava` run no test.
     kinds = [kind for word in words for kind, names in _TASK_WORDS.items() if word in names]
     return "lint" if "lint" in kinds else next(iter(kinds), None)
 
@@ -239,7 +242,7 @@ def _tasks(name: str, arguments: list[str]) -> list[Runner]:
         kinds = [kind_of_task(each) or "test" for text in chosen for each in text.split(",")]
         return [Runner(kind, scope) for kind in kinds] or [Runner("test", scope, broad=True)]
     # In pnpm, `-w` takes no value. In Nx, the value of `-t` is the task.
-    valued = (_VALUED | {"-x", "-w"}) - {{"pnpm": "-w", "nx": "-t"}.get(name)}
+    valued = (_VALUED | {"-x", "--exclude-task", "-w"}) - {{"pnpm": "-w", "nx": "-t"}.get(name)}
     tasks = [word for word in _operands(arguments, valued) if "=" not in word]
     if name == "yarn" and tasks[:1] == ["workspace"]:
         scope, tasks = tuple(tasks[1:2]), tasks[2:]
@@ -256,7 +259,17 @@ def _tasks(name: str, arguments: list[str]) -> list[Runner]:
         return [Runner(default, scope, broad=True)] if name in ("make", "gmake", "rake") else []
     if name not in _MANY_TASKS:
         del tasks[1:]
-    return [runner for task in tasks for runner in _task(task, name, scope)]
+    runners = [runner for task in tasks for runner in _task(task, name, scope)]
+    if _skips_tests(name, arguments):
+        return [Runner("build", scope) if each.kind == "test" else each for each in runners]
+    return runners
+
+
+def _skips_tests(name: str, arguments: list[str]) -> bool:
+    if name.startswith("gradle"):
+        excluded = _values(arguments, _set("-x --exclude-task"))
+        return any(task.rpartition(":")[2] == "test" for task in excluded)
+    return name.startswith("mvn") and any(map(_MAVEN_SKIPS_TESTS.fullmatch, arguments))
 
 
 def _task(task: str, name: str, scope: tuple[str, ...]) -> list[Runner]:

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from thoughtgraph.capture.links.action import Action
 from thoughtgraph.capture.links.names import line_with, names_in, words_in
 from thoughtgraph.conversation.events import Link
-from thoughtgraph.core.paths import last_name
+from thoughtgraph.core.paths import is_absolute, last_name, normal_path
 
 # How many calls later a step can still be a second try.
 _RETRY_WINDOW = 20
@@ -37,14 +37,16 @@ class Failures:
     def _after_failure(self, edit: Action) -> Link | None:
         if not edit.edits or not self._commands:
             return None
-        files = [last_name(each.path) for each in edit.edits]
+        paths = [normal_path(each.path) for each in edit.edits]
+        files = [last_name(path) for path in paths]
         symbols = [name.decode() for name in names_in(f"{edit.removed}\n{edit.added}")]
         for failure in reversed(self._commands):
             for method, names in (("file", files), ("symbol", symbols)):
                 for name in (name for name in names if name in failure.error):
-                    if found := re.search(rf"(?<![\w-]){re.escape(name)}\b", failure.error):
-                        evidence = line_with(failure.error, name, found.start())
-                        return Link("after_failure", failure.call_id, method, evidence, [name])
+                    for found in re.finditer(rf"(?<![\w-]){re.escape(name)}\b", failure.error):
+                        if method == "symbol" or _may_be_one_of(paths, failure.error, found.end()):
+                            evidence = line_with(failure.error, name, found.start())
+                            return Link("after_failure", failure.call_id, method, evidence, [name])
         return None
 
     def _retries(self, action: Action) -> Link | None:
@@ -54,6 +56,22 @@ class Failures:
                 target = action.paths[0] if action.paths else action.command.partition("\n")[0]
                 return Link("retries", earlier.call_id, "target", target)
         return None
+
+
+def _may_be_one_of(paths: list[str], error: str, end: int) -> bool:
+    """Whether the path that ends at this place in the error can be one of the edited files.
+
+    Many files are called `index.ts` or `mod.rs`, so a folder before the name must fit too.
+    """
+    before = re.split(r"""[\s"'`(\[]""", error[max(end - 300, 0) : end])[-1]
+    named = normal_path(before).removeprefix("file:")
+    ending = [part for part in named.split("/")[-2:] if part != ".."]
+    return any(
+        path.split("/")[-len(ending) :] == ending
+        # A container has the project at a path of its own, such as /app.
+        or (is_absolute(named) and named.count("/") <= 2)
+        for path in paths
+    )
 
 
 def _is_mended(failure: Action, later: Action, passed: set[str]) -> bool:

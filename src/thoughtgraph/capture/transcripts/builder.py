@@ -332,7 +332,7 @@ class EventBuilder:
             evidence.blobs = {action.paths[0]: blob_id(file_text)} if file_text else {}
         if step.shell and step.status != "rejected":
             exit_code = step.exit_code or {"ok": 0}.get(step.status)
-            evidence.checks = checks_of(action.command, output, exit_code)
+            evidence.checks = checks_of(action.command, output, exit_code, step.cwd)
             if git_output.runs_git(action.command):
                 evidence.made_commits = git_output.made_commits(action.command, output)
                 evidence.seen_commits = git_output.seen_commits(action.command, output)

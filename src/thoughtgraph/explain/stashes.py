@@ -1,0 +1,48 @@
+"""Tells whether `git stash` had put an edit aside when a later check ran."""
+
+from collections.abc import Iterator, Sequence
+
+from thoughtgraph.capture.checks.runners import runners_of, unwrapped
+from thoughtgraph.capture.git_commands import git_command
+from thoughtgraph.capture.shell_syntax import simple_commands
+from thoughtgraph.core.paths import last_name
+from thoughtgraph.timeline.rows import Entry
+
+_RESTORING = ("pop", "apply", "branch")
+_ONLY_LOOKING = ("list", "show", "drop", "clear", "create", "store")
+
+
+def is_stashed(path: str, between: Sequence[Entry], check: Entry) -> bool:
+    """Whether every check in the step `check` ran while an edit of the file was in a stash.
+
+    `between` are the steps that stash or commit, after the edit and before that step.
+    """
+    if not any("stash" in step.text for step in (*between, check)):
+        return False
+    depth, runs = 0, []
+    for step in (*between, check):
+        for action in _actions(step, path):
+            if action == "commit" and not depth:
+                return False  # A stash takes only what is not committed.
+            depth = max(depth + {"push": 1, "pop": -1}.get(action, 0), 0)
+            if action == "check" and step is check:
+                runs.append(depth > 0)
+    return bool(runs) and all(runs)
+
+
+def _actions(step: Entry, path: str) -> Iterator[str]:
+    """What each of the step's commands does: "push", "pop", "commit" or "check"."""
+    for command in simple_commands(step.text):
+        if runners_of(unwrapped(command.words)):
+            yield "check"
+        if (git := git_command(command)) and git.action == "commit":
+            yield "commit"
+        elif git and git.action == "stash":
+            verb, *named = [word for word in git.words if not word.startswith("-")] or ["push"]
+            # Other files alone can be stashed too. A name without a dot is taken for a folder.
+            files = [last_name(name) for name in named] if verb == "push" else []
+            spares_it = files and all("." in name[1:] and name != last_name(path) for name in files)
+            if verb in _RESTORING:
+                yield "pop"
+            elif verb not in _ONLY_LOOKING and not spares_it:
+                yield "push"
