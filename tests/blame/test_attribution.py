@@ -352,6 +352,9 @@ def test_how_a_file_is_saved_or_named_does_not_matter(clone, session, path, save
         ('rows = reader(export, delimiter=",")', 'rows = reader(export, delimiter=";")', "-"),
         ("rows = reader(export,delimiter=',',)", 'rows = reader(export, delimiter=",")', "a"),
         ("due = order.amount - discount * rate", "due = order.amount - (discount * rate)", "a"),
+        ("due = order.amount - discount * rate", "due = (order.amount - discount) * rate", "-"),
+        ("ready = paid and (packed or digital)", "ready = paid and packed or digital", "-"),
+        ("return (items.map(item => item.price));", "return items.map((item) => item.price);", "a"),
     ],
 )
 def test_punctuation_that_changes_the_meaning_is_no_reformatting(

@@ -129,6 +129,12 @@ class Attribution:
         def is_open(index: int) -> bool:
             return not self.credits[index] and at <= self._committed[index]
 
+        def is_in_time(hunk: int, index: int) -> bool:
+            # An edit after the author's time was amended in, and then its whole hunk is there.
+            # After a mere rebase, a later edit only has some lines in common with the commit.
+            is_late = at > self._authored[index]
+            return at <= times[index] and (not is_late or self._stands_whole(candidate, hunk))
+
         def free(hunk: int, run: list[Piece]) -> list[Piece]:
             # A whole-file write also repeats older lines, which must not be placed anywhere else.
             return [
@@ -136,7 +142,7 @@ class Attribution:
                 for piece in run
                 if (hunk, piece.added[0]) not in candidate.used
                 and piece.lines[0] not in candidate.placed
-                and (candidate.body.blind or at <= times[piece.lines[0]])
+                and (candidate.body.blind or is_in_time(hunk, piece.lines[0]))
                 and (until == LATEST or self.origins[piece.lines[0]].authored <= until)
             ]
 
@@ -163,6 +169,20 @@ class Attribution:
                 candidate.placed.update(piece.lines[0] for piece in run)
                 valid = [piece for piece in run if at <= times[piece.lines[0]]]
                 self._claim(candidate, candidate.body.hunks[hunk], valid)
+
+    def _stands_whole(self, candidate: Candidate, hunk: int) -> bool:
+        """Whether the file has nearly all of the hunk's lines, or later edits replaced them."""
+        if hunk in candidate.whole:
+            return candidate.whole[hunk]
+        added = self._code.look_up(candidate.body.hunks[hunk].added)[0]
+        runs = [run for number, run in candidate.runs or () if number == hunk]
+        found = {index for run in runs for piece in run for index in piece.added}
+        lines = zip(added.indexes, added.essences, strict=True)
+        missing = {essence for index, essence in lines if index not in found}
+        for later in self._candidates.values() if missing else ():
+            if later.edit.at > candidate.edit.at and later.edit.session == candidate.edit.session:
+                missing -= later.removed
+        return candidate.whole.setdefault(hunk, 20 * len(missing) <= len(added.essences))
 
     def _is_strong(self, candidate: Candidate, run: list[Piece]) -> bool:
         weight = _weight(run)

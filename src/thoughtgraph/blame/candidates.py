@@ -26,6 +26,8 @@ class Candidate:
         # The added lines that have been placed, by hunk and index, and their indexes in the file.
         self.used: set[tuple[int, int]] = set()
         self.placed: set[int] = set()
+        # For the hunks that have been looked at, whether the file has nearly all of their lines.
+        self.whole: dict[int, bool] = {}
         # The commits in which the edit's lines were found, and those that reformatted some of them.
         self.commits: set[str | None] = set()
         self.reformatted: set[str | None] = set()
@@ -41,6 +43,11 @@ class Candidate:
     def code(self) -> list[str]:
         """The lines of code that the edit added, without their layout."""
         return Code([line for hunk in self.body.hunks for line in hunk.added]).essences
+
+    @cached_property
+    def removed(self) -> set[str]:
+        """The lines of code that the edit removed, without their layout."""
+        return set(Code([line for hunk in self.body.hunks for line in hunk.removed]).essences)
 
     @cached_property
     def spare(self) -> Counter[str]:

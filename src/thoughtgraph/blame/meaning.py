@@ -8,27 +8,37 @@ from thoughtgraph.text.redact import REDACTED
 _TRAILING_COMMA = re.compile(r",(?=\s*(?:[)\]}>]|$))")
 # In Rust, `&'a` and `<'a>` start no text.
 _QUOTED = re.compile(r"""(?<![&<])(["'])((?:\\.|(?!\1)[^\\])*+)\1""")
-_IGNORED = re.compile(r"""[\s'"`,;{}\\]""")
+# Operators that bind loosely, and those beside which the loose ones need parentheses.
+_PRECEDENCE = ((r"\w ?[+-] ?\w", r"[*/%]"), (r"\|\|| or ", r"&&|\band\b"))
+_GROUP = re.compile(r"(?<![\w\])])\(([^()]{1,300})\)")
 
 
 def means_the_same(first: Iterable[str], second: Iterable[str]) -> bool:
-    """False if punctuation inside quotes differs, or if parentheses have moved.
+    """False if a separator inside quotes differs, or the order of a calculation does.
 
-    A formatter may add or drop parentheses, but does not move them.
+    A formatter adds and drops only the parentheses that change nothing.
     """
-    texts = [_TRAILING_COMMA.sub("", " ".join(lines)) for lines in (first, second)]
-    if REDACTED in texts[0] + texts[1]:
+    ours, theirs = (_TRAILING_COMMA.sub("", " ".join(lines)) for lines in (first, second))
+    if REDACTED in ours + theirs:
         return True  # What was removed is not known.
-    ours, theirs = map(_parentheses, texts)
-    same_quoted = _quoted_marks(texts[0]) == _quoted_marks(texts[1])
-    return same_quoted and (ours <= theirs or theirs <= ours)
+    same_quoted = _quoted_separators(ours) == _quoted_separators(theirs)
+    return same_quoted and _needed_groups(ours) == _needed_groups(theirs)
 
 
-def _quoted_marks(text: str) -> list[str]:
+def _quoted_separators(text: str) -> list[str]:
     return [mark for _, quoted in _QUOTED.findall(text) for mark in quoted if mark in ",;"]
 
 
-def _parentheses(text: str) -> set[tuple[int, str]]:
-    """Each parenthesis, with the number of characters of code before it."""
-    marks = re.finditer(r"[()]", _IGNORED.sub("", text))
-    return {(mark.start() - number, mark[0]) for number, mark in enumerate(marks)}
+def _needed_groups(text: str) -> int:
+    """How many innermost parentheses decide the order of a calculation, as in `(a - b) * c`."""
+    # Some styles put a space before a call's parenthesis, so all spaces there are left out.
+    text = re.sub(r"(?<!\band)(?<!\breturn)(?<!\bif) (?=\()", "", " ".join(text.split()))
+    return sum(
+        bool(re.search(loose, group[1]))
+        and bool(
+            re.search(rf"(?:{tight}) ?$", text[max(group.start() - 5, 0) : group.start()])
+            or re.match(rf" ?(?:{tight})", text[group.end() : group.end() + 5])
+        )
+        for group in _GROUP.finditer(text)
+        for loose, tight in _PRECEDENCE
+    )
