@@ -19,7 +19,7 @@ _TEST_FILE = re.compile(
 )
 _DEFINITION = re.compile(
     r"""\s*(?:(?:async |public |pub )*(?:def|func|fn|void|fun|function) (\w+)\s*\("""
-    r"""|x?(?:it|test|t\.Run)(?:\.\w+)?[( ]\s*["'`](.+?)["'`])"""
+    r"""|x?(?:it|test|t\.Run)(?:\.each\(.*?\)(?=\()|\.\w+)?[( ]\s*["'`](.+?)["'`])"""
 )
 _SKIP = re.compile(
     r"\s*(?:@(?:pytest\.mark\.|unittest\.)?(?:skip|xfail|expectedFailure)\b|@(?:Disabled|Ignore)\b"
@@ -30,6 +30,8 @@ _SKIP = re.compile(
 _ASSERTION = re.compile(
     # `assert True` asserts nothing.
     r"\s*+(?![\w.!]*[ (][Tt]rue\b\W*$|expect\(true\))(?:await )?"
+    # It may stand inside a wrapper, such as `waitFor(() => …)` or `travel_to(day) { … }`.
+    r"(?:[^#/\n]{0,200}?(?:=>|->|\{) ?)??(?:\w+::)?"
     r"(?:(?:self\.|\$this->|Assert\w*\.|XCT)?[aA]ssert\w*|Assert\.|expect\b|require\."
     # A Go test also stops when its own set-up returns an error. That is no assertion.
     r"|t\.Error|t\.(?:Fatal|Fail)(?!.*\berr\)$)|(?:EXPECT|ASSERT)_|with pytest\.raises)"
