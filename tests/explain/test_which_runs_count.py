@@ -13,15 +13,17 @@ GO = "ok  \texample.com/shop\t0.1s\nok  \texample.com/shop/pay\t0.1s\n"
 CARGO = "running 3 tests\ntest result: ok. 3 passed; 0 failed; 0 ignored\n"
 PASSED, FAILED = "tests passed", "the last tests before the commit failed"
 UNTESTED = "the session ran no test of it between this edit and the commit"
+NARROWER = "a run failed, and only a run of other or fewer tests passed later"
 PICKED, UNKNOWN = "only tests picked by name passed", "tests ran, with no known result"
 
 
-def verdict(path, *runs, folder=""):
+def verdict(path, *runs, folder="", is_new=False):
     """What `why HEAD` says of an edit that these runs follow. They start in `folder`."""
     clone = Clone(Path.cwd(), Clock())
-    clone.commit({"README.md": "# Shop\n"})
+    clone.commit({"README.md": "# Shop\n"} | ({} if is_new else {path: "total = 0\n"}))
     agent = Session("s", clone.root, clone.clock, clone).asked("Subtract the discount")
-    agent.wrote(path, CODE).folder = str(clone.root / folder)
+    agent.wrote(path, CODE) if is_new else agent.edited(path, "total = 0\n", CODE)
+    agent.folder = str(clone.root / folder)
     for command, output in runs:
         agent.ran(command.replace("ROOT", clone.root.as_posix()), output)
     clone.commit()
@@ -47,6 +49,24 @@ def test_a_run_does_not_count_while_the_edit_is_stashed(runs, said):
     assert verdict("pay.py", *runs) == said
 
 
+@pytest.mark.parametrize(("stash", "said"), [("git stash", PASSED), ("git stash -u", UNTESTED)])
+def test_a_new_file_is_stashed_only_on_request(stash, said):
+    assert verdict("pay.py", (stash, ""), ("pytest", GREEN), is_new=True) == said
+
+
+@pytest.mark.parametrize(
+    ("failed", "passed", "said"),
+    [
+        ("pytest", "pytest tests/integration", NARROWER),
+        ("pytest tests/unit", "pytest tests/integration", NARROWER),
+        ("pytest tests/unit", "pytest", PASSED),
+        ("make test", "pytest tests", PASSED),
+    ],
+)
+def test_a_pass_of_other_tests_does_not_hide_a_failure(failed, passed, said):
+    assert verdict("pay.py", (f"{failed} | tail", RED), (passed, GREEN)) == said
+
+
 @pytest.mark.parametrize(
     ("folder", "command", "said"),
     [
@@ -56,6 +76,14 @@ def test_a_run_does_not_count_while_the_edit_is_stashed(runs, said):
         ("", "pytest ROOT/mail/tests", UNTESTED),
         ("", "cd ../other-shop && pytest tests", UNTESTED),
         ("billing", "pytest", PASSED),
+        ("billing/tests/unit", "pytest", PASSED),
+        ("billing/build/debug", "ctest", PASSED),
+        ("billing/src/parser", "npm test", PASSED),
+        ("mail", "pnpm -r test", PASSED),
+        ("docker", "docker compose exec web pytest", PASSED),
+        ("", "pytest billing/tests.py", PASSED),
+        ("", "pnpm --filter @shop/billing test", PASSED),
+        ("", "python manage.py test --settings config.settings.test", PASSED),
         ("billing/tests", "pytest", PASSED),
         ("", "pytest billing/tests/unit", PASSED),
         ("", "pytest tests/test_pay.py", PASSED),
@@ -98,6 +126,9 @@ def test_a_go_test_is_not_covered_by_a_run_that_left_its_package_out(path, comma
         ("pay.rs", "timeout 60 cargo test | tail", CARGO, PASSED),
         ("pay.rs", "timeout 60 cargo test | tail", CARGO + "running 2 tests\ntest a ...", UNKNOWN),
         ("Pay.java", "./gradlew check", "BUILD SUCCESSFUL in 3s", PASSED),
+        ("Pay.java", "./gradlew build", "BUILD SUCCESSFUL in 3s", PASSED),
+        ("Pay.java", "mvn -q verify -s .mvn/settings.xml", "", PASSED),
+        ("Shop/Pay.cs", "dotnet test tests/Shop.Tests/Shop.Tests.csproj", "", PASSED),
         ("Pay.java", "./gradlew check -x test", "BUILD SUCCESSFUL in 3s", UNTESTED),
         ("Pay.java", "./gradlew build --exclude-task test", "BUILD SUCCESSFUL in 3s", UNTESTED),
         ("Pay.java", "./gradlew testClasses", "BUILD SUCCESSFUL in 3s", UNTESTED),

@@ -144,3 +144,61 @@ def test_a_short_request_that_names_work_is_not_taken_for_agreement(clone, reque
     agent = start(clone, "first", "Correct the guide's spelling").wrote("guide.md", "The guide\n")
     agent.asked(request_).wrote("refunds.py", REFUND).imported()
     assert sections("refunds.py:1")["Asked"] == [f"The prompt was: {request_}"]
+
+
+def rebase(clone):
+    clone.git("switch", "main")
+    clone.commit({"other.txt": "Elsewhere\n"})
+    clone.git("rebase", "main", "work")
+
+
+def test_a_rebase_does_not_move_later_test_runs_before_a_commit(clone):
+    agent = start(clone, "first", "Add refunds").wrote("refunds.py", REFUND)
+    agent.ran("pytest | tail", "=== 1 failed in 0.1s ===")
+    clone.commit()
+    agent.wrote("postage.py", POSTAGE).ran("pytest", "=== 3 passed in 0.1s ===").imported()
+    clone.commit()
+    rebase(clone)
+    assert sections("HEAD~1")["Tested after the last edit"] == [
+        "refunds.py:1-2: the last tests before the commit failed (pytest | tail)"
+    ]
+
+
+def test_a_rebase_does_not_give_a_persons_lines_to_a_later_edit_that_repeats_them(clone):
+    set_up = (
+        "    order = make_order(repository, amount=100)\n    gateway = FakeGateway(retries=3)\n"
+    )
+    own = f"def test_total():\n{set_up}    assert total(order) == 100\n"
+    clone.commit({"test_shop.py": own})
+    later = f"== 100\n\ndef test_refund():\n{set_up}    assert refund(order) == 0\n"
+    start(clone, "first", "Test refunds").edited("test_shop.py", "== 100\n", later).imported()
+    clone.commit()
+    rebase(clone)
+    assert [ask("why", name)["figures"]["by_agents"] for name in ("HEAD~1", "HEAD")] == [0, 5]
+
+
+def test_why_of_a_file_warns_when_the_last_recorded_edit_is_not_in_the_file(clone):
+    start(clone, "first", "Add refunds").wrote("refunds.py", REFUND).imported()
+    warning = "the file here lacks its lines"
+    assert warning not in ask("why", "refunds.py")["summary"]
+    clone.commit({"refunds.py": POSTAGE})
+    assert warning in ask("why", "refunds.py")["summary"]
+
+
+@pytest.mark.parametrize("is_on_main", [True, False])
+def test_no_version_is_named_that_lacks_what_the_agent_read(clone, is_on_main):
+    guide = "Always call computeLedgerBalance first.\n"
+    clone.git("switch", "main")
+    clone.commit({"guide.md": guide if is_on_main else "# Guide\n"})
+    clone.git("switch", "-c", "draft")
+    clone.commit({"guide.md": f"# Guide\n{guide}"})
+    agent = start(clone, "first", "Add the balance").ran("cat guide.md", guide)
+    agent.wrote("balance.py", "balance = computeLedgerBalance(account)\n").imported()
+    clone.commit()
+    clone.git("switch", "main")
+    clone.git("merge", "--no-ff", "-m", "Merge", "draft")
+    said = run("why", "balance.py:1").out
+    assert ("guide.md, for computeLedgerBalance" in said, "Going by the date" in said) == (
+        True,
+        is_on_main,
+    )

@@ -3,6 +3,8 @@
 import posixpath
 import re
 
+from msgspec.structs import replace
+
 from thoughtgraph.core.paths import is_absolute, last_name, normal_path, relative_to
 from thoughtgraph.timeline.facts import Check
 
@@ -33,9 +35,17 @@ _SELECTION = re.compile(
     r"(?: (?:-[pjFE]|--(?:package|test|bin|example|features|exclude|target|profile|manifest-path"
     r"|test-threads|skip|color)) \S+| -\S*)*+ [\"']?[a-z_]"
 )
-_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|specs?|__tests__|e2e|integration[_-]?\w*)(?:/|$)")
-# Checks are often started in one of these folders, and cover the code beside the folder.
-_BESIDE_THE_CODE = re.compile(r"/(?:tests?|specs?|__tests__|e2e|integration\w*|build|scripts)$")
+_TEST_FOLDERS = r"tests?|specs?|__tests__|e2e|integration[_-]?\w*|[\w.]+\.\w*Tests?"
+_TEST_FOLDER = re.compile(rf"(?:^|/)(?:{_TEST_FOLDERS})(?:/|$)")
+# A check that is started in or below one of these folders covers the code beside that folder.
+_PART_OF_A_PACKAGE = re.compile(
+    rf"(?:^|/)(?:{_TEST_FOLDERS}|src|lib|scripts|out|(?:cmake-)?build[\w-]*)(?:/|$)"
+)
+# With these, the folder that a command starts in does not limit what it checks.
+_LEAVES_ITS_FOLDER = re.compile(
+    r"\b(?:docker|podman|kubectl|turbo|nx|lerna|bazel|gradlew? :)"
+    r"|\s(?:-[rpw]|--(?:workspaces?|all|recursive|package|filter|manifest-path|rootdir))\b"
+)
 
 
 def is_prose(path: str) -> bool:
@@ -48,7 +58,10 @@ def is_selection(command: str) -> bool:
     """Whether a command runs only the tests that it picks by name, as `pytest -k` does."""
     first = command.partition("|")[0]
     # To Vitest, `--run` only means that it should not watch.
-    return bool(_SELECTION.search(first.replace(" --run ", " ")))
+    first = first.replace(" --run ", " ")
+    # To pnpm and Turborepo, `--filter` picks packages.
+    first = first.replace("--filter", "") if re.search(r"\b(?:pnpm|turbo) ", first) else first
+    return bool(_SELECTION.search(first))
 
 
 def covers(check: Check, command: str, path: str, project: str | None) -> bool:
@@ -63,8 +76,27 @@ def covers(check: Check, command: str, path: str, project: str | None) -> bool:
         return False
     if _is_for_other_language(command, path) or _is_in_unlisted_package(check, path, project):
         return False
+    folder = None if _LEAVES_ITS_FOLDER.search(command) else check.folder
     return any(
-        _names(scope, path) and _reaches(check.folder, scope, path) for scope in check.scope or "."
+        _names(scope, path) and _reaches(folder, scope, path, project)
+        for scope in check.scope or "."
+    )
+
+
+def includes(wider: Check, other: Check) -> bool:
+    """Whether the first check ran on all that the other ran on, going by the paths they name."""
+
+    def places(check: Check) -> list[str]:
+        folder = normal_path(check.folder or "/")
+        # `pytest tests` usually runs the same tests as `pytest`.
+        scopes = [re.sub(r"(^|/)(?:tests?|spec)$", r"\1.", normal_path(s)) for s in check.scope]
+        return [posixpath.join(folder, scope) for scope in scopes or "."]
+
+    if wider.folder is None or other.folder is None:
+        # Only the paths as they were typed can be compared.
+        wider, other = (replace(each, folder=None) for each in (wider, other))
+    return all(
+        any(relative_to(top, place) is not None for top in places(wider)) for place in places(other)
     )
 
 
@@ -78,7 +110,7 @@ def _is_in_unlisted_package(check: Check, path: str, project: str | None) -> boo
     return is_test and bool(check.packages) and not is_top and package not in check.packages
 
 
-def _reaches(folder: str | None, scope: str, path: str) -> bool:
+def _reaches(folder: str | None, scope: str, path: str, project: str | None) -> bool:
     """Whether the file is in the part of a project that a run in the folder can have checked.
 
     For `mail/tests` that part is `mail`. A run in `mail` says nothing of `billing`.
@@ -96,7 +128,11 @@ def _reaches(folder: str | None, scope: str, path: str) -> bool:
         scope = ""  # It may be a package's name, which `_names` has compared.
     elif posixpath.splitext(scope)[1]:
         scope = posixpath.dirname(scope)
-    top = _BESIDE_THE_CODE.sub("", normal_path(posixpath.join(normal_path(folder), scope)))
+    top = normal_path(posixpath.join(normal_path(folder), scope))
+    # A project may itself lie in a folder such as ~/src, so only the end of the path is looked at.
+    inside = relative_to(project or top, top) or last_name(top)
+    if part := _PART_OF_A_PACKAGE.search(inside):
+        top = top.removesuffix(inside) + inside[: part.start()]
     return relative_to(top, path) is not None
 
 
@@ -122,8 +158,12 @@ def _names(scope: str, path: str) -> bool:
     # Code is exercised by tests elsewhere, but a test is run only where it is.
     if _TEST_FILE.fullmatch(last_name(path)):
         return posixpath.basename(scope) in last_name(path)
-    name, ending = posixpath.splitext(posixpath.basename(scope))
-    if ending:
-        subject = re.sub(_TEST_WORDS, "", name.lower())
-        return bool(subject) and subject in re.split(r"[/.]", path.lower())
-    return bool(_TEST_FOLDER.search(scope))
+    name, ending = posixpath.splitext(posixpath.basename(scope.removesuffix(".csproj")))
+    if ending and not ending.endswith(("Test", "Tests")):
+        # `billing/tests.py` is named after no file, and tests its folder.
+        subject = re.sub(_TEST_WORDS, "", name.lower()) or last_name(posixpath.dirname(scope))
+        parts = re.split(r"[/.]", path.lower())
+        return bool(subject) and not {subject, f"{subject}_controller"}.isdisjoint(parts)
+    # The package `@shop/ui` or `shop-core` is often in a folder such as `packages/ui`.
+    package = re.fullmatch(r"(?:@[\w-]+/|[a-z]+-)([\w-]+)", scope)
+    return bool(_TEST_FOLDER.search(scope) or (package and f"/{package[1]}/" in path))

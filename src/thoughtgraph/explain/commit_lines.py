@@ -8,11 +8,12 @@ from thoughtgraph.blame.lines import BlamedChange
 from thoughtgraph.core.paths import last_name
 from thoughtgraph.core.times import SECOND
 from thoughtgraph.explain.answers import Fact, short
-from thoughtgraph.explain.check_scope import is_prose, is_selection
+from thoughtgraph.explain.check_scope import includes, is_prose, is_selection
 from thoughtgraph.explain.conversation import Conversation
 from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.ledger.erasure import runs_of
 from thoughtgraph.text.plural import pluralize
+from thoughtgraph.timeline.facts import Check
 from thoughtgraph.timeline.rows import Entry
 
 _MOST_SPANS = 6
@@ -30,7 +31,8 @@ _FAILED = _Result(0, "the last tests before the commit failed", "bad")
 _UNTESTED = _Result(1, "the session ran no test of it between this edit and the commit", "warn")
 _UNKNOWN = _Result(2, "tests ran, with no known result", "warn")
 _SELECTED = _Result(3, "only tests picked by name passed", "warn")
-_PASSED = _Result(4, "tests passed", "good")
+_NARROWER = _Result(4, "a run failed, and only a run of other or fewer tests passed later", "warn")
+_PASSED = _Result(5, "tests passed", "good")
 
 
 def tested_lines(
@@ -43,7 +45,10 @@ def tested_lines(
 
     `steps` and `conversations` are keyed by their ids.
     """
-    until = max((commit.committed for commit in change.commits), default=0) + SECOND
+    # A rebase gives a commit a later time, but no later work. An amendment adds work too.
+    until = max((commit.authored for commit in change.commits), default=0) + SECOND
+    if any(step.at > until for step in steps.values()):
+        until = max((commit.committed for commit in change.commits), default=0) + SECOND
     results: dict[tuple[int, str], tuple[_Result, Entry | None]] = {}
     numbers, runs = defaultdict(list), {}
     for line in change.lines:
@@ -94,14 +99,20 @@ def _last_test(
     written = edit.files.wrote if edit.files else []
     recorded = next((each for each in written if last_name(each) == last_name(path)), None)
     tests = [
-        (step, check.passed)
+        (step, check)
         for step, check in conversation.checks_after(edit, recorded or next(iter(written), path))
         if check.kind == "test" and step.at <= until
     ]
-    if known := [(step, passed) for step, passed in tests if passed is not None]:
-        last, has_passed = known[-1]
-        if not has_passed:
-            return _FAILED, last
-        whole = [(step, passed) for step, passed in known if not is_selection(step.text)]
-        return (_PASSED, whole[-1][0]) if whole and whole[-1][1] else (_SELECTED, last)
-    return (_UNKNOWN, tests[-1][0]) if tests else (_UNTESTED, None)
+    known = [(step, check) for step, check in tests if check.passed is not None]
+    if not known:
+        return (_UNKNOWN, tests[-1][0]) if tests else (_UNTESTED, None)
+    if not known[-1][1].passed:
+        return _FAILED, known[-1][0]
+    whole = [(step, check) for step, check in known if not is_selection(step.text)]
+    if not whole or not whole[-1][1].passed:
+        return _SELECTED, known[-1][0]
+    failures: list[Check] = []
+    for _, check in whole:
+        failures = [each for each in failures if not includes(check, each)]
+        failures += [] if check.passed else [check]
+    return _NARROWER if failures else _PASSED, whole[-1][0]

@@ -153,7 +153,7 @@ class Conversation:
 
         start = bisect_right(steps, position(edit), key=position)
         end = bisect_left(steps, position(check), key=position)
-        return is_stashed(path, steps[start:end], check)
+        return is_stashed(edit, path, steps[start:end], check)
 
     @cached_property
     def _stashes_and_commits(self) -> list[Entry]:

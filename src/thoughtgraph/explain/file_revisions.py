@@ -1,6 +1,7 @@
 """Which revision of a file an agent had, and whether the file has changed since."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from thoughtgraph.core.paths import last_name
@@ -47,7 +48,7 @@ class FileHistory:
     """The versions that one file has had on the first-parent line of HEAD."""
 
     def __init__(self, clone: Clone, path: str) -> None:
-        self._path = path
+        self._clone, self._path = clone, path
         options = ("--first-parent", "--timestamp", f"--max-count={_MOST_COMMITS}")
         listed = clone.text("rev-list", *options, clone.head, "--", path) if clone.head else ""
         rows = sorted(
@@ -64,6 +65,10 @@ class FileHistory:
     def with_content(self, blob: str) -> Revision:
         commit = self._commits[self._blobs.index(blob)] if blob in self._blobs else None
         return Revision(self._path, blob, commit, "observed", blob not in self._now)
+
+    def holds(self, revision: Revision, texts: Sequence[str]) -> bool:
+        content = (texts and self._clone.read_blobs([revision.blob])[0]) or b""
+        return all(text.encode(errors="replace") in content for text in texts)
 
     def at(self, time: int) -> Revision | None:
         """The version that was committed last before that time. None if there was no such file."""
@@ -85,14 +90,21 @@ class FileRevisions:
         location = self._context.repositories.locate(path, self._context.name_of(entry))
         return location.path if location else path
 
-    def seen_by(self, entry: Entry, path: str) -> Revision | None:
-        """The revision that a step read, or that the host put into the context."""
+    def seen_by(self, entry: Entry, path: str, texts: Sequence[str] = ()) -> Revision | None:
+        """The revision that a step read, or that the host put into the context.
+
+        `texts` are what the agent is known to have seen there. If the version of that date lacks
+        one of them, the agent read another version, such as a branch's, and the result is None.
+        """
         location = self._context.repositories.locate(path, self._context.name_of(entry))
         history = location and self._history(location.repository, location.path)
         if not history:
             return None
         blob = (entry.facts.blobs or {}).get(path) if isinstance(entry.facts, StepFacts) else None
-        return history.with_content(blob) if blob else history.at(entry.at)
+        if blob:
+            return history.with_content(blob)
+        dated = history.at(entry.at)
+        return dated if dated and history.holds(dated, texts) else None
 
     def unrecorded_instructions(self, session: Session) -> Revision | None:
         """The instruction file that the host loads at the start, unless the session records it."""

@@ -75,7 +75,7 @@ class SourceFacts:
         fact = self._context.fact(source, name, file=path)
         if self._step.files and path in self._step.files.wrote:
             fact.text = "The same file"
-        elif revision := self._revisions.seen_by(source, path):
+        elif revision := self._revisions.seen_by(source, path, link.names):
             fact.notes.append(revision.note())
             fact.about |= {"blob": revision.blob, "commit": revision.commit}
         return fact

@@ -12,6 +12,7 @@ from thoughtgraph.explain.timeline import READ_A_FILE, touches_by
 from thoughtgraph.explain.why_line import (
     Written,
     edit_fact,
+    is_gone,
     lines_named,
     origin_sentence,
     other_writers,
@@ -34,6 +35,10 @@ _MOST = 25
 _MOST_BESIDE_SOURCES = 5
 _MOST_WITHHELD = 10
 _MOST_CHANGES = 5
+_GONE = (
+    "This is the last recorded edit, but the file here lacks its lines. The edit may be on another"
+    " branch, or have been undone. `blame` shows who wrote today's lines."
+)
 _EARLIER = (
     "e.session = ? AND (e.rank < ? OR (e.rank = ? AND e.id < ?))"
     " ORDER BY e.rank DESC, e.id DESC LIMIT ?"
@@ -45,6 +50,7 @@ class _Subject(NamedTuple):
     # For a file or a record: what to call it, and its other changes.
     label: str = ""
     other_changes: tuple[Entry, ...] = ()
+    path: str | None = None
 
 
 class Account(NamedTuple):
@@ -66,8 +72,10 @@ def why(context: QueryContext, name: str, *, everything: bool = False) -> Answer
         if names_commits(context, name):
             return why_commits(context, name, everything=everything)
         raise context.unknown(name, "decision, step, commit or changed file")
-    entry, label, others = subject
+    entry, label, others, path = subject
     answer = why_entry(context, entry, label, everything=everything)
+    if path and is_gone(context, entry, path):
+        answer.summary = f"{_GONE} {answer.summary}"
     for title, entries in (
         ("Later edits whose result is not known", [each for each in others if each.at > entry.at]),
         ("Earlier changes", [each for each in others if each.at <= entry.at]),
@@ -188,7 +196,7 @@ def _subject(context: QueryContext, name: str, reach: int) -> _Subject | None:
     exact = [each for each in found if each.ref in (name, f"decision:{name}", f"choice:{name}")]
     path = None if exact else context.file_named(name, ["wrote"])
     if path and (changes := context.file_uses(path, ["wrote"], reach)):
-        return _last_change(context.shown_path(path), changes)
+        return _last_change(context.shown_path(path), changes)._replace(path=path)
     found = exact or found
     if len(found) > 1:
         raise ambiguous(name, [f"{each.ref} (session {context.name_of(each)})" for each in found])

@@ -6,15 +6,21 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from thoughtgraph.blame.lines import BlamedLine
+from thoughtgraph.core.paths import last_name
 from thoughtgraph.core.times import to_datetime
 from thoughtgraph.explain.answers import Answer, Fact, Section, short
 from thoughtgraph.explain.blame import blame_file, caveats
+from thoughtgraph.explain.conversation import Conversation
 from thoughtgraph.explain.query_context import QueryContext
 from thoughtgraph.repositories.revisions import commits
+from thoughtgraph.text.code_lines import essences, split_lines
 from thoughtgraph.text.plural import pluralize
+from thoughtgraph.text.redact import REDACTED
 from thoughtgraph.timeline.rows import Entry
 
 _LINES = re.compile(r"(.+?):L?(\d{1,9})(?:-L?(\d{1,9})|:\d{1,9}:?)?")
+# A shorter line of code may be in a file by chance.
+_SHORTEST_TELLING = 10
 
 
 class Lines(NamedTuple):
@@ -89,6 +95,23 @@ def edit_fact(context: QueryContext, written: Written) -> Fact:
         "method": line.method,
     }
     return context.fact(step, f"{text} (matched: {line.method})", "inferred", **about)
+
+
+def is_gone(context: QueryContext, step: Entry, path: str) -> bool:
+    """Whether the file in the asker's clone has none of the new lines that the step gave it."""
+    place = context.locate(path)
+    if not (place and context.clone and context.repository):
+        return False
+    content = context.clone.read(place.path) if place.repository == context.repository.id else None
+    edits = (
+        Conversation.of(context.db, step.session, context.viewer).edits([step]).get(step.ref, [])
+    )
+    hunks = [h for edit in edits if last_name(edit.path) == last_name(path) for h in edit.hunks]
+    added = set(essences([line for hunk in hunks for line in hunk.added]))
+    added -= set(essences([line for hunk in hunks for line in hunk.removed]))
+    telling = [line for line in added if len(line) >= _SHORTEST_TELLING and REDACTED not in line]
+    code = "".join(essences(split_lines(content or b"")))
+    return content is not None and bool(telling) and not any(line in code for line in telling)
 
 
 def other_writers(context: QueryContext, written: Written) -> list[Fact]:

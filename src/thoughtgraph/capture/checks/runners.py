@@ -113,9 +113,11 @@ _SCOPE_OPTIONS = _set("-pl --projects --workspace --filter --prefix --dir --cwd 
 _VALUED = _SCOPE_OPTIONS | _set(
     "-o -c -f -k -m -n -p -t -e -s -j -I -W -run -skip -bench -tags -timeout -coverprofile "
     "-coverpkg -ldflags --config --ignore --deselect --exclude --cov --junitxml --rootdir --grep "
-    "--reporter --project --outDir --manifest-path --target --file --ext --require --import"
+    "--reporter --project --outDir --manifest-path --target --file --ext --require --import "
+    "--settings"
 )
 _FLAGS = re.compile(r"-[vqxs]+|--(?:fix|strict|check|quiet|verbose|lf)|.*=.*")
+_BUILDS_WITH_TESTS = {"gradle": ("build",), "mvn": ("package", "verify", "install")}
 _MAVEN_SKIPS_TESTS = re.compile(r"-D(?:skipTests|maven\.test\.skip)(?:=true)?")
 _PYTHON = re.compile(r"(?:python|pypy)[\d.]*|py")
 _TEST_FILE = re.compile(
@@ -261,7 +263,7 @@ def _tasks(name: str, arguments: list[str]) -> list[Runner]:
         del tasks[1:]
     runners = [runner for task in tasks for runner in _task(task, name, scope)]
     if _skips_tests(name, arguments):
-        return [Runner("build", scope) if each.kind == "test" else each for each in runners]
+        return [each for each in runners if each.kind != "test"] or [Runner("build", scope)]
     return runners
 
 
@@ -276,8 +278,8 @@ def _task(task: str, name: str, scope: tuple[str, ...]) -> list[Runner]:
     if name.startswith("gradle"):
         project, _, task = task.rpartition(":")
         scope = (project.strip(":").replace(":", "/"),) if project.strip(":") else scope
-    if name.startswith("mvn") and task in ("verify", "install", "test-compile"):
-        return [Runner("build", scope, broad=True)]
+    if task in _BUILDS_WITH_TESTS.get(name.removesuffix("w"), ()):
+        return [Runner("build", scope, broad=True), Runner("test", scope)]
     if task in ("check", "ci", "verify", "validate", "all", "precommit", "pre-commit", "qa"):
         usual: Kind | None = None
         if task == "check":
@@ -297,7 +299,9 @@ def _scope(name: str, arguments: list[str]) -> tuple[str, ...]:
     elif name == "cargo":
         found = _values(arguments, _set("-p --package"))
     for before, word in zip(["", *arguments], arguments, strict=False):
-        if word.startswith("-") or (before in _VALUED and before != "-s") or "=" in word:
+        # To pytest, `-s` is a flag. Maven takes a file of settings after it.
+        is_value = before in _VALUED and (before != "-s" or name.startswith("mvn"))
+        if word.startswith("-") or is_value or "=" in word:
             continue
         path = re.sub(r"::.*|:\d+$", "", word)
         plain = name in _TAKE_PATHS and (not before.startswith("-") or _FLAGS.fullmatch(before))
