@@ -11,7 +11,7 @@ from benchmarks.words import zipf_words
 from thoughtgraph.access import Caller
 from thoughtgraph.app.services import Services
 from thoughtgraph.capture.events import Prompt, Step
-from thoughtgraph.context.policy import Wishes
+from thoughtgraph.context.policy import LoadWishes
 from thoughtgraph.core.settings import Limits, load_settings
 from thoughtgraph.core.times import DAY, SECOND, now
 from thoughtgraph.decisions.cstp import methods
@@ -52,7 +52,7 @@ def fill(scale):
             caller = Caller("bot", "client", name, "named")
             for part in (1, 2):
                 at[0] = start + 30 * part * SECOND
-                services.loader(caller).load(Wishes(task=" ".join(chance.sample(WORDS, 3))))
+                services.loader(caller).load(LoadWishes(task=" ".join(chance.sample(WORDS, 3))))
             if number % 10 == 0:
                 query = search.Query(query=words(2), limit=5)
                 services.vaults.visit(caller, lambda visit, q=query: search.search(visit, q))

@@ -17,9 +17,11 @@ from thoughtgraph.timeline.rows import WAITING_CALL
 _LONGEST_WAIT = 1800 * SECOND
 _DRAIN_TIMEOUT = 1.0
 
+# CROSS JOIN makes SQLite pick the sessions first, so a session without hooks is never searched.
 _WAITING = """SELECT s.name, s.project, e.ref, e.tool
-    FROM sessions s JOIN entries e ON e.session = s.id
-    WHERE s.agent = ? AND s.owner IS NULL AND s.latest > ? AND e.rank > ? AND e.kind = 'step'
+    FROM sessions s CROSS JOIN entries e
+    WHERE e.session = s.id AND s.sources LIKE '%hook%'
+    AND s.agent = ? AND s.owner IS NULL AND s.latest > ? AND e.rank > ? AND e.kind = 'step'
     AND e.status = 'unknown' AND e.sources LIKE '%hook%' AND e.text = ? ORDER BY e.rank DESC"""
 
 

@@ -29,7 +29,7 @@ _STARTS_LINE = re.compile(
 _FIELD_OR_CONSTANT = re.compile(r"[ \t]+(?:=[^=]|[\w*\[]\S*[ \t]*(?:[`=/\n]|\Z))|:[^=\n]+=[^=]")
 # Names that an edit gives its own variables and parameters.
 _LOCALS = re.compile(
-    r"^[ \t]*(?:(?:let|const|var|mut|for|if)\s+)*([\w, ]{1,200}?)\s*(?::=|=[^=]| in )"
+    r"^[ \t]*+(?:(?:let|const|var|mut|for|if)\s+)*([\w, ]{1,200}?)\s*(?::=|=[^=]| in )"
     r"|\b(?:func|def|fn|function)\b[^\n(]*+(\([^\n]*)",
     re.M,
 )
@@ -79,8 +79,8 @@ def _borrowings(context: Context, action: Action) -> Iterator[_Borrowing]:
         return
     added, removed = action.added, action.removed
     held = set(words_in(removed))
-    own = set(words_in(" ".join(map(" ".join, _LOCALS.findall(added)))))
     names = [name for name in names_in(added) if name not in held]
+    own = set(words_in(" ".join(map(" ".join, _LOCALS.findall(added) if names else ()))))
     yield from _common_functions(context, action, held)
     yield from _names(context, action, names[: _MOST_TRIED[0]], own)
 
