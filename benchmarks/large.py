@@ -55,7 +55,7 @@ def pages(server):
         "impact, of a unit": f"/ask/impact?thing={units[0]['id']}",
         "impact, of a file": "/ask/impact?thing=module_7.py",
         "impact, of a record": f"/ask/impact?thing={record}",
-        "insights": "/ask/insights",
+        "insights, again": "/ask/insights",
     }
 
 
@@ -121,6 +121,8 @@ def run(bench):
         began = time.perf_counter()
         server.send("GET", KNOWLEDGE)
         bench.figure("until the vault is read, once", time.perf_counter() - began, "s wall")
+        first = median_ms(partial(server.send, "GET", "/ask/insights"), 1, time.perf_counter)
+        bench.figure("insights, the first time", first, "ms wall", under=100)
         for name, path in pages(server).items():
             taken = median_ms(partial(server.send, "GET", path), 9, time.perf_counter)
             bench.figure(name, taken, "ms wall", under=100)

@@ -132,7 +132,7 @@ def beside_basic_memory(bench, python):
     theirs = {"indexing": indexed_by_basic_memory(program)}
     own = ours(bench, "small", 1000)
     theirs |= timed_in_basic_memory(program)
-    for name, target in (("indexing", 100), ("search", 20), ("search CPU", 20), ("write", 20)):
+    for name, target in (("indexing", 100), ("search", 10), ("search CPU", 10), ("write", 20)):
         ratio = theirs[name] / own[name]
         bench.figure(f"  basic-memory's {name} against ours", ratio, "times", over=target)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from starlette.responses import Response
 
 from thoughtgraph.app import questions
+from thoughtgraph.app.attention import remembered
 from thoughtgraph.app.audit import run_audit, scope_of
 from thoughtgraph.app.manifests import known_manifests, manifest_named
 from thoughtgraph.app.reports import as_markdown
@@ -138,7 +139,7 @@ def _ask(call: Call, context: QueryContext, question: str) -> Answer:
             most = None if everything else _MOST_FINDINGS
             return run_audit(call.services, context, scope, most=most)
         case "insights":
-            return insights(context)
+            return remembered(call.services, context, "insights", lambda: insights(context))
         case "replay":
             return replay(context, session)
         case "diff":
