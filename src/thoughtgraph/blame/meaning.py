@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from thoughtgraph.text.redact import REDACTED
 
 _TRAILING_COMMA = re.compile(r",(?=\s*(?:[)\]}>]|$))")
-# In Rust, `&'a` and `<'a>` start no text.
-_QUOTED = re.compile(r"""(?<![&<])(["'])((?:\\.|(?!\1)[^\\])*+)\1""")
+# In Rust, `&'a` and `<'a>` start no text. The limit keeps unclosed quotes from costing much time.
+_QUOTED = re.compile(r"""(?<![&<])(["'])((?:\\.|(?!\1)[^\\]){0,200}+)\1""")
 # Operators that bind loosely, and those beside which the loose ones need parentheses.
 _PRECEDENCE = ((r"\w ?[+-] ?\w", r"[*/%]"), (r"\|\|| or ", r"&&|\band\b"))
 _GROUP = re.compile(r"(?<![\w\])])\(([^()]{1,300})\)")
